@@ -1,0 +1,70 @@
+"""95% intervals for the pooled score of groups of consecutive images."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from headstart.analysis.trend.blocks import Floats, Ints
+
+Z = 1.96
+PRIOR_IMAGES = 1.0  # imagined all-or-nothing images, so that a few that agree prove little
+BATCHES = 10  # a long group is also cut into this many, to see runs of similar frames
+MIN_BATCH = 5  # images
+
+
+def score_intervals(
+    credit: ArrayLike, total: ArrayLike, starts: ArrayLike
+) -> tuple[Floats, Floats]:
+    """Lower and upper bounds for each group; NaN where a group has no outcomes.
+
+    Group i is `starts[i]:starts[i + 1]` and the last runs to the end. This is a Wilson interval
+    whose sample size is what the spread between images, or between batches of them, is worth.
+    """
+    credit, total = np.asarray(credit, np.float64), np.asarray(total, np.float64)
+    starts = np.asarray(starts, np.int64)
+    low, high = np.full((2, len(starts)), np.nan)
+    scored = np.flatnonzero(total > 0)
+    edges = np.searchsorted(scored, np.append(starts, len(total)))
+    filled = np.diff(edges) > 0
+    if filled.any():
+        rows = scored[edges[0] :]
+        first = edges[:-1][filled] - edges[0]
+        low[filled], high[filled] = _intervals(credit[rows], total[rows], first)
+    return low, high
+
+
+def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    """The same, where every image and every group has outcomes."""
+    images = np.diff(starts, append=len(total))
+    outcomes = np.add.reduceat(total, starts)
+    score = np.add.reduceat(credit, starts) / outcomes
+    residual = (credit - np.repeat(score, images) * total) / np.repeat(outcomes, images)
+
+    # Squared half-widths are kept relative to score * (1 - score), the most that a score can vary.
+    # A group of all kept or none kept shows no spread, and is taken to have the most.
+    most = score * (1 - score)
+    varies = most > 0
+    most = np.where(varies, most, 1)
+    worth = outcomes**2 / np.add.reduceat(total**2, starts)  # in images of equal size
+    freedom = worth - 1
+    seen = np.add.reduceat(residual**2, starts) * worth**2 / most
+    spread = np.where(varies, (seen + PRIOR_IMAGES) / (freedom + PRIOR_IMAGES), 1)
+    reach = np.minimum(spread * _student(freedom + PRIOR_IMAGES) ** 2, Z**2) / worth
+
+    batches = np.minimum(images // MIN_BATCH, BATCHES)
+    long = batches == BATCHES
+    if long.any():
+        cuts = starts[long, None] + images[long, None] * np.arange(BATCHES + 1) // BATCHES
+        sums = np.diff(np.concatenate([[0], residual.cumsum()])[cuts], axis=1)
+        variance = (sums**2).sum(axis=1) * BATCHES / (BATCHES - 1) / most[long]
+        reach[long] = np.maximum(reach[long], variance * _student(np.array(BATCHES - 1.0)) ** 2)
+
+    centre = (score + reach / 2) / (1 + reach)
+    half = np.sqrt(reach * score * (1 - score) + reach**2 / 4) / (1 + reach)
+    return np.clip(centre - half, 0, score), np.clip(centre + half, score, 1)
+
+
+def _student(freedom: Floats) -> Floats:
+    """The 97.5% point of Student's t, by the first terms of its series."""
+    return np.asarray(Z + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3)

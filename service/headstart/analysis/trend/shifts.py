@@ -1,0 +1,178 @@
+"""Has the score clearly moved? Compare the newest window of blocks with the blocks before it.
+
+Windows of many widths are tried, so a sharp change shows soon and a slow one in the end.
+Scores are compared as arcsin(sqrt(score)): the same scale near 0.5, with a noise that
+does not shrink towards 0 and 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.analysis.trend.blocks import Blocks, Floats, Ints, running_sum
+
+WIDTHS = np.round(4 * 1.4 ** np.arange(32)).astype(np.int64)  # of the newest window, in blocks
+MIN_BEFORE, BEFORE = 10, 60  # blocks to compare with; a wider window gets as many as it has
+MARGIN = 0.03  # a smaller change is not worth an alert, however certain
+BAR = 3.5  # standard errors by which a change must pass the margin
+RECOVERY_EASE = 1.0  # coming back to a known level needs this many fewer
+BAR_GROWS_AFTER = 100  # blocks; a longer session gives chance more tries
+BAR_GROWTH = 3.0
+
+NOISE_SPAN = 3  # blocks summed to see the noise that neighbours share
+NOISE_SKIP = 0.15  # share of the history left out of the noise: early learning comes in jumps
+PRIOR_NOISE, PRIOR_BLOCKS = 0.06**2, 8  # variance of a block, until the data know better
+PERSISTENCE = 1.0
+NOISE_FLOOR = 0.01**2
+
+LABELER_SPREAD = 0.05  # prior standard deviation of a labeler's strictness
+REFRESH = np.unique(np.round(4 * 1.12 ** np.arange(128)).astype(np.int64))  # strictness updates
+FIRST_CHUNK, MAX_CHUNK = 256, 2048  # checkpoints examined at once
+
+
+class Shift(NamedTuple):
+    """Blocks `start:cut` differ from blocks `cut:checkpoint`."""
+
+    start: int
+    cut: int
+    checkpoint: int
+
+
+class Shifts:
+    """Finds the first checkpoint at which a given kind of change is clear."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        angle = np.arcsin(np.sqrt(blocks.score))
+        self.count = len(angle)
+        self.end = np.concatenate([[0], blocks.end])
+        self.scores = running_sum(blocks.score)
+        self.angles = running_sum(angle)
+        self.mixes = running_sum(blocks.mix)
+        self.strictness, self.doubt = _strictness(angle, blocks.mix)
+        known = self.strictness[np.searchsorted(REFRESH, np.arange(self.count), side="right")]
+        self.noise = _noise(angle - (known * (blocks.mix - blocks.mix[0])).sum(axis=1))
+
+    def fall(self, since: int) -> Shift | None:
+        """A drop that begins at block `since` or later."""
+        for cut, stop in self._windows(since, since + MIN_BEFORE):
+            start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
+            if shift := self._first(start, cut, stop, -1, MARGIN, _bar(stop)):
+                return shift
+        return None
+
+    def climb(self, since: int, after: int, pace: float) -> Shift | None:
+        """A rise from block `after` on that is faster than `pace` per image."""
+        for cut, stop in self._windows(after, after):
+            start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
+            margin = np.maximum(pace * (self.end[stop] - self.end[start]) / 2, MARGIN)
+            if shift := self._first(start, cut, stop, +1, margin, _bar(stop)):
+                return shift
+        return None
+
+    def rise_to(self, level: float, since: int, after: int) -> Shift | None:
+        """A window that reaches `level`, clearly above the blocks from `since` up to it."""
+        for cut, stop in self._windows(after, after):
+            reached = self.scores[stop] - self.scores[cut] >= level * (stop - cut)
+            cut, stop = cut[reached], stop[reached]
+            bar = _bar(stop - since) - RECOVERY_EASE
+            if shift := self._first(np.full_like(cut, since), cut, stop, +1, 0.0, bar):
+                return shift
+        return None
+
+    def mean(self, start: int, stop: int) -> float:
+        return float(self.scores[stop] - self.scores[start]) / (stop - start)
+
+    def _windows(self, after: int, first_cut: int) -> Iterator[tuple[Ints, Ints]]:
+        """Every (cut, checkpoint) in order of checkpoint, in chunks, as most searches end early."""
+        chunk = FIRST_CHUNK
+        while after < self.count:
+            stop = np.arange(after + 1, min(after + chunk, self.count) + 1)
+            cut = stop[:, None] - WIDTHS[stop[-1] > WIDTHS]
+            row, column = np.nonzero(cut >= first_cut)
+            yield cut[row, column], stop[row]
+            after, chunk = after + chunk, min(2 * chunk, MAX_CHUNK)
+
+    def _first(
+        self, start: Ints, cut: Ints, stop: Ints, sign: int, margin: float | Floats, bar: Floats
+    ) -> Shift | None:
+        before, after = cut - start, stop - cut
+        change = sign * _step(self.angles, start, cut, stop) - margin
+        variance = self.noise[cut] * (1 / before + 1 / after)
+
+        # Allowing for labelers is the costly part, so it is kept for windows that come close.
+        close = np.flatnonzero(change > bar / 2 * np.sqrt(variance))
+        if not len(close):
+            return None
+        start, cut, stop = start[close], cut[close], stop[close]
+        known = np.searchsorted(REFRESH, stop, side="right")
+        turnover = _step(self.mixes, start, cut, stop)
+        change = change[close] - sign * (turnover * self.strictness[known]).sum(axis=1)
+        doubt = np.einsum("wi,wij,wj->w", turnover, self.doubt[known], turnover)
+        excess = change / np.sqrt(variance[close] + doubt) - bar[close]
+
+        # Near 0 and 1 the arcsine magnifies changes that nobody would notice.
+        real = (
+            sign * _step(self.scores, start, cut, stop)
+            >= np.broadcast_to(margin, before.shape)[close]
+        )
+        clear = np.flatnonzero((excess > 0) & real)
+        if not len(clear):
+            return None
+        earliest = clear[stop[clear] == stop[clear[0]]]
+        best = earliest[excess[earliest].argmax()]
+        return Shift(int(start[best]), int(cut[best]), int(stop[best]))
+
+
+def _bar(blocks: Ints) -> Floats:
+    tries = np.maximum(blocks / BAR_GROWS_AFTER, 1)
+    return np.asarray(np.sqrt(BAR**2 + BAR_GROWTH * np.log(tries)))
+
+
+def _step(sums: Floats, start: Ints, cut: Ints, stop: Ints) -> Floats:
+    """Mean over `cut:stop` less the mean over `start:cut`, from running sums."""
+    middle = sums[cut]
+    after, before = (sums[stop] - middle).T, (middle - sums[start]).T
+    return np.asarray((after / (stop - cut) - before / (cut - start)).T)
+
+
+def _noise(angle: Floats) -> Floats:
+    """Variance per block of a long mean, as known after 0, 1, 2... blocks."""
+    near, far = _roughness(angle, 1), _roughness(angle, NOISE_SPAN)
+    # Noise that grows from one block to several, as in runs of similar frames, goes on growing.
+    return np.asarray(np.maximum(far * np.maximum(far / near, 1) ** PERSISTENCE, NOISE_FLOOR))
+
+
+def _roughness(angle: Floats, span: int) -> Floats:
+    """Variance per block, from second differences of sums of `span` blocks: blind to a trend."""
+    sums = running_sum(angle)
+    sums = sums[span:] - sums[:-span]
+    bends = sums[2 * span :] - 2 * sums[span:-span] + sums[: -2 * span]
+    squares = running_sum(bends**2 / (6 * span))
+    stop = np.maximum(np.arange(len(angle) + 1) - (3 * span - 1), 0)
+    start = (NOISE_SKIP * stop).astype(np.int64)
+    observed = squares[stop] - squares[start]
+    return np.asarray((observed + PRIOR_BLOCKS * PRIOR_NOISE) / (stop - start + PRIOR_BLOCKS))
+
+
+def _strictness(angle: Floats, mix: Floats) -> tuple[Floats, Floats]:
+    """Each labeler's offset and its covariance, before any and after each of REFRESH blocks.
+
+    Offsets come from how the score moves when the labelers change between neighbouring
+    blocks. The model hardly changes in that time, so learning is not mistaken for leniency.
+    """
+    labelers = mix.shape[1]
+    stops = np.concatenate([[1], REFRESH[len(angle) >= REFRESH]]) - 1
+    if labelers == 1:
+        return np.zeros((len(stops), 1)), np.zeros((len(stops), 1, 1))
+    steps = np.diff(np.column_stack([mix, angle])[: stops[-1] + 1], axis=0)
+    products = np.add.reduceat(steps[:, :, None] * steps[:, None, :], stops[:-1], axis=0)
+    sums = running_sum(products)
+    noise = (sums[:, -1:, -1:] + 2 * PRIOR_BLOCKS * PRIOR_NOISE) / (
+        stops[:, None, None] + PRIOR_BLOCKS
+    )
+    precision = sums[:, :-1, :-1] / noise + np.eye(labelers) / LABELER_SPREAD**2
+    covariance = np.linalg.inv(precision).astype(np.float64)
+    return (covariance @ (sums[:, :-1, -1:] / noise))[:, :, 0], covariance
