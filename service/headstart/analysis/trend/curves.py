@@ -16,19 +16,29 @@ BLOCKS_PER_POINT = 2  # doubles whenever a fit would need more than MAX_POINTS
 MIN_POINTS, MAX_POINTS = 6, 96
 
 # The curves. Lengths are in points, so that the same set serves a session of any size.
-TIME_CONSTANTS = np.geomspace(1.2, 60, 9)
+TIME_CONSTANTS = np.geomspace(2, 30, 8)
 POWER_OFFSETS, POWER_EXPONENTS = np.array([1, 1, 6, 6]), np.array([0.4, 1, 0.4, 1])
-TAIL_CONSTANTS, TAIL_SLOPES = np.array([2, 2, 6, 6]), np.array([0.01, 0.03, 0.01, 0.03])
-CORNERS = np.geomspace(5, 75, 10)
-CORNER_SEEN = 0.8  # a corner counts only once it lies within this share of the data
-FAMILY_PRIORS = {"exponential": 1.0, "power": 0.5, "line": 1.0, "tail": 0.3, "corner": 0.45}
-RISE = 0.2  # scale of the half-normal prior on the whole rise, up to the end of the horizon
+TAIL_CONSTANTS, TAIL_SLOPES = np.array([2, 2, 6, 6]), np.array([0.01, 0.02, 0.01, 0.02])
+RAMP_ENDS = np.geomspace(5, 75, 14)
+TAIL_ENDS, ENDING_CONSTANT, ENDING_SLOPE = np.geomspace(15, 75, 7), 4, 0.02
+END_SEEN = 0.9  # a sudden end to learning counts only once it lies within this share of the data
+FAMILIES = (  # prior weight, number of curves
+    (1.0, len(TIME_CONSTANTS)),
+    (0.5, len(POWER_OFFSETS)),
+    (0.5, 1),
+    (0.15, len(TAIL_SLOPES)),
+    (0.8, len(RAMP_ENDS)),
+    (1.0, len(TAIL_ENDS)),
+)
+CURVE_PRIORS = np.array([weight / count for weight, count in FAMILIES for _ in range(count)])
+RISE = 0.25  # scale of the half-normal prior on the whole rise, up to the end of the horizon
 
 # The noise. Variances are relative to that of a point's own, independent noise.
 # Rows: variance of a slow drift, its correlation from one point to the next, prior weight.
-DRIFTS = np.array([(0, 0, 1), (1.5, 0.3, 1), (6, 0.6, 0.3), (15, 0.85, 0.1)])
-LABELER_VARIANCE = 1.5
-VERSION_VARIANCE = 0.2  # the luck of one training run, shared by all its images
+DRIFTS = np.array([(0, 0, 1), (3, 0.3, 3), (8, 0.7, 0.02)])
+LABELER_VARIANCE = 1.0
+VERSION_VARIANCE = 0.3  # the luck of one training run, shared by all its images
+EXTREME_VARIANCE = 0.05  # what is left of the noise at a score of 0 or 1, against 0.5
 BASE_VARIANCE = 1e6  # as good as unknown
 NOISE_FLOOR = 0.004**2  # scores without any noise still prove nothing exactly
 
@@ -86,7 +96,7 @@ def fit_curves(blocks: Blocks, origin: int, size: int, horizon: int) -> Fit:
 
     score = blocks.score[span].reshape(count, size).mean(axis=1)
     mix = blocks.mix[span].reshape(count, size, -1).mean(axis=1)
-    covariance = _covariances(mix, blocks.version[checkpoint - 1], size)
+    covariance = _covariances(score, mix, blocks.version[checkpoint - 1], size)
     white, log_scale = _whiten(covariance, np.column_stack([past, score - score[0]]))
 
     # Least squares for every (checkpoint, noise, curve) at once, from running sums.
@@ -110,7 +120,7 @@ def fit_curves(blocks: Blocks, origin: int, size: int, horizon: int) -> Fit:
     weight /= (weight * _normal_cdf(mean / deviation)).sum(axis=(1, 2), keepdims=True)
 
     ahead = np.maximum(future - present, 1e-9)[:, None]
-    recent = np.convolve(score, np.full(MIN_POINTS, 1 / MIN_POINTS))[first:count]
+    recent = _trailing_mean(score, MIN_POINTS)[first:]
     shape = (len(now), -1)
     return Fit(
         checkpoint[first:],
@@ -122,33 +132,42 @@ def fit_curves(blocks: Blocks, origin: int, size: int, horizon: int) -> Fit:
 
 
 def _curves(time: Floats) -> Floats:
-    """(times, curves), in the order of FAMILY_PRIORS. All of them rise."""
+    """(times, curves), in the order of FAMILIES. None of them falls."""
     t = np.maximum(time, 0)[:, None]
     families = [
-        -np.exp(-t / TIME_CONSTANTS),
-        -((1 + t / POWER_OFFSETS) ** -POWER_EXPONENTS),
-        t / MAX_POINTS,
-        TAIL_SLOPES * t - np.exp(-t / TAIL_CONSTANTS),  # fast at first, then slow but steady
-        np.minimum(t / CORNERS, 1),  # steady, then flat
+        -np.exp(-t / TIME_CONSTANTS),  # exponential
+        -((1 + t / POWER_OFFSETS) ** -POWER_EXPONENTS),  # power law
+        t / MAX_POINTS,  # steady
+        TAIL_SLOPES * t - np.exp(-t / TAIL_CONSTANTS),  # fast, then slow but steady
+        np.minimum(t / RAMP_ENDS, 1),  # steady, then flat
+        ENDING_SLOPE * np.minimum(t, TAIL_ENDS) - np.exp(-t / ENDING_CONSTANT),  # fast, slow, flat
     ]
     return np.concatenate(families, axis=1)
 
 
 def _curve_priors(now: Floats) -> Floats:
-    """(checkpoints, curves). A family's weight is split evenly among its curves."""
-    sizes = np.array([len(TIME_CONSTANTS), len(POWER_OFFSETS), 1, len(TAIL_SLOPES), len(CORNERS)])
-    priors = np.tile(np.repeat(list(FAMILY_PRIORS.values()) / sizes, sizes), (len(now), 1))
-    priors[:, -len(CORNERS) :] *= now[:, None] * CORNER_SEEN >= CORNERS
+    """(checkpoints, curves). An end that the data have not passed would be a mere guess."""
+    ends = np.concatenate([RAMP_ENDS, TAIL_ENDS])
+    priors = np.tile(CURVE_PRIORS, (len(now), 1))
+    priors[:, -len(ends) :] *= now[:, None] * END_SEEN >= ends
     return priors
 
 
-def _covariances(mix: Floats, version: Ints, size: int) -> Floats:
+def _covariances(score: Floats, mix: Floats, version: Ints, size: int) -> Floats:
     """(kinds of noise, points, points): everything that moves the score but learning."""
-    steps = np.arange(len(mix))
+    steps = np.arange(len(score))
     drift = (DRIFTS[:, :1] * DRIFTS[:, 1:2] ** steps)[:, np.abs(steps[:, None] - steps)]
-    # Larger points have less noise of their own, so the rest weighs more against it.
     shared = LABELER_VARIANCE * mix @ mix.T + VERSION_VARIANCE * (version[:, None] == version)
-    return np.asarray(drift + (np.eye(len(mix)) + shared * size / BLOCKS_PER_POINT + BASE_VARIANCE))
+    # Larger points have less noise of their own, so the rest weighs more against it.
+    relative = drift + (np.eye(len(score)) + shared * (size / BLOCKS_PER_POINT))
+    level = _trailing_mean(score, 3)
+    spread = np.sqrt(4 * level * (1 - level) + EXTREME_VARIANCE)
+    return np.asarray(relative * np.outer(spread, spread) + BASE_VARIANCE)
+
+
+def _trailing_mean(score: Floats, points: int) -> Floats:
+    sums = np.convolve(score, np.ones(points))[: len(score)]
+    return np.asarray(sums / np.minimum(np.arange(1, len(score) + 1), points))
 
 
 def _whiten(covariance: Floats, columns: Floats) -> tuple[Floats, Floats]:
@@ -163,8 +182,9 @@ def _whiten(covariance: Floats, columns: Floats) -> tuple[Floats, Floats]:
     bordered[:, :count, :count] = covariance
     bordered[:, count:, :count] = columns.T
     bordered[:, :count, count:] = columns
-    # Any corner that keeps the matrix positive definite will do.
-    bordered[:, count:, count:] = np.eye(width - count) * (1 + (columns**2).sum())
+    # Any corner that keeps the matrix positive definite will do. No variance is below the extreme.
+    corner = 1 + 2 * (columns**2).sum() / EXTREME_VARIANCE
+    bordered[:, count:, count:] = corner * np.eye(width - count)
     factor = np.linalg.cholesky(bordered)
     white = np.ascontiguousarray(factor[:, count:, :count].transpose(2, 0, 1), dtype=np.float64)
     return white, np.log(factor.diagonal(axis1=1, axis2=2)[:, :count].T)

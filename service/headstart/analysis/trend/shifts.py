@@ -17,15 +17,13 @@ from headstart.analysis.trend.blocks import Blocks, Floats, Ints, running_sum
 WIDTHS = np.round(4 * 1.4 ** np.arange(32)).astype(np.int64)  # of the newest window, in blocks
 MIN_BEFORE, BEFORE = 10, 60  # blocks to compare with; a wider window gets as many as it has
 MARGIN = 0.03  # a smaller change is not worth an alert, however certain
-BAR = 3.5  # standard errors by which a change must pass the margin
-RECOVERY_EASE = 1.0  # coming back to a known level needs this many fewer
-BAR_GROWS_AFTER = 100  # blocks; a longer session gives chance more tries
-BAR_GROWTH = 3.0
+BAR = 2.9  # standard errors by which a change must pass the margin
+BAR_EARLY = 120  # over the blocks seen, is added to the bar: at first the noise is barely known
+BAR_GROWS_AFTER, BAR_GROWTH = 100, 3.0  # blocks; a longer search gives chance more tries
 
-NOISE_SPAN = 3  # blocks summed to see the noise that neighbours share
+NOISE_SPANS = (3, 8)  # blocks summed to see the noise that neighbours share
 NOISE_SKIP = 0.15  # share of the history left out of the noise: early learning comes in jumps
 PRIOR_NOISE, PRIOR_BLOCKS = 0.06**2, 8  # variance of a block, until the data know better
-PERSISTENCE = 1.0
 NOISE_FLOOR = 0.01**2
 
 LABELER_SPREAD = 0.05  # prior standard deviation of a labeler's strictness
@@ -59,7 +57,7 @@ class Shifts:
         """A drop that begins at block `since` or later."""
         for cut, stop in self._windows(since, since + MIN_BEFORE):
             start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
-            if shift := self._first(start, cut, stop, -1, MARGIN, _bar(stop)):
+            if shift := self._first(start, cut, stop, -1, MARGIN, _bar(stop) + BAR_EARLY / cut):
                 return shift
         return None
 
@@ -68,7 +66,7 @@ class Shifts:
         for cut, stop in self._windows(after, after):
             start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
             margin = np.maximum(pace * (self.end[stop] - self.end[start]) / 2, MARGIN)
-            if shift := self._first(start, cut, stop, +1, margin, _bar(stop)):
+            if shift := self._first(start, cut, stop, +1, margin, _bar(stop) + BAR_EARLY / cut):
                 return shift
         return None
 
@@ -77,7 +75,7 @@ class Shifts:
         for cut, stop in self._windows(after, after):
             reached = self.scores[stop] - self.scores[cut] >= level * (stop - cut)
             cut, stop = cut[reached], stop[reached]
-            bar = _bar(stop - since) - RECOVERY_EASE
+            bar = _bar(stop - since)
             if shift := self._first(np.full_like(cut, since), cut, stop, +1, 0.0, bar):
                 return shift
         return None
@@ -140,9 +138,10 @@ def _step(sums: Floats, start: Ints, cut: Ints, stop: Ints) -> Floats:
 
 def _noise(angle: Floats) -> Floats:
     """Variance per block of a long mean, as known after 0, 1, 2... blocks."""
-    near, far = _roughness(angle, 1), _roughness(angle, NOISE_SPAN)
+    near = _roughness(angle, 1)
+    far = sum(_roughness(angle, span) for span in NOISE_SPANS) / len(NOISE_SPANS)
     # Noise that grows from one block to several, as in runs of similar frames, goes on growing.
-    return np.asarray(np.maximum(far * np.maximum(far / near, 1) ** PERSISTENCE, NOISE_FLOOR))
+    return np.asarray(np.maximum(far * np.sqrt(np.maximum(far / near, 1)), NOISE_FLOOR))
 
 
 def _roughness(angle: Floats, span: int) -> Floats:

@@ -23,8 +23,7 @@ STALL_AFTER = 20
 STALL_LEVEL, LEARNING_LEVEL = 0.08, 0.15  # a stall begins below the one and ends at the other
 COLD_WINDOW = 4
 
-PLATEAU_RISK = 0.012  # chance of gaining over GAIN_SLACK * min_gain that a plateau may leave
-GAIN_SLACK = 1.5
+PLATEAU_RISK = 0.033  # the most that the chance of gaining over min_gain may be
 PLATEAU_BLOCKS = 20  # the least that a plateau rests on, and what a later climb is compared with
 PLATEAU_VERSIONS = 3  # fewer draw no learning curve
 PLATEAU_WAIT = 0.5  # a plateau is not declared on a version that is about to be overdue
@@ -97,7 +96,7 @@ class History:
             fit = self._fit(origin, size)
             last = fit.checkpoint - 1
             found = _first(
-                (fit.risk(GAIN_SLACK * self.min_gain) < PLATEAU_RISK)
+                (fit.risk(self.min_gain) < PLATEAU_RISK)
                 & (fit.checkpoint >= max(phase.checkpoint + 1, origin + PLATEAU_BLOCKS))
                 & (blocks.version[last] - blocks.version[origin] >= PLATEAU_VERSIONS - 1)
                 & (blocks.wait[last] <= PLATEAU_WAIT)
