@@ -16,7 +16,7 @@ Ints = NDArray[np.int64]
 
 BLOCK = 25  # images that have outcomes; the others say nothing about the score
 REGION_CORRELATION = 0.3  # regions of one image tend to be right or wrong together
-LABELER_COLUMNS = 12  # further labelers share columns, and what sets them apart counts as noise
+LABELER_COLUMNS = 12  # further labelers share these columns
 
 # A version is overdue after this many images, or this many times the longest of the last few
 # versions if that is more: a backend that retrains rarely is still retraining.
@@ -34,6 +34,7 @@ class Blocks(NamedTuple):
     trained_at: Floats  # mean position at which its images' model versions first appeared
     version: Ints  # of its last image, numbered from 0
     wait: Floats  # age of that version; 1 means overdue
+    shared_from: int  # from this block on, a column of `mix` may stand for several labelers
 
 
 class Versions(NamedTuple):
@@ -62,7 +63,9 @@ def make_blocks(credit: Floats, total: Floats, labeler: Ints, versions: Versions
     weight /= weight.sum(axis=1, keepdims=True)
     score = np.clip((weight * credit[rows] / regions).sum(axis=1), 0, 1)
 
-    column = _labeler_columns(labeler)[rows]
+    number = _labeler_numbers(labeler[rows.ravel()]).reshape(rows.shape)
+    shared = np.flatnonzero(number.max(axis=1) >= LABELER_COLUMNS)
+    column = number % LABELER_COLUMNS
     width = int(column.max(initial=0)) + 1
     cell = np.arange(count)[:, None] * width + column
     mix = np.bincount(cell.ravel(), weight.ravel(), count * width).astype(np.float64)
@@ -72,7 +75,8 @@ def make_blocks(credit: Floats, total: Floats, labeler: Ints, versions: Versions
     trained_at = (weight * versions.start[version]).sum(axis=1)
     end, last = rows[:, -1] + 1, version[:, -1]
     wait = (end - versions.start[last]) / versions.overdue[last]
-    return Blocks(score, mix.reshape(count, width), end, trained_at, last, wait)
+    shared_from = int(shared.min(initial=count))
+    return Blocks(score, mix.reshape(count, width), end, trained_at, last, wait, shared_from)
 
 
 def running_sum(values: Floats) -> Floats:
@@ -83,12 +87,13 @@ def running_sum(values: Floats) -> Floats:
 
 
 def _run_starts(values: Ints) -> Ints:
-    return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    changed = np.ones(len(values), dtype=np.bool_)
+    changed[1:] = values[1:] != values[:-1]
+    return np.flatnonzero(changed)
 
 
-def _labeler_columns(labeler: Ints) -> Ints:
+def _labeler_numbers(labeler: Ints) -> Ints:
     """Number labelers as they first appear, so that a newcomer renumbers nobody."""
     starts = _run_starts(labeler)
     _, first, which = np.unique(labeler[starts], return_index=True, return_inverse=True)
-    column = first.argsort().argsort() % LABELER_COLUMNS
-    return np.repeat(column[which], np.diff(starts, append=len(labeler)))
+    return np.repeat(first.argsort().argsort()[which], np.diff(starts, append=len(labeler)))

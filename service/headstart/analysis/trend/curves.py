@@ -18,7 +18,7 @@ MIN_POINTS, MAX_POINTS = 6, 96
 # The curves. Lengths are in points, so that the same set serves a session of any size.
 TIME_CONSTANTS = np.geomspace(2, 30, 8)
 POWER_OFFSETS, POWER_EXPONENTS = np.array([1, 1, 6, 6]), np.array([0.4, 1, 0.4, 1])
-TAIL_CONSTANTS, TAIL_SLOPES = np.array([2, 2, 6, 6]), np.array([0.01, 0.02, 0.01, 0.02])
+TAIL_CONSTANTS, TAIL_SLOPES = np.array([2, 2, 4, 4]), np.array([0.01, 0.02, 0.01, 0.02])
 RAMP_ENDS = np.geomspace(5, 75, 14)
 TAIL_ENDS, ENDING_CONSTANT, ENDING_SLOPE = np.geomspace(15, 75, 7), 4, 0.02
 END_SEEN = 0.9  # a sudden end to learning counts only once it lies within this share of the data
@@ -43,6 +43,7 @@ BASE_VARIANCE = 1e6  # as good as unknown
 NOISE_FLOOR = 0.004**2  # scores without any noise still prove nothing exactly
 
 GAIN_GRID = np.concatenate([[0], np.geomspace(1e-4, 1, 60)])
+DECIMALS = 4  # the grid is no finer
 
 
 class Fit(NamedTuple):
@@ -65,7 +66,8 @@ class Fit(NamedTuple):
         tail = _normal_cdf((self.mean[-1] - gains[:, None]) / self.deviation[-1]) @ self.weight[-1]
         expected = float(np.diff(gains) @ (tail[1:] + tail[:-1]) / 2)
         low, high = np.interp([0.05, 0.95], 1 - tail, gains)
-        return expected, min(float(low), expected), max(float(high), expected)
+        low, high = min(float(low), expected), max(float(high), expected)
+        return round(expected, DECIMALS), round(low, DECIMALS), round(high, DECIMALS)
 
 
 def point_sizes(blocks: int) -> list[int]:

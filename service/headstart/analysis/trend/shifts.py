@@ -12,14 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.analysis.trend.blocks import Blocks, Floats, Ints, running_sum
+from headstart.analysis.trend.blocks import BLOCK, Blocks, Floats, Ints, running_sum
 
 WIDTHS = np.round(4 * 1.4 ** np.arange(32)).astype(np.int64)  # of the newest window, in blocks
-MIN_BEFORE, BEFORE = 10, 60  # blocks to compare with; a wider window gets as many as it has
+MIN_BEFORE, BEFORE = 6, 60  # blocks to compare with; a wider window gets as many as it has
 MARGIN = 0.03  # a smaller change is not worth an alert, however certain
+ODD_IMAGES = 4  # nor is one that this many images would explain
 BAR = 2.9  # standard errors by which a change must pass the margin
-BAR_EARLY = 120  # over the blocks seen, is added to the bar: at first the noise is barely known
-BAR_GROWS_AFTER, BAR_GROWTH = 100, 3.0  # blocks; a longer search gives chance more tries
+EARLY_BAR, EARLY_BLOCKS = 6.0, 20  # added while the noise is barely known; fades after that
+CLIMB_BAR = 1.0  # added to end a plateau: one is likelier to begin after unlucky, low scores
+BAR_GROWS_AFTER, BAR_GROWTH = 120, 6.0  # blocks; a longer search gives chance more tries
 
 NOISE_SPANS = (3, 8)  # blocks summed to see the noise that neighbours share
 NOISE_SKIP = 0.15  # share of the history left out of the noise: early learning comes in jumps
@@ -46,6 +48,7 @@ class Shifts:
         angle = np.arcsin(np.sqrt(blocks.score))
         self.count = len(angle)
         self.end = np.concatenate([[0], blocks.end])
+        self.shared_from = blocks.shared_from
         self.scores = running_sum(blocks.score)
         self.angles = running_sum(angle)
         self.mixes = running_sum(blocks.mix)
@@ -57,7 +60,7 @@ class Shifts:
         """A drop that begins at block `since` or later."""
         for cut, stop in self._windows(since, since + MIN_BEFORE):
             start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
-            if shift := self._first(start, cut, stop, -1, MARGIN, _bar(stop) + BAR_EARLY / cut):
+            if shift := self._first(start, cut, stop, -1, MARGIN, _alert_bar(cut, stop)):
                 return shift
         return None
 
@@ -66,7 +69,8 @@ class Shifts:
         for cut, stop in self._windows(after, after):
             start = np.maximum(cut - np.maximum(BEFORE, stop - cut), since)
             margin = np.maximum(pace * (self.end[stop] - self.end[start]) / 2, MARGIN)
-            if shift := self._first(start, cut, stop, +1, margin, _bar(stop) + BAR_EARLY / cut):
+            bar = _alert_bar(cut, stop) + CLIMB_BAR
+            if shift := self._first(start, cut, stop, +1, margin, bar):
                 return shift
         return None
 
@@ -76,7 +80,7 @@ class Shifts:
             reached = self.scores[stop] - self.scores[cut] >= level * (stop - cut)
             cut, stop = cut[reached], stop[reached]
             bar = _bar(stop - since)
-            if shift := self._first(np.full_like(cut, since), cut, stop, +1, 0.0, bar):
+            if shift := self._first(np.full_like(cut, since), cut, stop, +1, MARGIN / 2, bar):
                 return shift
         return None
 
@@ -97,7 +101,7 @@ class Shifts:
         self, start: Ints, cut: Ints, stop: Ints, sign: int, margin: float | Floats, bar: Floats
     ) -> Shift | None:
         before, after = cut - start, stop - cut
-        change = sign * _step(self.angles, start, cut, stop) - margin
+        change = sign * step(self.angles, start, cut, stop) - margin
         variance = self.noise[cut] * (1 / before + 1 / after)
 
         # Allowing for labelers is the costly part, so it is kept for windows that come close.
@@ -106,16 +110,15 @@ class Shifts:
             return None
         start, cut, stop = start[close], cut[close], stop[close]
         known = np.searchsorted(REFRESH, stop, side="right")
-        turnover = _step(self.mixes, start, cut, stop)
+        turnover = step(self.mixes, start, cut, stop)
         change = change[close] - sign * (turnover * self.strictness[known]).sum(axis=1)
         doubt = np.einsum("wi,wij,wj->w", turnover, self.doubt[known], turnover)
+        doubt += (stop > self.shared_from) * LABELER_SPREAD**2 * (turnover**2).sum(axis=1)
         excess = change / np.sqrt(variance[close] + doubt) - bar[close]
 
-        # Near 0 and 1 the arcsine magnifies changes that nobody would notice.
-        real = (
-            sign * _step(self.scores, start, cut, stop)
-            >= np.broadcast_to(margin, before.shape)[close]
-        )
+        # Near 0 and 1 the arcsine magnifies a handful of odd images into a change.
+        least = (margin + ODD_IMAGES / (BLOCK * after))[close]
+        real = sign * step(self.scores, start, cut, stop) >= least
         clear = np.flatnonzero((excess > 0) & real)
         if not len(clear):
             return None
@@ -124,12 +127,16 @@ class Shifts:
         return Shift(int(start[best]), int(cut[best]), int(stop[best]))
 
 
+def _alert_bar(cut: Ints, stop: Ints) -> Floats:
+    return np.asarray(_bar(stop) + EARLY_BAR * np.minimum(EARLY_BLOCKS / cut, 1))
+
+
 def _bar(blocks: Ints) -> Floats:
     tries = np.maximum(blocks / BAR_GROWS_AFTER, 1)
     return np.asarray(np.sqrt(BAR**2 + BAR_GROWTH * np.log(tries)))
 
 
-def _step(sums: Floats, start: Ints, cut: Ints, stop: Ints) -> Floats:
+def step(sums: Floats, start: Ints, cut: Ints, stop: Ints) -> Floats:
     """Mean over `cut:stop` less the mean over `start:cut`, from running sums."""
     middle = sums[cut]
     after, before = (sums[stop] - middle).T, (middle - sums[start]).T
@@ -141,7 +148,8 @@ def _noise(angle: Floats) -> Floats:
     near = _roughness(angle, 1)
     far = sum(_roughness(angle, span) for span in NOISE_SPANS) / len(NOISE_SPANS)
     # Noise that grows from one block to several, as in runs of similar frames, goes on growing.
-    return np.asarray(np.maximum(far * np.sqrt(np.maximum(far / near, 1)), NOISE_FLOOR))
+    far = np.maximum(far, near)
+    return np.asarray(np.maximum(far * np.sqrt(far / near), NOISE_FLOOR))
 
 
 def _roughness(angle: Floats, span: int) -> Floats:

@@ -11,22 +11,23 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.analysis.trend.blocks import Blocks
+from headstart.analysis.trend.blocks import BLOCK, Blocks, Floats, Ints
 from headstart.analysis.trend.curves import Fit, fit_curves, point_sizes
-from headstart.analysis.trend.shifts import MARGIN, Shift, Shifts
+from headstart.analysis.trend.shifts import MARGIN, Shift, Shifts, step
 
 State = Literal["too_early", "improving", "plateau", "regressed", "stalled"]
 
 # Lengths are in blocks.
 WARM_UP = 12
 STALL_AFTER = 20
-STALL_LEVEL, LEARNING_LEVEL = 0.08, 0.15  # a stall begins below the one and ends at the other
+STALL_LEVEL, LEARNING_LEVEL = 0.10, 0.15  # a stall begins below the one and ends at the other
 COLD_WINDOW = 4
 
-PLATEAU_RISK = 0.033  # the most that the chance of gaining over min_gain may be
+PLATEAU_RISK = 0.035  # the most that the chance of gaining over min_gain may be
 PLATEAU_BLOCKS = 20  # the least that a plateau rests on, and what a later climb is compared with
 PLATEAU_VERSIONS = 3  # fewer draw no learning curve
 PLATEAU_WAIT = 0.5  # a plateau is not declared on a version that is about to be overdue
+PLATEAU_DIP, DIP_BLOCKS = 0.08, 6  # nor in a dip, which may yet prove to be a regression
 
 
 class Phase(NamedTuple):
@@ -95,15 +96,24 @@ class History:
         for size in point_sizes(until - origin):
             fit = self._fit(origin, size)
             last = fit.checkpoint - 1
+            images = blocks.end[last] - blocks.end[origin] + BLOCK
             found = _first(
                 (fit.risk(self.min_gain) < PLATEAU_RISK)
                 & (fit.checkpoint >= max(phase.checkpoint + 1, origin + PLATEAU_BLOCKS))
                 & (blocks.version[last] - blocks.version[origin] >= PLATEAU_VERSIONS - 1)
                 & (blocks.wait[last] <= PLATEAU_WAIT)
+                & (images >= self.horizon)  # look no further ahead than there is to look back
+                & (self._dip(origin, fit.checkpoint) < PLATEAU_DIP)
             )
             if found is not None:
                 return Phase("plateau", int(fit.checkpoint[found]), origin)
         return None
+
+    def _dip(self, origin: int, checkpoint: Ints) -> Floats:
+        """How far the newest blocks lie below those before them."""
+        cut = checkpoint - DIP_BLOCKS
+        start = np.maximum(cut - PLATEAU_BLOCKS, origin)
+        return -step(self.shifts.scores, start, cut, checkpoint)
 
     def _climb(self, phase: Phase) -> Phase | None:
         since, pace = phase.checkpoint - PLATEAU_BLOCKS, self.min_gain / self.horizon
