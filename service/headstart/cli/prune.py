@@ -1,0 +1,181 @@
+"""`headstart prune`"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from headstart.text import counted, printable
+
+EXAMPLES = """\b
+Examples:
+  headstart prune footage/
+  headstart prune footage/ --labels export.json --held-out test --review review.html
+  headstart prune footage/ --decisions prune-decisions.json --output kept/
+"""
+_READ = click.Path(exists=True, dir_okay=False, path_type=Path)
+_WRITE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _area(text: str) -> tuple[int, int, int, int]:
+    if not re.fullmatch(r"\d{1,6}(, ?\d{1,6}){3}", text):
+        raise ValueError("give left, top, width and height in pixels, such as 0,0,400,40.")
+    left, top, width, height = map(int, text.split(","))
+    return left, top, width, height
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}.") from None
+
+
+def _threshold(text: str) -> float:
+    if not 0 <= float(text) <= 100:  # unlike click's range, this refuses "nan"
+        raise ValueError("give a number from 0 to 100.")
+    return float(text)
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--threshold",
+    type=_threshold,
+    metavar="NUMBER",
+    help="A change counts above this many times the footage's noise. Lower keeps more. Default: 2.",
+)
+@click.option(
+    "--ignore",
+    type=_area,
+    multiple=True,
+    metavar="X,Y,W,H",
+    help="An area, in pixels, whose changes do not count, such as a burnt-in clock.",
+)
+@click.option(
+    "--camera",
+    type=_pattern,
+    metavar="REGEX",
+    help="The part of a frame's path that names its camera. Default: its folder.",
+)
+@click.option(
+    "--labels",
+    type=_READ,
+    multiple=True,
+    help="Label Studio or COCO labels or predictions. Every frame of a rare class is kept.",
+)
+@click.option("--rare", multiple=True, metavar="CLASS", help="Treat this class as rare too.")
+@click.option("--keep", multiple=True, metavar="PATH", help="A list, folder or frame to keep.")
+@click.option(
+    "--held-out",
+    multiple=True,
+    metavar="PATH",
+    help="A list or folder of frames that are never pruned and never in the output.",
+)
+@click.option("--review", type=_WRITE, help="Write the offline review page.")
+@click.option("--decisions", type=_READ, help="Honour the file saved from the review page.")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy the kept frames to this new folder.",
+)
+@click.option("--tasks", type=_WRITE, help="Write a Label Studio import file.")
+@click.option(
+    "--project",
+    type=click.IntRange(min=1),
+    metavar="ID",
+    help="Import the kept frames into this project. They are uploaded, unless --url-prefix is set.",
+)
+@click.option("--url-prefix", metavar="URL", help="What goes before a frame's path in a task.")
+@click.option("--no-cache", is_flag=True, help="Neither reuse nor save measurements.")
+@click.option("--json", "as_json", is_flag=True, help="Print the manifest, with every frame.")
+def prune(
+    source: Path,
+    threshold: float | None,
+    ignore: tuple[tuple[int, int, int, int], ...],
+    camera: re.Pattern[str] | None,
+    labels: tuple[Path, ...],
+    rare: tuple[str, ...],
+    keep: tuple[str, ...],
+    held_out: tuple[str, ...],
+    review: Path | None,
+    decisions: Path | None,
+    output: Path | None,
+    tasks: Path | None,
+    project: int | None,
+    url_prefix: str | None,
+    no_cache: bool,
+    as_json: bool,
+) -> None:
+    """Choose the frames worth labeling, and keep every rare one.
+
+    SOURCE is a folder of frames, with subfolders, or a video. It is never changed. With no
+    option, this only prints the counts. Options that name frames or classes can be repeated.
+    """
+    # A damaged file gets a message of ours, not a screen of the decoders' own.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    import msgspec
+
+    from headstart.environment import Environment
+    from headstart.pruning import outputs
+    from headstart.pruning.footage import open_footage
+    from headstart.pruning.plan import plan_pruning
+    from headstart.pruning.runs import DEFAULT_THRESHOLD
+    from headstart.pruning.terminal import print_counts, progress_bar
+    from headstart.pruning.wishes import WishFiles
+
+    outputs.check_destinations(source, output, tasks, review)
+    prefix = outputs.task_prefix(source, output, url_prefix) if tasks or url_prefix else ""
+    environment = Environment()
+    if project:
+        from headstart.labelstudio.client import LabelStudio
+        from headstart.labelstudio.importing import Importer
+
+        importer = Importer(LabelStudio.from_environment(environment), project)
+
+    with progress_bar("Measuring") as progress:
+        plan = plan_pruning(
+            open_footage(source, camera),
+            WishFiles(keep, held_out, labels, rare, decisions),
+            DEFAULT_THRESHOLD if threshold is None else threshold,
+            ignore,
+            None if no_cache else environment.data_dir / "prune",
+            progress,
+        )
+    if not as_json:
+        print_counts(plan.manifest)
+    for warning in plan.manifest.warnings:
+        _say(f"Warning: {warning}")
+
+    kept = plan.manifest.summary.kept
+    if review:
+        from headstart.pruning.review import write_review
+
+        write_review(plan, review)
+        _say(f"Open {review} in a browser to review the result.")
+    if output:
+        with progress_bar("Copying") as progress:
+            outputs.write_folder(plan, output, progress)
+        _say(f"Wrote {counted(kept, 'frame')} to {output}.")
+    if tasks:
+        outputs.write_tasks(plan, tasks, prefix)
+        _say(f"Wrote {counted(kept, 'task')} to {tasks}, with images under {prefix}")
+    if project:
+        from headstart.pruning.project import import_frames
+
+        with progress_bar("Importing") as progress:
+            added = import_frames(plan, importer, url_prefix, progress)
+        _say(f"Added {counted(added, 'task')} to project {project}, for {counted(kept, 'frame')}.")
+    if as_json:
+        # The standard encoder, since a file name need not be valid Unicode.
+        sys.stdout.write(json.dumps(msgspec.to_builtins(plan.manifest)) + "\n")
+    elif not (review or output or tasks or project):
+        _say("Next: --review review.html to check the result, then --output, --tasks or --project.")
+
+
+def _say(message: str) -> None:
+    click.echo(printable(message), err=True)

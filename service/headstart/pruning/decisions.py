@@ -1,0 +1,32 @@
+"""What a person decided on the review page. It names frames, so it outlives any one run."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from headstart.errors import InputError
+from headstart.pruning.flags import Kind
+from headstart.text import parse_json
+
+Action = Literal["keep", "drop"]
+
+
+class GroupDecision(Struct, forbid_unknown_fields=True):
+    kind: Kind
+    action: Action
+    frames: list[str]
+
+
+# A misspelt key must not pass for "nothing decided".
+class Decisions(Struct, forbid_unknown_fields=True):
+    restore: list[str] = []
+    groups: list[GroupDecision] = []
+
+
+def read_decisions(path: Path) -> Decisions:
+    try:
+        return msgspec.convert(parse_json(path.read_bytes(), str(path)), Decisions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is not a decisions file from the review page: {error}.") from None

@@ -1,0 +1,115 @@
+"""How much two frames differ, once flicker is taken out, and how much of that is noise.
+
+Frames are compared as the mean colours of overlapping blocks of 8 × 8 pixels, 4 pixels apart,
+whatever their size. Something 10 pixels across then fills most of a block wherever it lies, while
+noise averages out. Differences are in grey levels, from 0 to 255.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from headstart.pruning.images import Pixels
+
+REDUCTION = 4
+# A larger step in brightness is not flicker, so a slow fade still adds up to a change.
+MAX_FLICKER = 0.15
+NEARLY_CLIPPED = 242
+# Noise is read from the largest difference in each of TILES × TILES parts of the frame.
+TILES = 7
+# JPEG and video codecs store brightness and colour apart, so their errors are smallest there.
+_TO_YCBCR = np.array([[0.114, 0.587, 0.299], [0.5, -0.331, -0.169], [-0.081, -0.419, 0.5]])
+
+# Left, top, width and height in pixels.
+Area = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Picture:
+    blocks: Pixels  # (rows, columns, 3) float32 BGR
+    sample: Pixels  # (about 1,000, 3) of those blocks, enough to fit the light
+    clipped: Pixels | None  # (rows, columns) uint8, set near highlights
+    ignored: list[tuple[slice, slice]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    change: float  # in the block that differs most
+    noise: float  # what an ordinary part of the frame reaches
+
+
+def picture_of(reduced: Pixels, ignore: Sequence[Area] = ()) -> Picture:
+    blocks = cv2.boxFilter(reduced, cv2.CV_32F, (2, 2))
+    step = max(1, int(math.sqrt(blocks.shape[0] * blocks.shape[1] / 1000)))
+    clipped = None
+    if reduced.max() > NEARLY_CLIPPED:
+        unclipped = cv2.inRange(reduced, np.zeros(3), np.full(3, float(NEARLY_CLIPPED)))
+        clipped = cv2.dilate(255 - unclipped, np.ones((3, 3), np.uint8))
+    ignored = [(_span(top, height), _span(left, width)) for left, top, width, height in ignore]
+    usable = np.ones(blocks.shape[:2], bool) if clipped is None else clipped == 0
+    for area in ignored:
+        usable[area] = False
+    sample = np.where(usable[::step, ::step, None], blocks[::step, ::step], np.nan).reshape(-1, 3)
+    return Picture(blocks, sample, clipped, ignored)
+
+
+def compare(earlier: Picture, later: Picture) -> Difference:
+    if earlier.blocks.shape != later.blocks.shape:
+        return Difference(math.inf, 0.0)
+    levels = difference_map(earlier, later)
+    rows, columns = levels.shape[:2]
+    bands = np.stack([levels[a:b].max(axis=0) for a, b in pairwise([*_cuts(rows), rows])])
+    starts = [3 * column for column in _cuts(columns)]
+    peaks = np.sort(np.maximum.reduceat(bands.reshape(len(bands), -1), starts, axis=1), axis=None)
+    # Noise is uneven, hence the upper quartile. But it is everywhere, unlike a belt that moves
+    # through most of the frame, hence the bound by the quiet tiles.
+    noise = min(peaks[len(peaks) * 7 // 8], 2 * peaks[len(peaks) // 5] + 1)
+    return Difference(float(peaks[-1]), float(noise))
+
+
+def difference_map(earlier: Picture, later: Picture) -> Pixels:
+    """(rows, columns, 3): how far each block is, in brightness and colour, from only flickering."""
+    relit = cv2.transform(earlier.blocks, _light_between(earlier, later))
+    for clipped in (earlier.clipped, later.clipped):
+        if clipped is not None:
+            # Highlights follow the light only in part: anything from none of it to all will do.
+            low, high = cv2.min(relit, earlier.blocks), cv2.max(relit, earlier.blocks)
+            cv2.copyTo(cv2.min(cv2.max(later.blocks, low), high), clipped, relit)
+    levels = cv2.transform(cv2.subtract(later.blocks, relit, relit), _TO_YCBCR)
+    for area in later.ignored:
+        levels[area] = 0
+    return np.abs(levels, out=levels)
+
+
+def _light_between(earlier: Picture, later: Picture) -> Pixels:
+    """The gain and offset of each channel by least squares, as a (3, 4) colour transform."""
+    usable = ~np.isnan(earlier.sample[:, 0] + later.sample[:, 0])
+    if not usable.any():
+        return np.eye(3, 4)
+    before, after = (np.ascontiguousarray(p.sample[usable].T) for p in (earlier, later))
+    level, new_level = before.mean(axis=1), after.mean(axis=1)
+    reach = MAX_FLICKER * level + 3
+    shift = np.clip(new_level - level, -reach, reach)
+    before -= level[:, None]
+    # A flat picture says nothing about gain. The added term then settles on that of the means.
+    flat = 4.0 * before.shape[1]
+    gain = ((before * after).sum(axis=1) + flat * (1 + shift / (level + 1))) / (
+        (before * before).sum(axis=1) + flat
+    )
+    gain = np.clip(gain, 1 - MAX_FLICKER, 1 + MAX_FLICKER)
+    return np.column_stack([np.diag(gain), level + shift - gain * level])
+
+
+def _cuts(length: int) -> list[int]:
+    return sorted({length * tile // TILES for tile in range(TILES)})
+
+
+def _span(start: int, length: int) -> slice:
+    """Every block that these pixels can reach, also through a JPEG's 16-pixel squares."""
+    return slice(
+        start // 16 * 16 // REDUCTION, math.ceil((start + length) / 16) * 16 // REDUCTION + 1
+    )

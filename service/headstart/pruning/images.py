@@ -1,0 +1,80 @@
+"""Decodes an image file of any ordinary kind to upright 8-bit BGR."""
+
+import io
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+Pixels = NDArray[Any]
+
+MAX_PIXELS = 64_000_000
+
+
+class Problem(IntEnum):
+    NONE = 0
+    NO_ACCESS = 1
+    DAMAGED = 2
+    TOO_LARGE = 3
+
+    @property
+    def text(self) -> str:
+        return {
+            Problem.NO_ACCESS: "cannot be opened",
+            Problem.DAMAGED: "cut off, damaged or not an image",
+            Problem.TOO_LARGE: f"larger than {MAX_PIXELS // 1_000_000} megapixels",
+        }[self]
+
+
+def read_image(path: Path, reduction: int) -> Pixels | Problem:
+    """(height, width, 3), with each side `reduction` times shorter than in the file."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return Problem.NO_ACCESS
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                return Problem.TOO_LARGE
+            if image.format in ("JPEG", "MPO"):
+                return _from_jpeg(image, reduction)
+            image.verify()
+        # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    except Image.DecompressionBombError:
+        return Problem.TOO_LARGE
+    except (OSError, SyntaxError, ValueError, cv2.error):
+        return Problem.DAMAGED
+    return Problem.DAMAGED if pixels is None else _eight_bit(shrink(pixels, reduction))
+
+
+def shrink(pixels: Pixels, reduction: int) -> Pixels:
+    """Averages blocks of pixels. The last ones are padded, as a JPEG decoder pads them."""
+    if reduction == 1:
+        return pixels
+    height, width = pixels.shape[:2]
+    whole = cv2.copyMakeBorder(
+        pixels, 0, -height % reduction, 0, -width % reduction, cv2.BORDER_REPLICATE
+    )
+    return cv2.resize(whole, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
+
+
+def _from_jpeg(image: Image.Image, reduction: int) -> Pixels:
+    # A JPEG decodes straight to a smaller size, which skips most of the work.
+    image.draft("RGB", (max(1, image.width // reduction), max(1, image.height // reduction)))
+    ImageOps.exif_transpose(image, in_place=True)
+    return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def _eight_bit(pixels: Pixels) -> Pixels:
+    """Cameras store 10, 12 or 14 bits in 16, so scale by the bits in use, hot pixels aside."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    top = float(np.percentile(pixels, 99.9))
+    full = next((most for most in (1, 255, 1023, 4095, 16383, 65535) if top <= most), top)
+    scaled: Pixels = np.clip(np.rint(pixels * (255 / full)), 0, 255).astype(np.uint8)
+    return scaled

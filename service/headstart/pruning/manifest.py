@@ -1,0 +1,84 @@
+"""The result of pruning, as `--json` prints it."""
+
+from msgspec import Struct
+
+from headstart.pruning.decisions import Action
+from headstart.pruning.flags import Kind
+
+KIND_NAMES: dict[Kind, str] = {
+    "smeared": "Smeared",
+    "dark": "Dark",
+    "washed_out": "Washed out",
+    "outlier": "Unlike the camera’s other frames",
+    "outlier_folder": "Folder unlike the rest",
+}
+
+
+class Frame(Struct, gc=False):
+    path: str
+    keep: bool
+    reasons: list[str]
+    stand_in: str | None
+    camera: str
+    held_out: bool
+    # For a near-duplicate, in grey levels: how far it is from the first of its run, and how far
+    # it would have had to be to stay.
+    change: float | None
+    limit: float | None
+
+
+class Summary(Struct):
+    frames: int
+    kept: int  # for training, so without the held-out frames
+    held_out: int
+    near_duplicates: int
+    dropped_in_review: int
+    unreadable: int
+    skipped_files: int
+    measurements_reused: int
+
+
+class Camera(Struct):
+    name: str
+    frames: int
+    kept: int
+    limit: float | None  # the median over its near-duplicates
+
+
+class FlaggedGroup(Struct):
+    kind: Kind
+    camera: str
+    decision: Action | None
+    frames: list[str]
+
+
+class ClassCount(Struct):
+    """In frames, leaving out the held-out ones."""
+
+    name: str
+    rare: bool
+    before: int
+    after: int
+
+
+class Alternative(Struct):
+    threshold: float
+    kept: int
+
+
+class Unreadable(Struct):
+    path: str
+    cause: str
+
+
+class Manifest(Struct):
+    source: str
+    threshold: float
+    summary: Summary
+    thresholds: list[Alternative]
+    cameras: list[Camera]
+    classes: list[ClassCount]
+    groups: list[FlaggedGroup]
+    unreadable: list[Unreadable]
+    warnings: list[str]
+    frames: list[Frame]

@@ -1,0 +1,62 @@
+"""What is remembered of each frame: a few hundred bytes, and no picture."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.pruning.images import Pixels
+
+# One row a frame, with the fields of `row_type`.
+Rows = NDArray[Any]
+
+GRID = 6
+
+
+def row_type(thresholds: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("stamp", "u8"),
+            ("problem", "u1"),
+            ("size", "u4"),  # tells frame sizes apart
+            ("colours", "u1", (GRID * GRID, 3)),
+            ("fine", "f2", GRID * GRID),
+            ("coarse", "f2", GRID * GRID),
+            ("step_noise", "f4"),  # against the frame before
+            # For each threshold: how many frames back the one that stands for this one lies
+            # (0 when it is kept), and how the two compare.
+            ("back", "i4", (thresholds,)),
+            ("change", "f4", (thresholds,)),
+            ("noise", "f4", (thresholds,)),
+        ]
+    )
+
+
+def looks_of(reduced: Pixels) -> dict[str, Any]:
+    """The colour, fine detail and coarse detail of each cell of a grid over the frame."""
+    grey = cv2.cvtColor(reduced, cv2.COLOR_BGR2GRAY)
+    quarter = cv2.pyrDown(cv2.pyrDown(grey))
+    return {
+        "size": reduced.shape[0] << 16 | reduced.shape[1],
+        "colours": _cells(reduced).reshape(-1, 3),
+        "fine": _detail(grey),
+        "coarse": _detail(quarter),
+    }
+
+
+def brightness(rows: Rows) -> NDArray[np.float32]:
+    """(frames, cells)"""
+    levels: NDArray[np.float32] = rows["colours"].mean(axis=2, dtype=np.float32)
+    return levels
+
+
+def _detail(grey: Pixels) -> Pixels:
+    edges = cv2.Laplacian(grey, cv2.CV_32F)
+    return np.sqrt(_cells(edges * edges)).ravel()
+
+
+def _cells(pixels: Pixels) -> Pixels:
+    # OpenCV averages several times faster when the cells are a whole number of pixels.
+    height, width = (side - side % GRID or side for side in pixels.shape[:2])
+    return cv2.resize(pixels[:height, :width], (GRID, GRID), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,168 @@
+"""The use case: measure the footage, weigh what the user asked for, and describe the result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from headstart.pruning import manifest
+from headstart.pruning.decisions import Action
+from headstart.pruning.difference import Area
+from headstart.pruning.flags import Group, Kind, flagged_groups
+from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
+from headstart.pruning.images import Problem
+from headstart.pruning.measurements import Rows
+from headstart.pruning.measuring import Measurer, Progress
+from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS
+from headstart.pruning.selection import NOBODY, Selection, select
+from headstart.pruning.wishes import Wishes, WishFiles, read_wishes
+from headstart.text import counted
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Frame numbers are places in `footage.names`, and in `manifest.frames`."""
+
+    footage: Footage
+    ignore: Sequence[Area]
+    rows: Rows
+    column: int
+    groups: list[Group]
+    wishes: Wishes
+    selection: Selection
+    manifest: manifest.Manifest
+
+    @property
+    def training_frames(self) -> list[int]:
+        frames: list[int] = np.flatnonzero(self.selection.training).tolist()
+        return frames
+
+
+def plan_pruning(
+    footage: Footage,
+    files: WishFiles | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    ignore: Sequence[Area] = (),
+    cache: Path | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Plan:
+    warnings: list[str] = []
+    thresholds = sorted({*SHOWN_THRESHOLDS, float(threshold)})
+    column = thresholds.index(threshold)
+    measurer = Measurer(footage, thresholds, tuple(ignore), cache, progress)
+    # A wrong list should be refused before the slow part, but a video's frames are not known yet.
+    rows = measurer.measure() if isinstance(footage, Video) else None
+    wishes = read_wishes(files or WishFiles(), footage, warnings.append)
+    rows = measurer.measure() if rows is None else rows
+
+    considered = np.ones(len(rows), bool)
+    considered[list(wishes.held_out)] = False
+    groups = flagged_groups(rows, footage.cameras, considered)
+    selection = select(rows, column, groups, wishes)
+    frames = list(_frames(footage, rows, column, threshold, selection))
+    totals = {reason: int(marked.sum()) for reason, marked in selection.reasons.items()}
+    described = manifest.Manifest(
+        source=str(footage.path),
+        threshold=threshold,
+        summary=manifest.Summary(
+            frames=len(rows),
+            kept=int(selection.training.sum()),
+            held_out=totals["held_out"],
+            near_duplicates=totals["near_duplicate"],
+            dropped_in_review=totals["dropped_in_review"],
+            unreadable=totals["unreadable"],
+            skipped_files=len(footage.skipped),
+            measurements_reused=measurer.reused,
+        ),
+        thresholds=[
+            manifest.Alternative(value, int(select(rows, place, groups, wishes).training.sum()))
+            for place, value in enumerate(thresholds)
+        ],
+        cameras=[
+            _camera(name, frames[span.start : span.stop]) for name, span in footage.cameras.items()
+        ],
+        classes=[
+            manifest.ClassCount(
+                name,
+                name in wishes.rare,
+                before=len(found - wishes.held_out),
+                after=int(selection.training[list(found)].sum()),
+            )
+            for name, found in wishes.classes.items()
+        ],
+        groups=list(_groups(groups, footage, wishes)),
+        unreadable=[
+            manifest.Unreadable(footage.names[frame], Problem(rows["problem"][frame]).text)
+            for frame in np.flatnonzero(rows["problem"])
+        ],
+        warnings=[*warnings, *_footage_warnings(footage)],
+        frames=frames,
+    )
+    return Plan(footage, ignore, rows, column, groups, wishes, selection, described)
+
+
+def _frames(
+    footage: Footage, rows: Rows, column: int, threshold: float, selection: Selection
+) -> Iterator[manifest.Frame]:
+    reasons: list[list[str]] = [[] for _ in footage.names]
+    for reason, marked in sorted(selection.reasons.items()):
+        for frame in np.flatnonzero(marked).tolist():
+            reasons[frame].append(reason)
+    changes, noises = rows["change"][:, column].tolist(), rows["noise"][:, column].tolist()
+    training, stand_ins = selection.training.tolist(), selection.stand_in.tolist()
+    for camera, span in footage.cameras.items():
+        for frame in span:
+            held_out, duplicate = "held_out" in reasons[frame], "near_duplicate" in reasons[frame]
+            yield manifest.Frame(
+                path=footage.names[frame],
+                keep=training[frame] or held_out,
+                reasons=reasons[frame],
+                stand_in=None if stand_ins[frame] == NOBODY else footage.names[stand_ins[frame]],
+                camera=camera,
+                held_out=held_out,
+                change=round(changes[frame], 2) if duplicate else None,
+                limit=round(threshold * noises[frame], 2) if duplicate else None,
+            )
+
+
+def _camera(name: str, frames: list[manifest.Frame]) -> manifest.Camera:
+    limits = [frame.limit for frame in frames if frame.limit is not None]
+    kept = sum(frame.keep and not frame.held_out for frame in frames)
+    return manifest.Camera(
+        name, len(frames), kept, round(float(np.median(limits)), 1) if limits else None
+    )
+
+
+def _groups(
+    groups: list[Group], footage: Footage, wishes: Wishes
+) -> Iterator[manifest.FlaggedGroup]:
+    decided: dict[tuple[Kind, int], Action] = {
+        (kind, frame): action for kind, action, frames in wishes.decided for frame in frames
+    }
+    for group in groups:
+        # A run that has grown since the decision is a question again.
+        actions = {decided.get((group.kind, frame)) for frame in group.frames}
+        yield manifest.FlaggedGroup(
+            group.kind,
+            group.camera,
+            actions.pop() if len(actions) == 1 else None,
+            [footage.names[frame] for frame in group.frames],
+        )
+
+
+def _footage_warnings(footage: Footage) -> Iterator[str]:
+    if isinstance(footage, Folder):
+        for name in footage.skipped:
+            if (footage.path / name).is_dir():
+                yield f"The folder {name} was skipped: it is a link, or cannot be opened."
+        if videos := [n for n in footage.skipped if Path(n).suffix.lower() in VIDEO_SUFFIXES]:
+            yield (
+                f"Skipped {counted(len(videos), 'video')}, such as {videos[0]}. "
+                "Give a video as the source to prune it."
+            )
+    elif len(footage.names) < 0.98 * footage.announced_frames:
+        yield (
+            f"The video announces {footage.announced_frames:,} frames, and {len(footage.names):,} "
+            "could be read. It is cut off, or leaves out repeated frames."
+        )

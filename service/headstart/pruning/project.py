@@ -1,0 +1,40 @@
+"""Imports the kept frames into a project. Repeating it adds only the frames that are missing."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+import cv2
+
+from headstart.labelstudio.importing import UPLOAD_SUFFIXES, Importer
+from headstart.pruning.images import Problem, read_image
+from headstart.pruning.measuring import Progress
+from headstart.pruning.names import UPLOAD_PREFIX, upload_name
+from headstart.pruning.outputs import contents, image_urls
+from headstart.pruning.plan import Plan
+
+
+def import_frames(plan: Plan, importer: Importer, prefix: str | None, progress: Progress) -> int:
+    """Returns how many tasks were added. Without a URL prefix, the frames are uploaded."""
+    present = set(importer.present())
+    if prefix:
+        missing = [url for url in image_urls(plan, prefix) if url not in present]
+        importer.add_addresses(missing)
+        return len(missing)
+    uploaded = {UPLOAD_PREFIX.sub("", unquote(url).rpartition("/")[2]) for url in present}
+    return importer.upload(file for file in _uploads(plan, progress) if file[0] not in uploaded)
+
+
+def _uploads(plan: Plan, progress: Progress) -> Iterator[tuple[str, bytes]]:
+    frames = plan.training_frames
+    for done, (name, content) in enumerate(contents(plan.footage, frames), 1):
+        progress(done, len(frames))
+        # Tomorrow's cam1/frame_1.jpg must not pass for today's, so the content is in the name.
+        digest = hashlib.blake2b(content, digest_size=4).hexdigest()
+        if PurePosixPath(name).suffix.lower() not in UPLOAD_SUFFIXES:
+            pixels = read_image(plan.footage.path / name, 1)
+            if isinstance(pixels, Problem):
+                continue  # kept by a list or a label, and already listed as unreadable
+            name, content = f"{name}.png", cv2.imencode(".png", pixels)[1].tobytes()
+        yield f"{digest}-{upload_name(name)}", content

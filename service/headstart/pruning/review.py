@@ -1,0 +1,90 @@
+"""The offline page on which a person restores dropped frames and judges the flagged groups."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import msgspec
+import numpy as np
+
+from headstart.pruning.manifest import KIND_NAMES
+from headstart.pruning.plan import Plan
+from headstart.pruning.previews import previews
+from headstart.pruning.selection import EXAMPLES
+from headstart.text import counted
+
+CLOSEST_CALLS = 40
+OTHER_CALLS = 10
+MAX_GROUPS = 60
+FRAMES_PER_GROUP = 4
+
+
+def write_review(plan: Plan, path: Path) -> None:
+    pairs = _sample_of_deletions(plan)
+    # Open questions first, and of those the ones that decide the most frames.
+    groups = sorted(
+        zip(plan.manifest.groups, plan.groups, strict=True),
+        key=lambda both: (both[0].decision is not None, -len(both[0].frames)),
+    )[:MAX_GROUPS]
+    samples = [_spread(group.frames, FRAMES_PER_GROUP) for _, group in groups]
+    pictures, comparisons = previews(
+        plan.footage, [frame for sample in samples for frame in sample], pairs, plan.ignore
+    )
+    shown = [described for described, _ in groups]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("headstart.pruning"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("review.html").render(
+        manifest=plan.manifest,
+        source=plan.footage.path.resolve().name,
+        names=plan.footage.names,
+        groups=list(zip(shown, samples, strict=True)),
+        pairs=[
+            (frame, pairs[frame], comparisons[frame]) for frame in pairs if frame in comparisons
+        ],
+        closeness=_closeness(plan),
+        restored=plan.wishes.restored,
+        pictures=pictures,
+        kind_names=KIND_NAMES,
+        examples=EXAMPLES,
+        counted=counted,
+        data=msgspec.to_builtins({"earlier": plan.wishes.decisions, "groups": shown}),
+        style=_asset("web/static/headstart.css") + _asset("pruning/static/review.css"),
+        script=_asset("pruning/static/review.js"),
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _sample_of_deletions(plan: Plan) -> dict[int, int]:
+    """Dropped frame to stand-in, closest calls first. Restored ones stay, to be changed back."""
+    duplicates = np.flatnonzero(plan.selection.reasons["near_duplicate"]).tolist()
+    stand_ins = {frame: int(plan.selection.stand_in[frame]) for frame in duplicates}
+    for frame in plan.wishes.restored:
+        if back := int(plan.rows["back"][frame, plan.column]):
+            stand_ins[frame] = frame - back
+    closeness = _closeness(plan)
+    ranked = sorted(stand_ins, key=lambda frame: -closeness[frame])
+    sample = ranked[:CLOSEST_CALLS] + _spread(ranked[CLOSEST_CALLS:], OTHER_CALLS)
+    return {frame: stand_ins[frame] for frame in sample}
+
+
+def _closeness(plan: Plan) -> list[float]:
+    """Each frame's change, as a share of the change that would have kept it."""
+    limits = plan.manifest.threshold * plan.rows["noise"][:, plan.column]
+    shares: list[float] = (plan.rows["change"][:, plan.column] / np.maximum(limits, 1e-9)).tolist()
+    return shares
+
+
+def _spread(frames: Sequence[int], most: int) -> list[int]:
+    places = np.linspace(0, len(frames) - 1, min(most, len(frames))).round().astype(int)
+    return [frames[place] for place in places]
+
+
+def _asset(path: str) -> str:
+    return files("headstart").joinpath(path).read_text(encoding="utf-8")

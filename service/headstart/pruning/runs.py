@@ -1,0 +1,76 @@
+"""Follows one camera through time and finds the runs of frames in which nothing changed.
+
+A frame is compared with the first of its run, not with its neighbour, so that drift adds up.
+Which frame that is depends on the threshold, so several thresholds are followed at once.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from headstart.pruning.difference import Difference, Picture, compare
+from headstart.pruning.measurements import Rows
+
+# In multiples of the noise.
+DEFAULT_THRESHOLD = 2.0
+SHOWN_THRESHOLDS = (1.5, 2.0, 3.0, 4.0, 6.0)
+# In grey levels. Rounding in a codec reaches the first even in clean footage. The second keeps a
+# picture that moves everywhere from passing for a noisy one.
+MIN_NOISE, MAX_NOISE = 1.75, 8.0
+# Noise changes with the time of day, so it is read from this many of the latest frames.
+NOISE_MEMORY = 100
+# A picture that stood for this many frames is still known after a one-frame event.
+SETTLED = 3
+
+
+class Runs:
+    """Fills in `rows`. They are all its state, so it can take up where an earlier run stopped."""
+
+    def __init__(
+        self, thresholds: Sequence[float], reload: Callable[[int], Picture | None], last: int | None
+    ) -> None:
+        self._thresholds = thresholds
+        self._reload = reload
+        self._last = last
+        self._pictures: dict[int, Picture | None] = {}
+
+    def add(self, rows: Rows, frame: int, picture: Picture, step: Difference | None) -> None:
+        """`step` is the difference from the last readable frame, if that is known already."""
+        last, self._last = self._last, frame
+        self._pictures[frame] = picture
+        if last is None:
+            return
+
+        @cache
+        def difference_from(earlier: int) -> Difference:
+            if earlier == last and step:
+                return step
+            if earlier not in self._pictures:
+                self._pictures[earlier] = self._reload(earlier)
+            other = self._pictures[earlier]
+            return compare(other, picture) if other else Difference(float("inf"), 0.0)
+
+        rows["step_noise"][frame] = difference_from(last).noise
+        most_noise = _most_noise(rows[max(0, frame - NOISE_MEMORY) : frame + 1])
+        needed = {frame}
+        for column, threshold in enumerate(self._thresholds):
+            back = rows["back"][:, column]
+            candidates = [last - int(back[last])]
+            if not back[last] and last and back[last - 1] >= SETTLED - 1:
+                candidates.append(last - 1 - int(back[last - 1]))
+            needed.update(candidates)
+            for candidate in candidates:
+                difference = difference_from(candidate)
+                noise = max(MIN_NOISE, min(difference.noise, most_noise))
+                if difference.change <= threshold * noise:
+                    back[frame] = frame - candidate
+                    rows["change"][frame, column] = difference.change
+                    rows["noise"][frame, column] = noise
+                    break
+        self._pictures = {key: held for key, held in self._pictures.items() if key in needed}
+
+
+def _most_noise(recent: Rows) -> float:
+    """Drift or a change all over the frame look like noise, so quiet neighbours set a bound."""
+    # A frame that the recorder wrote twice says nothing about noise.
+    steps = sorted(noise for noise in recent["step_noise"].tolist() if noise > 0.01)
+    return min(MAX_NOISE, 1.5 * steps[len(steps) // 4]) if steps else 0.0

@@ -1,0 +1,77 @@
+"""What the user asks for particular frames: lists, labels and decisions, as frame numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from headstart.errors import InputError
+from headstart.pruning.classes import frames_by_class, rare_classes
+from headstart.pruning.decisions import Action, Decisions, read_decisions
+from headstart.pruning.flags import Kind
+from headstart.pruning.footage import IMAGE_SUFFIXES, Folder, Footage
+from headstart.pruning.names import FrameFinder, Warn, read_list
+
+
+@dataclass(frozen=True)
+class WishFiles:
+    keep: Sequence[str] = ()
+    held_out: Sequence[str] = ()
+    labels: Sequence[Path] = ()
+    rare: Sequence[str] = ()
+    decisions: Path | None = None
+
+
+@dataclass
+class Wishes:
+    keep: set[int]
+    held_out: set[int]
+    classes: dict[str, set[int]]
+    rare: set[str]
+    decisions: Decisions
+    restored: set[int] = field(default_factory=set)
+    decided: list[tuple[Kind, Action, list[int]]] = field(default_factory=list)
+
+
+def read_wishes(files: WishFiles, footage: Footage, warn: Warn) -> Wishes:
+    finder = FrameFinder(footage, warn)
+    classes = frames_by_class(files.labels, finder, warn)
+    wishes = Wishes(
+        keep={frame for given in files.keep for frame in _frames(given, footage, finder)},
+        held_out={frame for given in files.held_out for frame in _frames(given, footage, finder)},
+        classes=classes,
+        rare=rare_classes(classes, len(footage.names), files.rare),
+        decisions=read_decisions(files.decisions) if files.decisions else Decisions(),
+    )
+    if files.decisions:
+        _add_decisions(wishes, footage, finder, str(files.decisions))
+    return wishes
+
+
+def _frames(given: str, footage: Footage, finder: FrameFinder) -> set[int]:
+    """`given` is a list file, a frame or folder of the source, or a folder of copies elsewhere."""
+    path = Path(given)
+    if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES:
+        return finder.listed(read_list(path), given)
+    if found := finder.named(given) or finder.named(str(path.resolve())):
+        return set(found)
+    if not path.is_dir():
+        raise InputError(f"{given} is not a list file, a folder or a frame of {footage.path}.")
+    if footage.path.resolve().is_relative_to(path.resolve()):
+        return set(range(len(footage.names)))
+    copies = {name: finder.pictured(f"{path.name}/{name}") for name in Folder(path).names}
+    frames = {frame for found in copies.values() for frame in found}
+    finder.report([name for name, found in copies.items() if not found], bool(frames), given)
+    return frames
+
+
+def _add_decisions(wishes: Wishes, footage: Footage, finder: FrameFinder, source: str) -> None:
+    # Exact names only: a loose match could drop a frame that nobody looked at.
+    numbers = {name: frame for frame, name in enumerate(footage.names)}
+    decisions = wishes.decisions
+    names = decisions.restore + [name for group in decisions.groups for name in group.frames]
+    unknown = [name for name in names if name not in numbers]
+    finder.report(unknown, len(unknown) < len(names), source)
+    wishes.restored = {numbers[name] for name in decisions.restore if name in numbers}
+    for group in decisions.groups:
+        if frames := sorted({numbers[name] for name in group.frames if name in numbers}):
+            wishes.decided.append((group.kind, group.action, frames))
