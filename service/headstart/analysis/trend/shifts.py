@@ -100,6 +100,7 @@ class Shifts:
     def _first(
         self, start: Ints, cut: Ints, stop: Ints, sign: int, margin: float | Floats, bar: Floats
     ) -> Shift | None:
+        """The earliest comparison in which the score moved by over `margin` towards `sign`."""
         before, after = cut - start, stop - cut
         change = sign * step(self.angles, start, cut, stop) - margin
         variance = self.noise[cut] * (1 / before + 1 / after)
@@ -113,6 +114,7 @@ class Shifts:
         turnover = step(self.mixes, start, cut, stop)
         change = change[close] - sign * (turnover * self.strictness[known]).sum(axis=1)
         doubt = np.einsum("wi,wij,wj->w", turnover, self.doubt[known], turnover)
+        # A shared column hides who it stands for, so nothing is known of that labeler.
         doubt += (stop > self.shared_from) * LABELER_SPREAD**2 * (turnover**2).sum(axis=1)
         excess = change / np.sqrt(variance[close] + doubt) - bar[close]
 
@@ -132,6 +134,7 @@ def _alert_bar(cut: Ints, stop: Ints) -> Floats:
 
 
 def _bar(blocks: Ints) -> Floats:
+    """The largest of n normal draws grows with the square root of log n, and so does this."""
     tries = np.maximum(blocks / BAR_GROWS_AFTER, 1)
     return np.asarray(np.sqrt(BAR**2 + BAR_GROWTH * np.log(tries)))
 
@@ -174,6 +177,7 @@ def _strictness(angle: Floats, mix: Floats) -> tuple[Floats, Floats]:
     stops = np.concatenate([[1], REFRESH[len(angle) >= REFRESH]]) - 1
     if labelers == 1:
         return np.zeros((len(stops), 1)), np.zeros((len(stops), 1, 1))
+    # A ridge regression of the steps in score on the steps in mix, from running sums.
     steps = np.diff(np.column_stack([mix, angle])[: stops[-1] + 1], axis=0)
     products = np.add.reduceat(steps[:, :, None] * steps[:, None, :], stops[:-1], axis=0)
     sums = running_sum(products)
