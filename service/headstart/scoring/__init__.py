@@ -1,0 +1,1 @@
+"""From the regions of a prediction and an annotation to outcomes. No I/O."""

@@ -1,0 +1,17 @@
+"""Texts (classes, model versions, causes) as numbers, so that they fit in arrays."""
+
+from hashlib import blake2b
+
+
+def key_of(text: str) -> int:
+    """The same in every process, so batches scored apart can be joined without renumbering."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little", signed=True)
+
+
+class Names(dict[int, str]):
+    """The text behind each key."""
+
+    def add(self, text: str) -> int:
+        key = key_of(text)
+        self[key] = text
+        return key

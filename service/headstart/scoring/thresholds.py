@@ -1,0 +1,23 @@
+"""The settings that decide outcomes."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+LOWEST_IOU = 0.1
+TOLERANCE = 1e-9
+
+
+class Thresholds(Struct, frozen=True, kw_only=True):
+    iou_min: Annotated[
+        float,
+        Meta(ge=LOWEST_IOU, le=0.5, description="Two regions pair from this overlap up."),
+    ] = 0.3
+    iou_perfect: Annotated[
+        float,
+        Meta(ge=0.6, le=0.95, description="A region counts as kept from this overlap up."),
+    ] = 0.9
+    confidence_threshold: Annotated[
+        float,
+        Meta(ge=0, le=1, description="Predicted regions below this confidence are dropped."),
+    ] = 0.0

@@ -1,0 +1,112 @@
+"""The settings of a report: from the request, else the project's saved ones, else the defaults.
+
+This struct is their one definition. Flags, query parameters and the JSON schema come from it.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from headstart.errors import InputError
+from headstart.scoring.thresholds import Thresholds
+from headstart.text import parse_json
+
+
+class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Settings of a Headstart report."""
+
+    images_per_point: Annotated[
+        int, Meta(ge=1, le=1000, description="Images in each point of the charts.")
+    ] = 25
+    horizon: Annotated[
+        int, Meta(ge=50, le=100_000, description="The forecast looks this many images ahead.")
+    ] = 500
+    min_gain: Annotated[
+        float,
+        Meta(ge=0.001, le=0.5, description="A smaller gain over the horizon is a plateau."),
+    ] = 0.02
+    version_pattern: Annotated[
+        Annotated[str, Meta(max_length=500)] | None,
+        Meta(description="Regular expression with the groups `session` and `iteration`."),
+    ] = None
+    remaining: Annotated[
+        Annotated[int, Meta(ge=0, le=10**12)] | None,
+        Meta(description="Images left to label. The service counts them if this is not set."),
+    ] = None
+    by_hand_project: Annotated[
+        Annotated[int, Meta(ge=1, le=2**31 - 1)] | None,
+        Meta(description="A connected project whose by-hand images are the time baseline."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.version_pattern:
+            try:
+                groups = re.compile(self.version_pattern).groupindex
+            except re.error as error:
+                raise ValueError(f"version_pattern is no regular expression: {error}") from None
+            if not {"session", "iteration"} & groups.keys():
+                raise ValueError("version_pattern needs (?P<session>…) or (?P<iteration>…)")
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(**{name: getattr(self, name) for name in Thresholds.__struct_fields__})
+
+
+def resolve(*layers: Mapping[str, Any]) -> Settings:
+    """Later layers win. Numbers may come as text, as in a query."""
+    values = {name: value for layer in layers for name, value in layer.items()}
+    for name in sorted(values.keys() - set(Settings.__struct_fields__)):
+        near = difflib.get_close_matches(name, Settings.__struct_fields__, n=1)
+        known = ", ".join(Settings.__struct_fields__)
+        hint = f"Did you mean {near[0]}?" if near else f"The settings are {known}."
+        raise InputError(f"There is no setting {name!r}. {hint}")
+    try:
+        return msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        name = str(error).rpartition("`$.")[2].rstrip("`")
+        if name not in values:
+            raise InputError(str(error)) from None
+        raise InputError(f"{name} must be {allowed(name)}, not {values[name]!r}.") from None
+
+
+def schema() -> dict[str, Any]:
+    found: dict[str, Any] = msgspec.json.schema(Settings)["$defs"]["Settings"]
+    found["properties"]["$schema"] = {"type": "string"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}
+
+
+def allowed(name: str, described: dict[str, Any] | None = None) -> str:
+    """A setting's range, in words."""
+    field = described or schema()["properties"][name]
+    field = field.get("anyOf", [field])[0]
+    if field["type"] == "string":
+        return f"a text of at most {field['maxLength']} characters"
+    number = "a whole number" if field["type"] == "integer" else "a number"
+    return f"{number} from {field['minimum']:,} to {field['maximum']:,}"
+
+
+def parse_config(data: bytes, source: str) -> dict[str, Any]:
+    """The settings that a JSON config names, checked one by one."""
+    values = parse_json(data, source)
+    if not isinstance(values, dict):
+        raise InputError(f'{source} must hold a JSON object, such as {{"iou_min": 0.3}}.')
+    values.pop("$schema", None)
+    try:
+        return explicit(values)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def read_config(path: Path | None) -> dict[str, Any]:
+    return parse_config(path.read_bytes(), str(path)) if path else {}
+
+
+def explicit(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The same settings, checked and in their own types."""
+    settings = resolve(values)
+    return {name: getattr(settings, name) for name in values}

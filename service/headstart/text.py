@@ -1,0 +1,41 @@
+"""Small helpers for text that comes from users or goes to them."""
+
+import json
+from typing import Any
+
+from headstart.errors import InputError
+
+
+def parse_json(data: bytes, source: str) -> Any:
+    """For small documents. Any Unicode encoding is fine, with or without a byte-order mark."""
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not valid JSON: {error}.") from None
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, so that it cannot steer a terminal or forge a log."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def counted(number: int, singular: str, plural: str | None = None) -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounded up to where a level starts or to 100%: 89.7% is not yet excellent."""
+    whole = round(share * 100)
+    if whole in (40, 70, 90, 100) and share * 100 < whole - 1e-6:
+        return f"{int(share * 1000) / 10}%"
+    return f"{whole}%"
+
+
+def duration(seconds: float) -> str:
+    size = abs(seconds)
+    sign = "−" if seconds <= -0.05 else ""
+    if size < 99.95:
+        return f"{sign}{size:.1f} s"
+    if size < 5970:
+        return f"{sign}{size / 60:.0f} min"
+    return f"{sign}{size / 3600:,.1f} h"
