@@ -1,0 +1,1 @@
+"""From scored annotations to a report. Pure functions."""

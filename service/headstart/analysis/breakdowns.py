@@ -1,0 +1,143 @@
+"""The outcomes by kind, by class and by labeler, and the most corrected images."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct, field
+
+from headstart.analysis.counts import Counts, count_fields, credit_and_total
+from headstart.analysis.labeling_time import working_times
+from headstart.analysis.scored import NO_LABELER, tally
+from headstart.analysis.selection import Selection
+from headstart.scoring.drawing import Panel
+from headstart.scoring.kinds import KINDS
+from headstart.scoring.matching import Outcome
+from headstart.scoring.names import Names
+
+MOST_CLASS_CHANGES = 10
+MOST_CORRECTED = 6
+
+
+class KindRow(Counts, kw_only=True):
+    kind: str
+    plural: str
+
+
+class ClassRow(Counts, kw_only=True):
+    """A region counts under its predicted class; a missed one, under the class it was given."""
+
+    label: str = field(name="class")
+
+
+class ClassChange(Struct):
+    """The two are equal where only a per-region attribute was changed."""
+
+    predicted: str
+    final: str
+    count: int
+
+
+class LabelerRow(Counts, kw_only=True):
+    labeler: int
+    name: str
+    images: int
+    seconds_per_image: float | None
+
+
+class CorrectedImage(Counts, kw_only=True):
+    task: int
+    annotation: int
+    model_version: str
+    url: str | None
+    panels: list[Panel]
+
+
+def by_kind(selection: Selection) -> list[KindRow]:
+    outcomes = selection.outcomes
+    counts = tally(outcomes["kind"].astype(np.int64), outcomes["outcome"], len(KINDS))
+    rows = [
+        KindRow(**fields, kind=kind.name, plural=kind.plural)
+        for kind, fields in zip(KINDS, count_fields(counts), strict=True)
+    ]
+    return [row for row in rows if row.total]
+
+
+def by_class(selection: Selection) -> list[ClassRow]:
+    """The most frequent first."""
+    outcomes, names = selection.outcomes, selection.scored.names
+    labels = np.ascontiguousarray(outcomes["label"])
+    keys = np.unique(labels)
+    counts = tally(np.searchsorted(keys, labels), outcomes["outcome"], len(keys))
+    rows = [
+        ClassRow(**fields, label=names[key])
+        for key, fields in zip(keys.tolist(), count_fields(counts), strict=True)
+    ]
+    return sorted((row for row in rows if row.total), key=lambda row: (-row.total, row.label))
+
+
+def class_changes(selection: Selection) -> list[ClassChange]:
+    outcomes, names = selection.outcomes, selection.scored.names
+    changed = outcomes.compress(outcomes["outcome"] == Outcome.CLASS_CHANGED)
+    keys, codes = np.unique([changed["label"], changed["final_label"]], return_inverse=True)
+    pairs, counts = np.unique(codes[0] * len(keys) + codes[1], return_counts=True)
+    changes = [
+        ClassChange(names[keys[pair // len(keys)]], names[keys[pair % len(keys)]], count)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)
+    ]
+    changes.sort(key=lambda change: (-change.count, change.predicted, change.final))
+    return changes[:MOST_CLASS_CHANGES]
+
+
+def by_labeler(selection: Selection) -> list[LabelerRow]:
+    labelers = selection.column("labeler")
+    if not len(labelers):
+        return []
+    order = np.argsort(labelers, kind="stable")
+    ids, starts = np.unique(labelers[order], return_index=True)
+    counts = count_fields(np.add.reduceat(selection.counts.take(order, axis=0), starts))
+    lead_times = np.split(selection.column("lead_time")[order], starts[1:])
+    rows = []
+    for labeler, fields, times in zip(ids.tolist(), counts, lead_times, strict=True):
+        seconds = working_times(times).seconds
+        rows.append(
+            LabelerRow(
+                **fields,
+                labeler=labeler,
+                name=labeler_name(labeler, selection.scored.names),
+                images=len(times),
+                seconds_per_image=float(seconds.mean()) if len(seconds) else None,
+            )
+        )
+    return sorted(rows, key=lambda row: -row.images)
+
+
+def labeler_name(labeler: int, names: Names) -> str:
+    return "Unknown" if labeler == NO_LABELER else names.get(labeler, f"Labeler {labeler}")
+
+
+def most_corrected(
+    selection: Selection,
+    draw: Callable[[int], list[Panel]],
+    task_url: Callable[[int], str | None],
+) -> list[CorrectedImage]:
+    """By the work they took, which the score prices. Of equals, the later in the timeline."""
+    credit, total = credit_and_total(selection.counts)
+    work = total - credit
+    worst = np.argsort(work, kind="stable")[::-1][:MOST_CORRECTED]
+    worst = worst[work[worst] > 0]
+    images = selection.scored.images
+    return [
+        CorrectedImage(
+            **fields,
+            task=int(images["task"][row]),
+            annotation=int(images["annotation"][row]),
+            model_version=selection.scored.names[images["version"][row]],
+            url=task_url(int(images["task"][row])),
+            panels=draw(row),
+        )
+        for row, fields in zip(
+            selection.timeline.rows[worst].tolist(),
+            count_fields(selection.counts[worst]),
+            strict=True,
+        )
+    ]

@@ -1,0 +1,51 @@
+"""The five outcomes, the assistance score and its levels."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.thresholds import TOLERANCE
+
+OUTCOMES = ("kept", "adjusted", "class_changed", "deleted", "missed")
+
+Level = Literal["low", "moderate", "high", "excellent", "not_scored_yet"]
+LEVEL_STARTS: dict[Level, float] = {"low": 0.0, "moderate": 0.4, "high": 0.7, "excellent": 0.9}
+
+
+class Counts(Struct, kw_only=True):
+    score: float | None
+    kept: int
+    adjusted: int
+    class_changed: int
+    deleted: int
+    missed: int
+
+    @property
+    def total(self) -> int:
+        return self.kept + self.adjusted + self.class_changed + self.deleted + self.missed
+
+
+def credit_and_total(counts: Ints) -> tuple[Floats, Floats]:
+    """The score's numerator and denominator for each row of counts."""
+    kept, adjusted, class_changed, deleted, missed = counts.T[: len(OUTCOMES)].astype(np.float64)
+    corrected = adjusted + class_changed
+    return kept + corrected / 2, kept + corrected + deleted + missed
+
+
+def count_fields(counts: Ints) -> list[dict[str, Any]]:
+    """The fields of `Counts` for each row."""
+    credit, total = credit_and_total(counts)
+    return [
+        dict(zip(OUTCOMES, row, strict=False), score=earned / possible if possible else None)
+        for row, earned, possible in zip(
+            counts.tolist(), credit.tolist(), total.tolist(), strict=True
+        )
+    ]
+
+
+def level_of(score: float | None) -> Level:
+    if score is None:
+        return "not_scored_yet"
+    return [level for level, start in LEVEL_STARTS.items() if score >= start - TOLERANCE][-1]

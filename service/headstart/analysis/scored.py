@@ -1,0 +1,120 @@
+"""Annotations after scoring, as tables. Files and the store both end up in this form."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.scoring.arrays import Bools, Ints, Table
+from headstart.scoring.matching import OUTCOME, Outcome, grade
+from headstart.scoring.names import Names
+from headstart.scoring.overlaps import Overlaps
+from headstart.scoring.thresholds import Thresholds
+
+
+class Status(IntEnum):
+    """Every annotation is compared, or left out for exactly one reason."""
+
+    COMPARED = 0
+    SKIPPED = 1
+    COPIED = 2
+    AUTO_ACCEPTED = 3
+    NO_PREDICTION = 4
+    PREDICTION_UNKNOWN = 5
+    UNREADABLE = 6
+
+
+class Topic(IntEnum):
+    """What a note on an image is about, and so what its text is."""
+
+    UNSCORED = 0  # the type of a result that is not scored
+    UNREADABLE = 1  # the cause
+    UNOPENED = 2  # the version of a prediction on a task that was not compared
+
+
+NO_LABELER = -1
+
+# These layouts are stored: a change needs a migration. Times are seconds since 1970, 0 if missing.
+IMAGE = np.dtype(
+    [
+        ("task", "<i8"),
+        ("annotation", "<i8"),
+        ("labeler", "<i8"),
+        ("annotated_at", "<f8"),
+        ("lead_time", "<f8"),  # NaN if missing
+        ("status", "u1"),
+        # The prediction that the labeler opened:
+        ("opened_at", "<f8"),  # NaN if none
+        ("opened_empty", "?"),
+        ("blank_start", "?"),  # nothing was on the canvas, and no prediction had regions to offer
+        # The prediction compared, which is the same one unless a model version is fixed:
+        ("predicted_at", "<f8"),
+        ("version", "<i8"),
+        ("as_opened", "?"),
+        ("untrained", "?"),  # made before the task's first annotation
+    ]
+)
+NOTE = np.dtype([("image", "<i4"), ("topic", "u1"), ("text", "<i8")])
+
+
+class Scored(NamedTuple):
+    images: Table  # IMAGE
+    counts: Ints  # (images, outcomes)
+    outcomes: Table  # OUTCOME
+    notes: Table  # NOTE
+    names: Names  # also the labelers' names, by their ids
+
+    @classmethod
+    def of(cls, images: Table, outcomes: Table, notes: Table, names: Names) -> "Scored":
+        counts = tally(outcomes["image"], outcomes["outcome"], len(images))
+        return cls(images, counts, outcomes, notes, names)
+
+    def texts(self, topic: Topic, shown: Bools) -> list[tuple[int, str]]:
+        """The image and the text of each note on the topic."""
+        notes = self.notes[(self.notes["topic"] == topic) & shown[self.notes["image"]]]
+        return [(image, self.names[key]) for image, key in notes[["image", "text"]].tolist()]
+
+
+class Measured(NamedTuple):
+    """Before any threshold is applied."""
+
+    images: Table
+    overlaps: Overlaps
+    notes: Table
+    names: Names
+
+    def graded(self, thresholds: Thresholds) -> Scored:
+        return Scored.of(self.images, grade(self.overlaps, thresholds), self.notes, self.names)
+
+
+def tally(group: Ints, outcome: Ints, groups: int) -> Ints:
+    """How often each outcome occurs in each group: (groups, outcomes)."""
+    cells = np.bincount(group * len(Outcome) + outcome, minlength=groups * len(Outcome))
+    return cells.reshape(groups, len(Outcome))
+
+
+def join(parts: Sequence[Scored]) -> Scored:
+    sizes = np.array([len(part.images) for part in parts], np.int32)
+    first_image = sizes.cumsum(dtype=np.int32) - sizes
+
+    def renumbered(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
+        joined = _stack(tables, dtype)
+        joined["image"] += np.repeat(first_image, [len(table) for table in tables])
+        return joined
+
+    names = Names()
+    for part in parts:
+        names.update(part.names)
+    return Scored(
+        _stack([part.images for part in parts], IMAGE),
+        np.concatenate([np.zeros((0, len(Outcome)), np.int64), *(part.counts for part in parts)]),
+        renumbered([part.outcomes for part in parts], OUTCOME),
+        renumbered([part.notes for part in parts], NOTE),
+        names,
+    )
+
+
+def _stack(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
+    # As bytes, since numpy copies records field by field.
+    return np.concatenate([np.zeros(0, np.uint8), *(t.view(np.uint8) for t in tables)]).view(dtype)

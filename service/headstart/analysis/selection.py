@@ -1,0 +1,113 @@
+"""The images that a report is about: those compared, in order, after the user's filters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+
+from headstart.analysis.labeling_time import cold_start
+from headstart.analysis.scored import Scored, Status, tally
+from headstart.analysis.timeline import Timeline, build_timeline
+from headstart.errors import InputError
+from headstart.scoring.arrays import Bools, Ints, Table
+from headstart.scoring.names import key_of
+
+
+class Filters(Struct, frozen=True, omit_defaults=True):
+    """Dates are those of the annotations, in UTC, both ends included."""
+
+    session: int | None = None
+    label: str | None = field(name="class", default=None)
+    labeler: int | None = None
+    version: str | None = None
+    since: date | None = None
+    until: date | None = None
+
+
+FILTER_NAMES = Filters.__struct_encode_fields__
+
+
+def parse_filters(values: Mapping[str, Any]) -> Filters:
+    """Numbers and dates may come as text, as in a query."""
+    try:
+        return msgspec.convert(values, Filters, strict=False)
+    except msgspec.ValidationError as error:
+        name = str(error).rpartition("`$.")[2].rstrip("`")
+        wanted = "a date such as 2026-03-31" if name in ("since", "until") else "a whole number"
+        raise InputError(f"{name} must be {wanted}, not {values.get(name)!r}.") from None
+
+
+@dataclass(frozen=True)
+class Selection:
+    scored: Scored
+    filters: Filters
+    status: Ints  # of every image
+    matching: Bools  # every image, compared or not, that fits the labeler and the dates
+    whole: Timeline  # before the filters, so that sessions keep their numbers
+    timeline: Timeline
+    counts: Ints  # one row for each image of the timeline
+
+    def column(self, name: str) -> Table:
+        """A column of the images table, along the timeline."""
+        found: Table = self.scored.images[name][self.timeline.rows]
+        return found
+
+    @cached_property
+    def selected(self) -> Bools:
+        selected = np.zeros(len(self.status), bool)
+        selected[self.timeline.rows] = True
+        return selected
+
+    @cached_property
+    def outcomes(self) -> Table:
+        """Of the selected images, and of the class if one is named."""
+        outcomes = self.scored.outcomes
+        wanted = self.selected[outcomes["image"]]
+        if self.filters.label is not None:
+            wanted &= outcomes["label"] == key_of(self.filters.label)
+        return outcomes if wanted.all() else outcomes.compress(wanted)
+
+
+def select(
+    scored: Scored, filters: Filters, version_pattern: str | None, *, fixed_model: bool = False
+) -> Selection:
+    images = scored.images
+    status = images["status"].astype(np.int64)
+    if not fixed_model:
+        status[cold_start(images)] = Status.NO_PREDICTION
+    whole = build_timeline(images, status == Status.COMPARED, scored.names, version_pattern)
+
+    matching = np.ones(len(images), bool)
+    if filters.labeler is not None:
+        matching &= images["labeler"] == filters.labeler
+    if filters.since:
+        matching &= images["annotated_at"] >= _midnight(filters.since)
+    if filters.until:
+        matching &= images["annotated_at"] < _midnight(filters.until) + _DAY
+
+    wanted = matching[whole.rows]
+    if filters.session is not None:
+        wanted &= whole.session == filters.session
+    if filters.version is not None:
+        wanted &= images["version"][whole.rows] == key_of(filters.version)
+    counts = scored.counts
+    if filters.label is not None:
+        of_class = scored.outcomes.compress(scored.outcomes["label"] == key_of(filters.label))
+        counts = tally(of_class["image"], of_class["outcome"], len(images))
+        wanted &= counts[whole.rows].any(axis=1)
+
+    timeline = whole.only(wanted)
+    in_order = counts.take(timeline.rows, axis=0)
+    return Selection(scored, filters, status, matching, whole, timeline, in_order)
+
+
+_DAY = timedelta(days=1).total_seconds()
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp()

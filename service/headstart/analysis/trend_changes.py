@@ -1,0 +1,59 @@
+"""Decides when a trend has changed enough to alert.
+
+The trend does not flap as images are added. It can when one is edited, or arrives late and
+shifts the rest, so here an announced state also stands until there is news.
+"""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from headstart.analysis.trend import Trend
+from headstart.analysis.trend_words import TrendWords, describe_trend
+
+EVENTS = {"plateau": "plateau", "regressed": "regression", "stalled": "stall"}
+SETTLING_IMAGES = 200  # a state that the same images no longer show is taken back after this many
+
+
+class Announced(Struct, frozen=True):
+    event: str | None = None  # the one that is going on
+    images: int = 0  # the session's size when it began or ended
+    closed: bool = False  # a later session was said to have ended it
+
+
+class Change(NamedTuple):
+    type: str
+    words: TrendWords
+
+
+def follow(
+    sessions: dict[int, Announced], session: int, trend: Trend
+) -> tuple[dict[int, Announced], Change | None]:
+    """The sessions whose announced state changes, and the alert if there is one."""
+    event = EVENTS.get(trend.state)
+    if session not in sessions:
+        going_on = {n: s for n, s in sorted(sessions.items()) if s.event and not s.closed}
+        changed = {number: replace(state, closed=True) for number, state in going_on.items()}
+        changed[session] = Announced(event, trend.images if event else 0)
+        if event:
+            return changed, Change(event, describe_trend(trend))
+        ended = [state.event for state in going_on.values()]
+        return changed, _ended(
+            ended[-1], trend, "A new training session began. "
+        ) if ended else None
+
+    last = sessions[session]
+    news = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
+    if event == last.event or not news:
+        return {}, None
+    changed = {session: Announced(event, trend.images)}
+    if event:
+        return changed, Change(event, describe_trend(trend))
+    return changed, None if last.closed else _ended(last.event, trend, "")
+
+
+def _ended(event: str | None, trend: Trend, why: str) -> Change:
+    now = describe_trend(trend)
+    words = TrendWords(f"The {event} has ended", f"{why}{now.title}. {now.evidence}", now.action)
+    return Change(f"{event}_ended", words)

@@ -1,0 +1,175 @@
+"""The report's findings in plain words."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from headstart.analysis.breakdowns import KindRow
+from headstart.analysis.counts import level_of
+from headstart.analysis.labeling_time import LabelingTime
+from headstart.analysis.points import Summary
+from headstart.analysis.trend import Trend
+from headstart.analysis.trend_words import TrendWords, describe_trend
+from headstart.text import counted, duration, percent
+
+REASONS = {
+    "skipped": "The labeler skipped the task.",
+    "copied": "A copy of another annotation.",
+    "auto_accepted": "Made from a prediction with no labeler looking at it.",
+    "no_prediction": "Labeled with no prelabels.",
+    "prediction_unknown": "Prelabels were used, or may have been, but their content is not known.",
+    "unreadable": "The annotation or its prediction could not be read.",
+}
+
+_HEADLINES = {
+    "low": "Labelers redo most of the prelabels",
+    "moderate": "The prelabels help, but need a lot of correcting",
+    "high": "The prelabels do most of the work",
+    "excellent": "The prelabels need almost no correcting",
+}
+_ONLY_IDS = (
+    "This file names predictions by id and does not hold their content. With a live ML backend "
+    "the Export button never gives it: `headstart connect PROJECT_ID` reads it from Label Studio."
+)
+_GONE = (
+    "Their prediction was deleted before Headstart saw it, or a resumed draft left no trace of "
+    "which one it began with. Keep old predictions until their tasks are labeled."
+)
+
+
+class Verdict(Struct):
+    headline: str
+    text: str
+    checks: list[str] = []  # what to look at, when there is no score
+    trend: TrendWords | None = None
+
+
+def noun(kinds: Sequence[KindRow]) -> str:
+    """What to call the regions: "boxes" if that is all there is."""
+    return kinds[0].plural if len(kinds) == 1 else "regions"
+
+
+def scored(summary: Summary, time: LabelingTime | None, trend: Trend, regions: str) -> Verdict:
+    assert summary.score is not None
+    headline = _HEADLINES[level_of(summary.score)]
+    sentences = [
+        f"The assistance score is {percent(summary.score)} on {counted(summary.images, 'image')}.",
+        f"{regions.capitalize()} kept as predicted: {summary.kept:,}; "
+        f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
+        f"added by hand: {summary.missed:,}.",
+    ]
+    if time and time.measured and time.estimate_disagrees:
+        headline = _measured_headline(time)
+        sentences.insert(0, _measurement(time))
+        sentences.append(
+            f"The score suggests {duration(time.by_hand_seconds - time.with_prelabels_seconds)} "
+            "saved per image, which is outside the measured interval: go by the measurement."
+        )
+    elif time:
+        sentences.append(
+            f"That saves an estimated {duration(time.saved_seconds)} on {images_meant(time)}."
+        )
+    return Verdict(headline, " ".join(sentences), trend=describe_trend(trend))
+
+
+def images_meant(time: LabelingTime) -> str:
+    which = "left to label" if time.on_remaining else "compared"
+    return f"the {counted(time.on_images, 'image')} {which}"
+
+
+def _measured_headline(time: LabelingTime) -> str:
+    assert time.measured
+    if time.measured.high < 0:
+        return "The prelabels slow labelers down"
+    if time.measured.low <= 0:
+        return "The prelabels show no clear time saving"
+    share = time.measured.saved_per_image / time.by_hand_seconds
+    return f"The prelabels save {percent(share)} of the labeling time"
+
+
+def _measurement(time: LabelingTime) -> str:
+    assert time.measured
+    measured = time.measured
+    return (
+        f"Measured, an image takes {duration(measured.with_prelabels_seconds)} with prelabels and "
+        f"{duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
+        f"{'saved' if measured.saved_per_image >= 0 else 'lost'} on {images_meant(time)}."
+    )
+
+
+def not_scored(
+    left_out: Mapping[str, int],
+    *,
+    compared: int,
+    unscored: Mapping[str, int],
+    dropped: int,
+    unopened: Sequence[str],
+    model_version: str | None,
+    filtered: bool,
+    from_file: bool,
+) -> Verdict:
+    """Why there is no score, and what to check."""
+    checks = []
+    if compared:
+        why = f"The {counted(compared, 'compared image')} had no region to score on either side."
+        if unscored:
+            checks.append(f"Results of these kinds are not scored: {', '.join(sorted(unscored))}.")
+        if dropped:
+            checks.append("Every predicted region is below the confidence threshold. Lower it.")
+    elif filtered:
+        why = "No compared image fits the filters."
+        checks.append("Widen the filters, or clear them.")
+    elif total := sum(left_out.values()):
+        reasons = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in left_out.items() if n)
+        why = f"None of the {counted(total, 'annotation')} could be compared: {reasons}."
+        checks = _checks(left_out, unopened, model_version, from_file)
+    else:
+        why = "There are no annotations yet."
+        checks.append(
+            "Submit a task with prelabels, and export the project again as JSON."
+            if from_file
+            else "Submit a task with prelabels. If it does not show here, run `headstart doctor`."
+        )
+    return Verdict("Not scored yet", why, checks)
+
+
+def _checks(
+    left_out: Mapping[str, int], unopened: Sequence[str], model_version: str | None, from_file: bool
+) -> list[str]:
+    checks = []
+    versions = ", ".join(f'"{version}"' for version in unopened[:20])
+    if left_out["prediction_unknown"]:
+        checks.append(_ONLY_IDS if from_file else _GONE)
+    if left_out["no_prediction"] and model_version is not None:
+        there = f" The annotated tasks have these versions: {versions}." if unopened else ""
+        checks.append(f'No annotated task has a prediction of version "{model_version}".{there}')
+    elif left_out["no_prediction"]:
+        checks.append(
+            "Labelers started from a blank canvas. In Label Studio, check that the tasks have "
+            "predictions with regions, and that Settings > Annotation > Prelabeling is on and "
+            "names their model version."
+        )
+        if unopened:
+            checks.append(
+                "There are predictions that nobody opened. `headstart score EXPORT "
+                f"--model-version V` grades them against the labels, where V is one of: {versions}."
+            )
+    if left_out["auto_accepted"]:
+        checks.append(
+            "Annotations made from predictions in bulk say nothing about a labeler's work. "
+            "Have someone open and submit tasks."
+        )
+    if left_out["unreadable"]:
+        checks.append("Mend the unreadable annotations. The report lists each with its cause.")
+    return checks or ["Submit a task that opens with prelabels."]
+
+
+def notices(summary: Summary, left_out: Mapping[str, int], from_file: bool) -> list[str]:
+    """What a reader must know before trusting a score."""
+    unknown = left_out["prediction_unknown"]
+    if summary.score is None or unknown * 10 < summary.images:
+        return []
+    return [
+        f"The score leaves out {counted(unknown, 'annotation')} whose prelabels are not known. "
+        + ("`headstart connect PROJECT_ID` may find them in Label Studio." if from_file else _GONE)
+    ]
