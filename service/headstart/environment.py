@@ -1,0 +1,91 @@
+"""Where things are, and the secrets: read from the environment and the data directory."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import platformdirs
+
+from headstart.errors import InputError
+
+DEFAULT_PORT = 8000
+SECRETS = {"HEADSTART_TOKEN": "token", "HEADSTART_WEBHOOK_SECRET": "webhook-secret"}
+
+
+@dataclass(frozen=True)
+class Secrets:
+    token: str = field(repr=False)
+    webhook: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Environment:
+    variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+    def get(self, name: str) -> str | None:
+        """An empty variable is an unset one, as Compose passes those on."""
+        return self.variables.get(name, "").strip() or None
+
+    def address(self, name: str) -> str | None:
+        """A web address with no slash at its end."""
+        value = self.get(name)
+        return value and checked_address(value, name)
+
+    @property
+    def data_dir(self) -> Path:
+        named = self.get("HEADSTART_DATA_DIR")
+        path = Path(named).expanduser() if named else platformdirs.user_data_path("headstart")
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path
+
+    @property
+    def label_studio_link(self) -> str | None:
+        """Where people reach Label Studio, unless reports are to have no links."""
+        if self.get("LABEL_STUDIO_PUBLIC_URL") == "none":
+            return None
+        return self.address("LABEL_STUDIO_PUBLIC_URL") or self.address("LABEL_STUDIO_URL")
+
+    def secrets(self) -> Secrets:
+        """Those that are not set are generated on first use and kept in the data directory."""
+        token, webhook = (
+            self.get(variable) or stored_secret(self.data_dir / name)
+            for variable, name in SECRETS.items()
+        )
+        if token == webhook:
+            raise InputError(
+                "HEADSTART_TOKEN and HEADSTART_WEBHOOK_SECRET must differ: everyone in Label "
+                "Studio can read the webhook's secret."
+            )
+        return Secrets(token, webhook)
+
+
+def checked_address(value: str, name: str) -> str:
+    try:
+        parts = urlsplit(value)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or parts.username or parts.query or parts.fragment:
+        raise InputError(
+            f"{name} must be an address such as http://localhost:8080, with no login or query."
+        )
+    return value.rstrip("/")
+
+
+def stored_secret(path: Path, spell: Callable[[bytes], str] = bytes.hex) -> str:
+    if not path.exists():
+        # Linked into place when whole, so that processes which start together agree on one.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(spell(secrets.token_bytes(32)))
+            draft.flush()
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    if secret := path.read_text().strip():
+        return secret
+    raise InputError(f"{path} is empty. Delete it, and a new secret is generated.")

@@ -1,0 +1,109 @@
+"""Calls Label Studio's API. The SDK handles the tokens; replies are decoded with msgspec."""
+
+from functools import cached_property
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from headstart.environment import Environment
+from headstart.errors import InputError, UnavailableError
+
+TIMEOUT = httpx.Timeout(60, connect=5)
+
+Reply = TypeVar("Reply")
+
+
+class LabelStudioError(UnavailableError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status  # None if there was no usable answer
+
+
+class LabelStudio:
+    def __init__(self, url: str, api_key: str) -> None:
+        self.url = url
+        self._api_key = api_key
+
+    @classmethod
+    def from_environment(cls, environment: Environment) -> "LabelStudio":
+        url, key = environment.address("LABEL_STUDIO_URL"), environment.get("LABEL_STUDIO_API_KEY")
+        if not url or not key:
+            raise InputError(
+                "Set LABEL_STUDIO_URL to Label Studio's address, and LABEL_STUDIO_API_KEY to the "
+                "token from its Account & Settings page."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("LABEL_STUDIO_API_KEY holds characters that no token has.")
+        return cls(url, key)
+
+    @cached_property
+    def _sdk(self) -> Any:
+        from label_studio_sdk import LabelStudio as Sdk
+
+        # No redirects: only the configured address is called. No retries: the SDK would repeat
+        # a POST, and the inbox already retries reads.
+        http = httpx.Client(timeout=TIMEOUT, follow_redirects=False)
+        sdk: Any = Sdk
+        return sdk(base_url=f"{self.url}/", api_key=self._api_key, httpx_client=http, max_retries=0)
+
+    def get(self, path: str, type_: type[Reply], **params: Any) -> Reply:
+        return self.decode(self.request("GET", path, params=params), type_)
+
+    def decode(self, response: httpx.Response, type_: type[Reply]) -> Reply:
+        try:
+            return msgspec.json.decode(response.content, type=type_)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise LabelStudioError(
+                f"The reply from {self.url}{response.url.path} is not what Label Studio "
+                f"sends: {error}. Check LABEL_STUDIO_URL."
+            ) from None
+
+    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """`path` is like `api/projects/1/`. Raises `LabelStudioError` unless it answers 2xx."""
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            send = self._sdk._client_wrapper.httpx_client.request  # gives the reply unparsed
+            response: httpx.Response = send(path, method=method, **arguments)
+            if response.status_code == 401:  # the access token may have run out on the way
+                self._sdk.get_auth_headers(refresh=True)
+                response = send(path, method=method, **arguments)
+        except ApiError as error:
+            status = 401 if error.status_code == 400 else error.status_code or 401
+            raise self._refusal(status, error.body, "api/token/refresh/") from None
+        except httpx.HTTPError as error:
+            raise LabelStudioError(
+                f"Label Studio does not answer at {self.url}: {error or type(error).__name__}. "
+                "Check that it runs, and LABEL_STUDIO_URL."
+            ) from None
+        except ValueError:
+            raise LabelStudioError(
+                f"{self.url} did not answer the token request as Label Studio does. "
+                "Check that it runs, and LABEL_STUDIO_URL."
+            ) from None
+        if not response.is_success:
+            raise self._refusal(response.status_code, _body(response), path)
+        return response
+
+    def _refusal(self, status: int, body: Any, path: str) -> LabelStudioError:
+        detail = ""
+        if isinstance(body, dict):
+            detail = str(body.get("validation_errors") or body.get("detail") or "")[:300]
+        if status == 401:
+            message = (
+                f"Label Studio refuses LABEL_STUDIO_API_KEY: {detail.rstrip('.')}. Create a "
+                "personal access token on its Account & Settings page."
+            )
+        elif 300 <= status < 400:
+            message = f"{self.url} redirects elsewhere. Set LABEL_STUDIO_URL to the final address."
+        else:
+            message = f"Label Studio answers {status} to /{path}{': ' if detail else '.'}{detail}"
+        return LabelStudioError(message, status)
+
+
+def _body(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return None

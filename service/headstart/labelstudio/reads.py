@@ -1,0 +1,160 @@
+"""Reads that neither run a project's model nor lock Label Studio's database.
+
+`GET /api/tasks/ID` asks the ML backend for a prediction, and on SQLite an export makes labelers'
+submits fail. The task list with `review=true` does neither.
+"""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.tasks import Task, User, decode_task
+
+LISTED_AT_ONCE = 1000
+
+# `include` also filters the fields inside annotations. Leaving out the rest halves the time, and
+# keeps the tasks' data in Label Studio.
+_SCORED_FIELDS = (
+    "id,updated_at,annotations,predictions,result,created_at,draft_created_at,lead_time,"
+    "was_cancelled,completed_by,parent_prediction,parent_annotation,model_version,score"
+)
+
+Entry = TypeVar("Entry")
+
+
+class ProjectInfo(Struct):
+    id: int
+    title: str | None = None
+    created_at: str | None = None
+    parsed_label_config: dict[str, Any] | None = None
+
+    @property
+    def controls(self) -> list[str] | None:
+        """The names of its controls. A Repeater's are templates, and so not known."""
+        names = sorted(self.parsed_label_config or ())
+        return names if names and not any("{" in name for name in names) else None
+
+
+class Listed(Struct):
+    id: int
+    updated_at: datetime | None = None
+    annotators: list[Any] | None = None
+    total_annotations: int | None = None
+    cancelled_annotations: int | None = None
+
+    @property
+    def may_be_annotated(self) -> bool:
+        # The counters lag behind bulk actions, and `annotators` leaves out deleted users.
+        return bool(self.annotators or self.cancelled_annotations or self.total_annotations != 0)
+
+
+class Page(Struct, Generic[Entry]):
+    total: int
+    tasks: list[Entry]
+
+
+class _OfProject(Struct):
+    project: int | None = None
+
+
+def project_info(api: LabelStudio, project: int) -> ProjectInfo:
+    try:
+        return api.get(f"api/projects/{project}/", ProjectInfo)
+    except LabelStudioError as error:
+        if error.status != 404:
+            raise
+        raise LabelStudioError(
+            f"Label Studio at {api.url} has no project {project}. A project's id is the number "
+            "after /projects/ in its address.",
+            404,
+        ) from None
+
+
+def people(api: LabelStudio) -> dict[int, str] | None:
+    """Users' names by their ids, or None if the token may not list them."""
+    try:
+        users = api.get("api/users/", list[User])
+    except LabelStudioError:
+        return None
+    return {user.id: user.name for user in users if user.id is not None and user.name}
+
+
+def newest_change(api: LabelStudio, project: int) -> Page[Listed]:
+    """The number of tasks, and the one that changed last."""
+    query = {"ordering": ["-tasks:updated_at"]}
+    return task_list(api, project, Page[Listed], query, page_size=1, include="id,updated_at")
+
+
+def list_tasks(api: LabelStudio, project: int, after: int, since: float | None) -> Page[Listed]:
+    """The next tasks by id, with no content. Page numbers would shift when a task is deleted."""
+    conditions = [_greater("id", "Number", after)]
+    if since is not None:
+        # Label Studio answers 500 to any other form of the time.
+        moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        conditions.append(_greater("updated_at", "Datetime", moment))
+    query = {"filters": {"conjunction": "and", "items": conditions}, "ordering": ["tasks:id"]}
+    fields = ",".join(Listed.__struct_fields__)
+    return task_list(api, project, Page[Listed], query, page_size=LISTED_AT_ONCE, include=fields)
+
+
+def fetch_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> list[Task]:
+    """With their annotations and predictions. Deleted tasks are absent."""
+    found: list[Task] = []
+    wanted = set(ids)
+    while wanted:  # an empty selection would mean the whole project
+        query = {"selectedItems": {"all": False, "included": sorted(wanted)}}
+        page = task_list(
+            api,
+            project,
+            Page[Raw],
+            query,
+            page_size=len(wanted),
+            fields="all",
+            include=_SCORED_FIELDS,
+        )
+        tasks = [task for task in map(decode_task, page.tasks) if task.id in wanted]
+        if any(task.annotations is None for task in tasks):
+            raise LabelStudioError("Label Studio sent a task without its list of annotations.")
+        found += tasks
+        wanted -= {task.id for task in tasks}
+        if not tasks or page.total <= len(page.tasks):  # else its page size is capped
+            break
+    return found
+
+
+def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
+    """A second opinion on a task that the list left out. Its id may be another project's now."""
+    try:
+        annotations = api.get(f"api/tasks/{task}/annotations/", list[_OfProject])
+    except LabelStudioError as error:
+        if error.status in (403, 404):
+            return False
+        raise
+    return any(annotation.project in (project, None) for annotation in annotations)
+
+
+def task_list(
+    api: LabelStudio, project: int, type_: type[Page[Entry]], query: object, **params: object
+) -> Page[Entry]:
+    return api.get(
+        "api/tasks/",
+        type_,
+        project=project,
+        review="true",
+        resolve_uri="false",
+        query=msgspec.json.encode(query).decode(),
+        **params,
+    )
+
+
+def _greater(column: str, type_: str, value: object) -> dict[str, object]:
+    return {
+        "filter": f"filter:tasks:{column}",
+        "operator": "greater",
+        "type": type_,
+        "value": value,
+    }

@@ -1,0 +1,167 @@
+"""Label Studio's webhooks: reading one, and registering ours."""
+
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from headstart.errors import InputError
+from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.tasks import Annotation, Id, salvage_annotation
+
+_SAVED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
+ACTIONS = (*_SAVED, "ANNOTATIONS_DELETED", "TASKS_DELETED")
+MARK = "X-Headstart"  # a header by which our webhook is known after its address has changed
+
+_NULL = Raw(b"null")
+
+
+class PayloadMissing(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            'A webhook came without its payload, so it names no task. Turn on "Send payload" in '
+            "Label Studio under Settings > Webhooks, or run `headstart connect PROJECT_ID` again."
+        )
+
+
+class Change(NamedTuple):
+    """A deleted annotation comes without its task."""
+
+    task: int | None
+    annotation: int | None = None
+    hint: bytes | None = None
+
+
+class Event(NamedTuple):
+    project: int
+    title: str
+    changes: list[Change]
+
+
+class _Reference(Struct):
+    id: Id
+
+
+class _Project(Struct):
+    id: Annotated[int, Meta(ge=1, le=2**31 - 1)]
+    title: str | None = None
+
+
+class _Hint(Struct):
+    """What the API will not give later, or may have lost by then."""
+
+    id: Id
+    task: Id
+    unique_id: str | None = None
+    created_at: str | None = None
+    parent_prediction: Id | None = None
+    prediction: Raw = _NULL
+
+
+class _Action(Struct):
+    action: str
+
+
+class _Body(Struct):
+    project: _Project | None = None
+    annotation: _Hint | list[_Hint] | None = None
+    annotations: list[_Reference] | None = None
+    tasks: list[_Reference] | None = None
+
+
+_decode_action = msgspec.json.Decoder(_Action).decode
+_decode_body = msgspec.json.Decoder(_Body).decode
+
+
+def parse_webhook(data: bytes) -> Event | None:
+    """None for an action that changes no score. Nothing else of the body is kept: it holds the
+    project's token and the login for its data."""
+    try:
+        action = _decode_action(data).action
+        if action not in ACTIONS:
+            return None
+        body = _decode_body(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"This is not a Label Studio webhook: {error}.") from None
+    if body == _Body():
+        raise PayloadMissing
+    if body.project is None:
+        raise InputError(f"The {action} webhook has no `project`.")
+    title = (body.project.title or "").replace("\0", "")
+    return Event(body.project.id, title, _changes(action, body))
+
+
+def _changes(action: str, body: _Body) -> list[Change]:
+    if action in _SAVED and body.annotation is not None:
+        hints = body.annotation if isinstance(body.annotation, list) else [body.annotation]
+        return [Change(hint.task, hint.id, msgspec.json.encode(hint)) for hint in hints]
+    if action == "ANNOTATIONS_DELETED" and body.annotations is not None:
+        return [Change(None, annotation.id) for annotation in body.annotations]
+    if action == "TASKS_DELETED" and body.tasks is not None:
+        return [Change(task.id) for task in body.tasks]
+    key = "annotation" if action in _SAVED else action.partition("_")[0].lower()
+    raise InputError(f"The {action} webhook has no `{key}`.")
+
+
+def read_hint(hint: bytes) -> Annotation:
+    try:
+        return salvage_annotation(msgspec.json.decode(hint))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return Annotation()  # belongs to no annotation: the task is scored without it
+
+
+class Webhook(Struct):
+    id: int
+    url: str
+    project: int | None = None
+    headers: dict[str, str] | None = None
+    is_active: bool = True
+    send_payload: bool = True
+    send_for_all_actions: bool = True
+    actions: list[str] = []
+
+
+def list_webhooks(api: LabelStudio, project: int) -> list[Webhook]:
+    found = api.get("api/webhooks/", list[Webhook], project=project)
+    return [webhook for webhook in found if webhook.project == project]
+
+
+def own_webhooks(api: LabelStudio, project: int, url: str, installation: str) -> list[Webhook]:
+    return [
+        webhook
+        for webhook in list_webhooks(api, project)
+        if webhook.url == url or (webhook.headers or {}).get(MARK) == installation
+    ]
+
+
+def register(api: LabelStudio, project: int, url: str, secret: str, installation: str) -> None:
+    """Creates our webhook, or brings it up to date. The project's other webhooks stay."""
+    ours = next(iter(own_webhooks(api, project, url, installation)), None)
+    headers = (ours and ours.headers) or {}
+    wanted: dict[str, Any] = {
+        "project": project,
+        "url": url,
+        "headers": headers | {"Authorization": f"Bearer {secret}", MARK: installation},
+        "actions": ACTIONS,
+        "send_for_all_actions": False,
+        "send_payload": True,
+        "is_active": True,
+    }
+    try:
+        if ours:
+            api.request("PATCH", f"api/webhooks/{ours.id}/", json=wanted)
+        else:
+            api.request("POST", "api/webhooks/", json=wanted)
+    except LabelStudioError as error:
+        if "reserved network address" in str(error):
+            raise InputError(
+                f"Label Studio refuses to send webhooks to the local address {url}. Start Label "
+                "Studio with SSRF_PROTECTION_ENABLED=false, or set HEADSTART_PUBLIC_URL to a "
+                "public address."
+            ) from None
+        if error.status in (400, 403):
+            raise InputError(
+                f"Label Studio refuses the webhook address {url}. Set HEADSTART_PUBLIC_URL to one "
+                f"that it can resolve, with a dot in the host's name. {error}"
+            ) from None
+        raise
