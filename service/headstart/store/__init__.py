@@ -1,0 +1,1 @@
+"""Tables, queries and migrations. Each query takes the connection to run on."""

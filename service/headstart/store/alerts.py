@@ -1,0 +1,92 @@
+"""Alerts, the states that they announced, and their deliveries."""
+
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.store.database import upsert
+from headstart.store.tables import alerts, deliveries, watches
+
+DeliveryState = Literal["delivered", "retrying", "gave_up"]
+
+
+class Outgoing(NamedTuple):
+    alert_id: str
+    project_id: int
+    body: bytes
+    attempts: int
+    due_at: float
+
+
+class Attempt(NamedTuple):
+    alert_id: str
+    channel_key: str
+    project_id: int
+    channel: str
+    state: DeliveryState
+    attempts: int
+    due_at: float
+    error: str | None
+
+
+def watched(connection: Connection, project: int) -> dict[str, Any]:
+    select = sql.select(watches.c.subject, watches.c.state).where(watches.c.project_id == project)
+    return dict(connection.execute(select).all())
+
+
+def watch(connection: Connection, project: int, subject: str, state: Any) -> None:
+    row = {"project_id": project, "subject": subject, "state": state}
+    upsert(connection, watches, [row], update=["state"])
+
+
+def add(connection: Connection, alert_id: str, project: int, now: float, body: bytes) -> None:
+    row = {"alert_id": alert_id, "project_id": project, "created_at": now, "body": body}
+    connection.execute(sql.insert(alerts), row)
+
+
+def newest(connection: Connection, project: int | None, most: int) -> list[bytes]:
+    select = sql.select(alerts.c.body).order_by(alerts.c.created_at.desc()).limit(most)
+    if project is not None:
+        select = select.where(alerts.c.project_id == project)
+    return list(connection.scalars(select))
+
+
+def next_to_send(connection: Connection, channel_key: str, since: float) -> Outgoing | None:
+    """The oldest alert that the channel is still owed, so that they arrive in order."""
+    of_channel = sql.and_(
+        deliveries.c.alert_id == alerts.c.alert_id, deliveries.c.channel_key == channel_key
+    )
+    row = connection.execute(
+        sql.select(
+            alerts.c.alert_id,
+            alerts.c.project_id,
+            alerts.c.body,
+            sql.func.coalesce(deliveries.c.attempts, 0),
+            sql.func.coalesce(deliveries.c.due_at, 0),
+        )
+        .outerjoin(deliveries, of_channel)
+        .where(alerts.c.created_at >= since)
+        .where(sql.func.coalesce(deliveries.c.state, "retrying") == "retrying")
+        .order_by(alerts.c.created_at)
+        .limit(1)
+    ).first()
+    return Outgoing(*row) if row else None
+
+
+def record(connection: Connection, attempt: Attempt) -> None:
+    upsert(connection, deliveries, [attempt._asdict()], ["state", "attempts", "due_at", "error"])
+
+
+def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt]:
+    select = sql.select(*(deliveries.c[name] for name in Attempt._fields))
+    rows = connection.execute(
+        select.where(deliveries.c.alert_id.in_(alert_ids)).order_by("channel")
+    )
+    return [Attempt(*row) for row in rows]
+
+
+def retry_all(connection: Connection) -> int:
+    failed = sql.update(deliveries).where(deliveries.c.state != "delivered")
+    return connection.execute(failed.values(state="retrying", attempts=0, due_at=0)).rowcount

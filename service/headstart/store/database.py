@@ -1,0 +1,124 @@
+"""The connection to SQLite or PostgreSQL, and what differs between them."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import filelock
+import sqlalchemy as sql
+from sqlalchemy import Connection
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from headstart.errors import InputError, UnavailableError
+
+FILE_NAME = "headstart.sqlite3"
+
+
+class Database:
+    def __init__(self, data_dir: Path, url: str | None = None) -> None:
+        address = (
+            _address(url) if url else sql.URL.create("sqlite", database=str(data_dir / FILE_NAME))
+        )
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        self.file = Path(address.database or "") if self.is_sqlite else None
+        if self.file and not self.file.exists():
+            self.file.touch(mode=0o600)
+        self.engine = sql.create_engine(
+            address,
+            connect_args={"timeout": 5} if self.is_sqlite else {"connect_timeout": 5},
+            pool_size=8,
+            max_overflow=32,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,
+        )
+        if self.is_sqlite:
+            sql.event.listen(self.engine, "connect", _configure_sqlite)
+        # SQLite has one writer, and those that wait for it inside SQLite sleep far too long.
+        self._writer: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with _explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, on disk when the block ends."""
+        with self._writer, _explained(), self.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
+        """Whether the lock was had. It holds across processes, and ends with its holder."""
+        if self.file:
+            lock = filelock.FileLock(self.file.parent / "locks" / f"{name}.lock")
+            try:
+                lock.acquire(blocking=wait)
+            except filelock.Timeout:
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                lock.release()
+            return
+        with self.read() as connection:
+            key = sql.cast(crc32(name.encode()), sql.BigInteger)
+            take = sql.func.pg_advisory_xact_lock if wait else sql.func.pg_try_advisory_xact_lock
+            yield connection.scalar(sql.select(take(key))) is not False
+
+
+def upsert(
+    connection: Connection,
+    table: sql.Table,
+    rows: Sequence[Mapping[str, Any]],
+    update: Sequence[str] = (),
+) -> None:
+    """Inserts the rows. Where one exists, only the columns in `update` are written."""
+    if not rows:
+        return
+    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+    if update:
+        changes = {name: insert.excluded[name] for name in update}
+        insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+    else:
+        insert = insert.on_conflict_do_nothing()
+    connection.execute(insert, list(rows))
+
+
+def _address(url: str) -> sql.URL:
+    try:
+        address = sql.make_url(url)
+    except (ArgumentError, ValueError):
+        address = None
+    if address and address.get_backend_name() in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg")
+    if (
+        address
+        and address.drivername == "sqlite"
+        and address.database not in (None, "", ":memory:")
+    ):
+        return address
+    raise InputError("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.")
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")  # an answered webhook outlives a power cut
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise
+    except (DBAPIError, PoolTimeout) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise UnavailableError(f"Headstart's database cannot be used: {cause}.") from error

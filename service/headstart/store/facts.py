@@ -1,0 +1,16 @@
+"""A few named values that the processes of one installation share."""
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.store.database import upsert
+from headstart.store.tables import facts
+
+
+def get(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.scalar(sql.select(facts.c.value).where(facts.c.name == name))
+    return value
+
+
+def put(connection: Connection, name: str, value: str, *, replace: bool = True) -> None:
+    upsert(connection, facts, [{"name": name, "value": value}], ["value"] if replace else [])

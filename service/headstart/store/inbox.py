@@ -1,0 +1,110 @@
+"""The tasks that changed and are not scored yet. Redis only carries the wake-up call."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.store.tables import annotations, inbox
+
+Arrival = tuple[int, int | None, int | None, bytes | None]  # project, task, annotation, hint
+
+
+class Entry(NamedTuple):
+    id: int
+    task_id: int
+    hint: bytes | None
+    attempts: int
+
+
+class Failure(NamedTuple):
+    task: int
+    attempts: int
+    error: str
+
+
+def add(connection: Connection, arrivals: Iterable[Arrival], now: float, *, live: bool) -> None:
+    names = ("project_id", "task_id", "annotation_id", "hint")
+    rows = [dict(zip(names, row, strict=True), live=live, received_at=now) for row in arrivals]
+    if rows:
+        connection.execute(sql.insert(inbox), rows)
+
+
+def has_unplaced(connection: Connection, project: int) -> bool:
+    return bool(connection.scalar(sql.select(sql.exists().where(_unplaced(project)))))
+
+
+def place_deletions(connection: Connection, project: int) -> None:
+    """Finds the task of each deleted annotation. One that was never stored needs nothing."""
+    entries = connection.execute(
+        sql.select(inbox.c.id, annotations.c.task_id, inbox.c.received_at)
+        .outerjoin(
+            annotations,
+            sql.and_(
+                annotations.c.project_id == project,
+                annotations.c.annotation_id == inbox.c.annotation_id,
+            ),
+        )
+        .where(_unplaced(project))
+    ).all()
+    remove(connection, {id_ for id_, _, _ in entries})
+    tasks = {task for _, task, _ in entries if task is not None}
+    oldest = min((received for _, _, received in entries), default=0)
+    add(connection, [(project, task, None, None) for task in tasks], oldest, live=True)
+
+
+def due(connection: Connection, project: int, now: float, most: int, *, live: bool) -> list[Entry]:
+    """Every entry of up to `most` tasks that are due, oldest first."""
+    ours = inbox.c.project_id == project
+    tasks = connection.scalars(
+        sql.select(inbox.c.task_id)
+        .where(ours, inbox.c.live == live, inbox.c.due_at <= now, inbox.c.task_id.is_not(None))
+        .order_by(inbox.c.due_at)
+        .limit(most)
+    ).all()
+    if not tasks:
+        return []
+    columns = (inbox.c[name] for name in Entry._fields)
+    rows = connection.execute(sql.select(*columns).where(ours, inbox.c.task_id.in_(set(tasks))))
+    return sorted(Entry(*row) for row in rows)
+
+
+def remove(connection: Connection, ids: Collection[int]) -> None:
+    if ids:
+        one = sql.delete(inbox).where(inbox.c.id == sql.bindparam("entry"))
+        connection.execute(one, [{"entry": id_} for id_ in ids])
+
+
+def postpone(
+    connection: Connection, ids: Collection[int], attempts: int, due_at: float, error: str
+) -> None:
+    changes = {"attempts": attempts, "due_at": due_at, "error": error}
+    connection.execute(sql.update(inbox).where(inbox.c.id.in_(ids)).values(changes))
+
+
+def waiting(connection: Connection, project: int, *, live: bool) -> int:
+    """How many entries have not had their first try."""
+    count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)
+    return connection.scalar(count.where(inbox.c.due_at == 0)) or 0
+
+
+def oldest_waiting(connection: Connection, project: int) -> float | None:
+    """When the oldest webhook arrived that has not had its first try."""
+    oldest = sql.select(sql.func.min(inbox.c.received_at)).where(inbox.c.project_id == project)
+    found: float | None = connection.scalar(oldest.where(inbox.c.live, inbox.c.due_at == 0))
+    return found
+
+
+def failures(connection: Connection, project: int) -> list[Failure]:
+    rows = connection.execute(
+        sql.select(inbox.c.task_id, sql.func.max(inbox.c.attempts), sql.func.max(inbox.c.error))
+        .where(inbox.c.project_id == project, inbox.c.attempts > 0)
+        .group_by(inbox.c.task_id)
+        .order_by(inbox.c.task_id)
+    )
+    return [Failure(*row) for row in rows]
+
+
+def _unplaced(project: int) -> sql.ColumnElement[bool]:
+    return sql.and_(inbox.c.project_id == project, inbox.c.task_id.is_(None))

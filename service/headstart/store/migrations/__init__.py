@@ -1,0 +1,38 @@
+"""Brings a database up to date. Each file in `versions` starts with its four-digit revision."""
+
+from pathlib import Path
+
+import sqlalchemy as sql
+
+from headstart.errors import InputError
+from headstart.store.database import Database
+
+FOLDER = Path(__file__).parent
+
+
+def migrate(database: Database) -> None:
+    revisions = sorted(path.name[:4] for path in FOLDER.glob("versions/[0-9]*.py"))
+    found = _revision(database)
+    if found == revisions[-1]:
+        return  # without importing Alembic, which takes longer than most commands
+    if found and found not in revisions:
+        raise InputError("This database was written by a newer Headstart. Upgrade to open it.")
+
+    from alembic import command
+    from alembic.config import Config
+
+    with database.lock("migrate", wait=True), database.write() as connection:
+        if database.is_sqlite:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none for DDL
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "headstart.store:migrations")
+        command.upgrade(config, "head")
+
+
+def _revision(database: Database) -> str | None:
+    with database.read() as connection:
+        if not sql.inspect(connection).has_table("alembic_version"):
+            return None
+        found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
+        return found

@@ -1,0 +1,80 @@
+"""The projects that Headstart follows."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.errors import NotFoundError
+from headstart.store.database import upsert
+from headstart.store.tables import inbox, metadata, projects
+
+
+class StoredProject(NamedTuple):
+    project_id: int
+    title: str
+    identity: str | None
+    controls: list[str] | None
+    people: dict[str, str] | None
+    settings: dict[str, Any] | None
+    sweep: dict[str, Any] | None
+    sweep_at: float
+    synced_at: float | None
+    webhook_at: float | None
+    review_at: float | None
+    failures: int
+    retry_at: float
+    error: str | None
+
+
+_SELECT = sql.select(*(projects.c[name] for name in StoredProject._fields))
+
+
+def every(connection: Connection) -> list[StoredProject]:
+    return [StoredProject(*row) for row in connection.execute(_SELECT.order_by("project_id"))]
+
+
+def get(connection: Connection, project: int) -> StoredProject:
+    if 0 < project < 2**31 and (
+        row := connection.execute(_SELECT.where(projects.c.project_id == project)).first()
+    ):
+        return StoredProject(*row)
+    raise NotFoundError(f"Project {project} is not connected. Run `headstart connect {project}`.")
+
+
+def add(connection: Connection, project: int) -> None:
+    upsert(connection, projects, [{"project_id": project}])
+
+
+def heard_from(connection: Connection, titles: Mapping[int, str], now: float) -> None:
+    """A webhook from a project that is not known yet connects it."""
+    rows = [{"project_id": id_, "title": titles[id_], "webhook_at": now} for id_ in sorted(titles)]
+    upsert(connection, projects, rows, update=["webhook_at"])
+
+
+def update(connection: Connection, project: int, **values: Any) -> None:
+    connection.execute(sql.update(projects).where(projects.c.project_id == project).values(values))
+
+
+def review_by(connection: Connection, project: int, moment: float) -> None:
+    """Asks for a review, unless one is already asked for."""
+    update(connection, project, review_at=sql.func.coalesce(projects.c.review_at, moment))
+
+
+def sweep_all_now(connection: Connection) -> None:
+    connection.execute(sql.update(projects).values(sweep_at=0, retry_at=0))
+
+
+def with_work(connection: Connection, now: float) -> list[int]:
+    waiting = sql.exists().where(inbox.c.project_id == projects.c.project_id, inbox.c.due_at <= now)
+    work = sql.or_(projects.c.sweep_at <= now, projects.c.review_at <= now, waiting)
+    due = sql.and_(projects.c.retry_at <= now, work)
+    return list(connection.scalars(sql.select(projects.c.project_id).where(due)))
+
+
+def delete(connection: Connection, project: int) -> None:
+    """Everything that is stored of it."""
+    for table in metadata.tables.values():
+        if "project_id" in table.c:
+            connection.execute(sql.delete(table).where(table.c.project_id == project))

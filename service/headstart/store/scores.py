@@ -1,0 +1,116 @@
+"""Each annotation's outcomes and overlaps, as packed records that load straight into arrays.
+
+Outcomes are stored for the default thresholds. For any others they follow from the overlaps.
+Tasks are grouped in pages by their ids, and a page's revision changes with any of its tasks, so
+a reader keeps what it has loaded and reads only the pages that changed.
+"""
+
+import secrets
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.analysis.scored import IMAGE, NOTE, Measured, Scored
+from headstart.scoring.arrays import Table, owners
+from headstart.scoring.matching import OUTCOME, grade
+from headstart.scoring.names import Names
+from headstart.scoring.overlaps import PAIR, REGION, Overlaps
+from headstart.scoring.thresholds import Thresholds
+from headstart.store.database import upsert
+from headstart.store.tables import pages, scores
+
+TASKS_PER_PAGE = 1024  # stored in `pages`: a change needs a migration
+
+_decode_names = msgspec.json.Decoder(dict[int, str]).decode
+
+
+def pack(project: int, measured: Measured) -> list[dict[str, Any]]:
+    """The rows for `replace`. Made apart from it, to keep the transaction short."""
+    images, overlaps = measured.images, measured.overlaps
+    tables = {"notes": measured.notes, "outcomes": grade(overlaps, Thresholds())}
+    columns = {name: _split(t, len(images)) for name, t in (tables | overlaps._asdict()).items()}
+    return [
+        {
+            "project_id": project,
+            "task_id": task,
+            "annotation_id": annotation,
+            "image": images[row : row + 1].tobytes(),
+            **{name: blobs[row] for name, blobs in columns.items()},
+        }
+        for row, (task, annotation) in enumerate(images[["task", "annotation"]].tolist())
+    ]
+
+
+def replace(
+    connection: Connection,
+    project: int,
+    tasks: Collection[int],
+    rows: list[dict[str, Any]],
+    names: Names,
+) -> None:
+    """`rows` are all that `tasks` have now."""
+    connection.execute(
+        sql.delete(scores).where(scores.c.project_id == project, scores.c.task_id.in_(tasks))
+    )
+    if rows:
+        connection.execute(sql.insert(scores), rows)
+    touched = {task // TASKS_PER_PAGE for task in tasks}
+    known = _names(connection, project, touched)
+    changed = [
+        {
+            "project_id": project,
+            "page": page,
+            "revision": secrets.randbits(63),  # a counter would repeat itself after a restore
+            "names": msgspec.json.encode(known.get(page, {}) | names),
+        }
+        for page in touched
+    ]
+    upsert(connection, pages, changed, update=["revision", "names"])
+
+
+def revisions(connection: Connection, project: int) -> dict[int, int]:
+    select = sql.select(pages.c.page, pages.c.revision).where(pages.c.project_id == project)
+    return dict(connection.execute(select.order_by("page")).all())
+
+
+def load_page(connection: Connection, project: int, page: int, thresholds: Thresholds) -> Scored:
+    stored = thresholds == Thresholds()
+    wanted = ["image", "notes", *(["outcomes"] if stored else Overlaps._fields)]
+    first = page * TASKS_PER_PAGE
+    rows = connection.execute(
+        sql.select(*(scores.c[name] for name in wanted))
+        .where(scores.c.project_id == project)
+        .where(scores.c.task_id.between(first, first + TASKS_PER_PAGE - 1))
+        .order_by(scores.c.task_id, scores.c.annotation_id)
+    ).all()
+    # Read after the rows, so that a write in between can only add names.
+    names = Names(_names(connection, project, [page]).get(page, {}))
+    image, notes, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
+    if stored:
+        outcomes = _joined(rest[0], OUTCOME)
+    else:
+        outcomes = grade(Overlaps(*map(_joined, rest, (REGION, REGION, PAIR))), thresholds)
+    return Scored.of(np.frombuffer(b"".join(image), IMAGE), outcomes, _joined(notes, NOTE), names)
+
+
+def _names(connection: Connection, project: int, ids: Collection[int]) -> dict[int, dict[int, str]]:
+    select = sql.select(pages.c.page, pages.c.names)
+    rows = connection.execute(select.where(pages.c.project_id == project, pages.c.page.in_(ids)))
+    return {page: _decode_names(names) for page, names in rows}
+
+
+def _split(table: Table, images: int) -> list[bytes]:
+    data = table.tobytes()
+    edges = np.searchsorted(table["image"], np.arange(images + 1)) * table.itemsize
+    return [data[start:end] for start, end in pairwise(edges.tolist())]
+
+
+def _joined(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> Table:
+    table = np.frombuffer(bytearray().join(blobs), dtype)
+    table["image"] = owners(np.fromiter(map(len, blobs), np.int64, len(blobs)) // dtype.itemsize)
+    return table

@@ -1,0 +1,82 @@
+"""Every task of a project as last seen, and the regions of its annotations."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from headstart.store.database import upsert
+from headstart.store.tables import annotations, tasks
+
+
+def count(connection: Connection, project: int, up_to: int | None = None) -> int:
+    select = sql.select(sql.func.count()).where(tasks.c.project_id == project)
+    return (
+        connection.scalar(select if up_to is None else select.where(tasks.c.task_id <= up_to)) or 0
+    )
+
+
+def seen(connection: Connection, project: int, ids: Collection[int]) -> dict[int, float]:
+    """When each of those that are known was last changed."""
+    select = sql.select(tasks.c.task_id, tasks.c.updated_at)
+    rows = connection.execute(select.where(tasks.c.project_id == project, tasks.c.task_id.in_(ids)))
+    return dict(rows.all())
+
+
+def between(connection: Connection, project: int, after: int, last: int | None) -> set[int]:
+    select = sql.select(tasks.c.task_id).where(
+        tasks.c.project_id == project, tasks.c.task_id > after
+    )
+    return set(
+        connection.scalars(select if last is None else select.where(tasks.c.task_id <= last))
+    )
+
+
+def note(connection: Connection, project: int, updated_at: Mapping[int, float]) -> None:
+    rows = [{"project_id": project, "task_id": t, "updated_at": at} for t, at in updated_at.items()]
+    upsert(connection, tasks, rows, update=["updated_at"])
+
+
+def mark_all_changed(connection: Connection, project: int) -> None:
+    connection.execute(sql.update(tasks).where(tasks.c.project_id == project).values(updated_at=-1))
+
+
+def remove(connection: Connection, project: int, ids: Collection[int]) -> None:
+    if ids:
+        connection.execute(
+            sql.delete(tasks).where(tasks.c.project_id == project, tasks.c.task_id.in_(ids))
+        )
+
+
+def annotated(connection: Connection, project: int, ids: Collection[int]) -> set[int]:
+    return set(connection.scalars(sql.select(annotations.c.task_id).where(_of(project, ids))))
+
+
+def regions(
+    connection: Connection, project: int, ids: Collection[int]
+) -> dict[int, dict[int, bytes]]:
+    """By task, then by annotation."""
+    columns = annotations.c.task_id, annotations.c.annotation_id, annotations.c.regions
+    found: dict[int, dict[int, bytes]] = {}
+    for task, annotation, blob in connection.execute(sql.select(*columns).where(_of(project, ids))):
+        found.setdefault(task, {})[annotation] = blob
+    return found
+
+
+def replace_regions(
+    connection: Connection,
+    project: int,
+    ids: Collection[int],
+    rows: Iterable[tuple[int, int, bytes]],
+) -> None:
+    """`rows` are (task, annotation, regions): all that the tasks `ids` have now."""
+    connection.execute(sql.delete(annotations).where(_of(project, ids)))
+    if values := [
+        {"project_id": project, "task_id": task, "annotation_id": annotation, "regions": blob}
+        for task, annotation, blob in rows
+    ]:
+        connection.execute(sql.insert(annotations), values)
+
+
+def _of(project: int, ids: Collection[int]) -> sql.ColumnElement[bool]:
+    return sql.and_(annotations.c.project_id == project, annotations.c.task_id.in_(ids))
