@@ -1,0 +1,75 @@
+"""Takes in webhooks. A labeler's submit waits for the answer, so this calls nothing outside."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from headstart.errors import UnavailableError
+from headstart.labelstudio.webhooks import Event, PayloadMissing, parse_webhook
+from headstart.store import facts, inbox, projects
+from headstart.store.database import Database
+
+log = logging.getLogger(__name__)
+
+PAYLOAD_MISSING_AT = "payload_missing_at"
+
+
+@dataclass
+class _Commit:
+    events: list[Event] = field(default_factory=list)
+    tried: bool = False
+    error: Exception | None = None
+
+
+class Intake:
+    """Webhooks that arrive while one is being written share the next write to disk."""
+
+    def __init__(self, database: Database, wake: Callable[[], None]) -> None:
+        self._database = database
+        self._wake = wake
+        self._next = _Commit()
+        self._joining = threading.Lock()
+        self._writing = threading.Lock()
+
+    def receive(self, body: bytes) -> int:
+        """How many changes the webhook named. They are on disk when this returns."""
+        try:
+            event = parse_webhook(body)
+        except PayloadMissing as error:
+            self._look_everywhere(error)
+            raise
+        if event is None:
+            return 0
+        with self._joining:
+            commit = self._next
+            commit.events.append(event)
+        with self._writing:
+            if not commit.tried:
+                self._write(commit)
+        if commit.error:
+            raise UnavailableError(f"The webhook was not stored. {commit.error}")
+        return len(event.changes)
+
+    def _write(self, commit: _Commit) -> None:
+        with self._joining:
+            self._next = _Commit()
+        commit.tried, now = True, time.time()
+        arrivals = [(event.project, *change) for event in commit.events for change in event.changes]
+        try:
+            with self._database.write() as connection:
+                projects.heard_from(connection, {e.project: e.title for e in commit.events}, now)
+                inbox.add(connection, arrivals, now, live=True)
+        except Exception as error:  # every request of this commit must learn of it
+            log.error("Webhooks were not stored: %s", error)
+            commit.error = error
+        else:
+            self._wake()
+
+    def _look_everywhere(self, error: PayloadMissing) -> None:
+        log.warning("%s", error)
+        with self._database.write() as connection:
+            facts.put(connection, PAYLOAD_MISSING_AT, str(time.time()))
+            projects.sweep_all_now(connection)
+        self._wake()

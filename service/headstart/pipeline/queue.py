@@ -1,0 +1,123 @@
+"""Gets projects that have work to a worker: through RQ, or to threads of this process.
+
+The work itself is in the database. A job only names a project, so a lost job costs a second.
+"""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from headstart.errors import InputError
+from headstart.pipeline.delivery import start_couriers
+from headstart.pipeline.service import Service
+from headstart.pipeline.sync import run_step
+from headstart.store import projects
+
+if TYPE_CHECKING:
+    from rq import Queue
+
+log = logging.getLogger(__name__)
+
+QUEUE_NAME = "headstart"
+SYNC_JOB = "headstart_workers.jobs.sync_project"
+JOB_TIMEOUT_SECONDS = 1800
+LOOK_SECONDS = 1.0  # between looks at the database when nothing wakes the dispatcher
+GATHER_SECONDS = 0.02  # a burst of webhooks makes one job
+LOCAL_THREADS = 4
+
+
+class Dispatcher:
+    def __init__(self, service: Service, send: Callable[[Sequence[int]], None]) -> None:
+        self._service = service
+        self._send = send
+        self._woken = threading.Event()
+
+    def start(self) -> "Dispatcher":
+        with self._service.database.write() as connection:
+            projects.sweep_all_now(connection)  # webhooks were lost while the service was down
+        threading.Thread(target=self._run, name="dispatcher", daemon=True).start()
+        return self
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def _run(self) -> None:
+        last_problem = ""
+        while True:
+            self._woken.clear()
+            try:
+                with self._service.database.read() as connection:
+                    due = projects.with_work(connection, time.time())
+                if due:
+                    self._send(due)
+                last_problem = ""
+            except Exception as error:  # Redis or the database is down; the work waits
+                if str(error) != last_problem:
+                    log.warning("Work cannot be handed out: %s", error)
+                last_problem = str(error)
+            time.sleep(LOOK_SECONDS if last_problem else GATHER_SECONDS)
+            self._woken.wait(LOOK_SECONDS)
+
+
+def start_background(service: Service) -> Dispatcher:
+    """What every web and worker process runs beside its own job."""
+    start_couriers(service)
+    if url := service.environment.get("REDIS_URL"):
+        queue = open_queue(url)
+        return Dispatcher(service, lambda due: enqueue(queue, due)).start()
+    return Dispatcher(service, _Threads(service).run).start()
+
+
+def open_queue(url: str) -> "Queue":
+    from redis import Redis
+    from rq import Queue
+    from rq.serializers import JSONSerializer
+
+    try:
+        connection = Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5)
+    except ValueError:
+        raise InputError("REDIS_URL must look like redis://HOST:6379/0.") from None
+    # RQ's default is pickle, which would let whoever can write to Redis run code here.
+    return Queue(QUEUE_NAME, connection=connection, serializer=JSONSerializer)
+
+
+def enqueue(queue: "Queue", project_ids: Sequence[int]) -> None:
+    """One waiting job a project is enough. RQ's own `unique` would refuse it for minutes."""
+    waiting = {job_id.rpartition("-")[0] for job_id in queue.get_job_ids()}
+    for project_id in project_ids:
+        if f"sync-{project_id}" not in waiting:
+            queue.enqueue_call(
+                SYNC_JOB,
+                args=(project_id,),
+                job_id=f"sync-{project_id}-{uuid.uuid4().hex}",
+                timeout=JOB_TIMEOUT_SECONDS,
+                result_ttl=0,
+                failure_ttl=3600,
+            )
+
+
+class _Threads:
+    """Takes the steps itself, so that a first run needs no Redis."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._turns = threading.Semaphore(LOCAL_THREADS)
+        self._running: dict[int, threading.Event] = {}
+
+    def run(self, project_ids: Sequence[int]) -> None:
+        for project_id in project_ids:
+            if project_id not in self._running:
+                self._running[project_id] = threading.Event()
+                threading.Thread(target=self._work, args=(project_id,), daemon=True).start()
+            self._running[project_id].set()
+
+    def _work(self, project_id: int) -> None:
+        called = self._running[project_id]
+        while called.wait():
+            called.clear()
+            with self._turns:
+                if run_step(self._service, project_id):
+                    called.set()

@@ -1,0 +1,53 @@
+"""Looks at a project after its scores changed, and raises the alerts that are due."""
+
+import time
+
+import msgspec
+
+from headstart.analysis.report import trend_of
+from headstart.analysis.selection import Selection
+from headstart.analysis.trend_changes import Announced, follow
+from headstart.pipeline.alerts import new_alert, store_alert
+from headstart.pipeline.reports import describe, selection_of, settings_of
+from headstart.pipeline.service import Service
+from headstart.pipeline.sweep import sweep_of
+from headstart.store import alerts, inbox, projects
+from headstart.store.projects import StoredProject
+
+_SESSION = "session "
+
+
+def review(service: Service, project_id: int) -> None:
+    """Runs under the project's lock."""
+    with service.database.read() as connection:
+        project = projects.get(connection, project_id)
+        behind = inbox.waiting(connection, project_id, live=False)
+    # Half a backfill would announce states that are long past.
+    caught_up = not behind and sweep_of(project).since is not None
+    if caught_up:
+        _review_trend(service, project, selection_of(service, project, settings_of(project)))
+    with service.database.write() as connection:
+        projects.update(connection, project_id, review_at=None if caught_up else time.time() + 1)
+
+
+def _review_trend(service: Service, project: StoredProject, selection: Selection) -> None:
+    session, trend = trend_of(selection, settings_of(project))
+    if session is None:
+        return
+    with service.database.read() as connection:
+        announced = {
+            int(subject.removeprefix(_SESSION)): msgspec.convert(state, Announced)
+            for subject, state in alerts.watched(connection, project.project_id).items()
+            if subject.startswith(_SESSION)
+        }
+    changed, change = follow(announced, session, trend)
+    alert = change and new_alert(service, describe(service, project), *change)
+    if not changed:
+        return
+    with service.database.write() as connection:
+        for number, state in changed.items():
+            subject = f"{_SESSION}{number}"
+            alerts.watch(connection, project.project_id, subject, msgspec.to_builtins(state))
+        if alert:
+            alert.score, alert.session, alert.trend = trend.level, session, trend
+            store_alert(connection, alert)

@@ -1,0 +1,1 @@
+"""The RQ jobs and the worker process."""

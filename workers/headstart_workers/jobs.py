@@ -1,0 +1,21 @@
+"""The jobs that RQ runs."""
+
+from functools import cache
+
+from rq import Queue, get_current_job
+
+from headstart.pipeline.queue import enqueue
+from headstart.pipeline.service import Service
+from headstart.pipeline.sync import run_step
+
+
+@cache
+def service() -> Service:
+    """One for the process: jobs share its connections and what it has loaded."""
+    return Service()
+
+
+def sync_project(project_id: int) -> None:
+    """Takes one step. If there is more to do, the project goes to the back of the queue."""
+    if run_step(service(), project_id) and (job := get_current_job()):
+        enqueue(Queue(job.origin, job.connection, serializer=job.serializer), [project_id])

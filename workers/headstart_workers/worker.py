@@ -1,0 +1,50 @@
+"""The worker process."""
+
+import logging
+import os
+import threading
+import time
+
+from redis import RedisError
+from rq import SimpleWorker
+
+from headstart.errors import InputError
+from headstart.pipeline.queue import open_queue, start_background
+from headstart_workers.jobs import service
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 3
+
+
+class Worker(SimpleWorker):
+    """Runs jobs in its own process: a fork for each would load the SDK again every time."""
+
+    max_connection_wait_time = 2.0
+    stopping = False
+
+    def handle_warm_shutdown_request(self) -> None:
+        # A step that is cut off loses nothing, so there is no need to wait for a slow one.
+        self.stopping = True
+        deadline = threading.Timer(STOP_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+
+def work() -> None:
+    url = service().environment.get("REDIS_URL")
+    if not url:
+        raise InputError("Set REDIS_URL. Without it `headstart serve` does the work itself.")
+    log.info("Reading from %s", service().label_studio.url)
+    start_background(service())  # so that work goes on while no web process runs
+    while True:
+        queue = open_queue(url)
+        worker = None
+        try:
+            worker = Worker([queue], connection=queue.connection, serializer=queue.serializer)
+            worker.work(logging_level="WARNING")
+        except RedisError as error:
+            log.warning("Redis does not answer: %s", error)
+        if worker and worker.stopping:
+            return
+        time.sleep(1)  # RQ quits when Redis goes away in the middle of a job
