@@ -1,0 +1,1 @@
+"""The web service and the pages. Thin: parse, call a use case, present."""

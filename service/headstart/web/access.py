@@ -1,0 +1,95 @@
+"""Who may call what. A route needs the token unless it names another guard."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import Blueprint, Response, abort, current_app, redirect, request, session
+from werkzeug.wrappers import Response as AnyResponse
+
+from headstart.web import keys
+from headstart.web.context import as_json, as_page, context
+
+View = TypeVar("View", bound=Callable[..., Any])
+Guard = Callable[[], bool]
+
+# Another site, or another port of this host, cannot make a browser send this header.
+OWN_PAGE_HEADER = "X-Headstart-Page"
+
+routes = Blueprint("access", __name__)
+
+
+def guarded_by(guard: Guard) -> Callable[[View], View]:
+    def mark(view: View) -> View:
+        view.__dict__["guard"] = guard
+        return view
+
+    return mark
+
+
+def anyone() -> bool:
+    return True
+
+
+def label_studio() -> bool:
+    return _bears(context().secrets.webhook)
+
+
+def reader() -> bool:
+    if "Authorization" in request.headers and _bears(context().secrets.token):
+        return True
+    if not session.get("logged_in"):
+        return False
+    if request.method not in ("GET", "HEAD") and OWN_PAGE_HEADER not in request.headers:
+        abort(403, "A browser may change things only from Headstart's own pages.")
+    return True
+
+
+def _bears(secret: str) -> bool:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    return keys.same(given.strip(), secret) and scheme.lower() == "bearer"
+
+
+def wants_page() -> bool:
+    return not request.path.startswith(("/api/", "/webhook")) and (
+        request.path == "/" or "text/html" in request.headers.get("Accept", "")
+    )
+
+
+@routes.before_app_request
+def check() -> Response | None:
+    """Runs before anything reads the body."""
+    guard: Guard = getattr(current_app.view_functions.get(request.endpoint or ""), "guard", reader)
+    if guard():
+        return None
+    if wants_page():
+        refusal = as_page("login.html", 401, project=(request.view_args or {}).get("project_id"))
+    else:
+        which = "webhook secret" if guard is label_studio else "token"
+        refusal = as_json({"error": f"Send the {which} as `Authorization: Bearer`."}, 401)
+    refusal.headers["WWW-Authenticate"] = "Bearer"
+    return refusal
+
+
+@routes.route("/login", methods=["GET", "POST"])
+@guarded_by(anyone)
+def login() -> AnyResponse:
+    token = context().secrets.token
+    if request.method == "POST":
+        request.max_content_length = 4096
+        right, problem = keys.same(request.form.get("token", "").strip(), token), "Wrong token."
+    elif "key" in request.args:
+        right, problem = keys.opens_login(request.args["key"], token), "This link no longer works."
+    else:
+        return as_page("login.html")
+    if not right:
+        return as_page("login.html", 401, problem=problem)
+    session.permanent = True
+    session["logged_in"] = True
+    project = request.args.get("project", type=int)
+    return redirect(f"{request.script_root}/{f'projects/{project}' if project else ''}", 303)
+
+
+@routes.post("/logout")
+def logout() -> Response:
+    session.clear()
+    return Response(status=204)

@@ -1,0 +1,153 @@
+"""The JSON API, and the downloads."""
+
+from flask import Blueprint, Response, current_app, request
+
+from headstart import settings
+from headstart.analysis import points, spreadsheets
+from headstart.analysis.counts import level_of
+from headstart.analysis.report import Report
+from headstart.analysis.selection import Selection
+from headstart.pipeline import overview, reports
+from headstart.pipeline.alerts import Alert, recent_alerts
+from headstart.settings import Settings
+from headstart.web import keys, page
+from headstart.web.access import guarded_by, reader
+from headstart.web.context import as_download, as_json, asked, context, service
+from headstart.web.openapi import described, document
+
+LARGEST_CONFIG = 1 << 16
+
+routes = Blueprint("api", __name__, url_prefix="/api")
+
+
+def _report(project_id: int) -> Report:
+    return reports.project_report(service(), project_id, *asked())[0]
+
+
+def _selection(project_id: int) -> tuple[Selection, Settings]:
+    project, (overrides, filters) = service().project(project_id), asked()
+    chosen = reports.settings_of(project, overrides)
+    return reports.selection_of(service(), project, chosen, filters), chosen
+
+
+@routes.get("/projects")
+@described(list[overview.ProjectRow])
+def projects() -> Response:
+    """Every connected project, with its level, score and trend."""
+    return as_json(overview.project_rows(service()))
+
+
+@routes.get("/projects/<int:project_id>/report")
+@described(Report, query=True)
+def report(project_id: int) -> Response:
+    """The project's report as of now."""
+    return as_json(_report(project_id))
+
+
+@routes.get("/projects/<int:project_id>/report.html")
+@described("text/html", query=True)
+def report_file(project_id: int) -> Response:
+    """The report as one page that opens offline."""
+    found = _report(project_id)
+    body = page.offline_page(found, found.project.title if found.project else "")
+    return as_download(body.encode(), f"headstart-{project_id}.html", "text/html")
+
+
+@routes.post("/projects/<int:project_id>/reports")
+@described(Report, query=True, status=201)
+def keep_report(project_id: int) -> Response:
+    """Makes a report and keeps it."""
+    found = _report(project_id)
+    response = as_json(reports.keep(service(), found), 201)
+    response.headers["Location"] = f"{request.script_root}/api/reports/{found.report_id}"
+    return response
+
+
+@routes.get("/reports/<report_id>")
+@described(Report)
+def kept_report(report_id: str) -> Response:
+    """A report that was kept, unchanged."""
+    return as_json(reports.kept_json(service(), report_id))
+
+
+@routes.get("/projects/<int:project_id>/points.csv")
+@described("text/csv", query=True)
+def points_csv(project_id: int) -> Response:
+    """The report's points."""
+    selection, chosen = _selection(project_id)
+    found = points.points(selection.timeline, selection.counts, chosen.images_per_point)
+    return as_download(spreadsheets.points_csv(found), f"points-{project_id}.csv", "text/csv")
+
+
+@routes.get("/projects/<int:project_id>/images.csv")
+@described("text/csv", query=True)
+def images_csv(project_id: int) -> Response:
+    """A row for each annotation, compared or left out."""
+    body = spreadsheets.images_csv(_selection(project_id)[0])
+    return as_download(body, f"images-{project_id}.csv", "text/csv")
+
+
+def reader_or_badge_key() -> bool:
+    wanted = keys.badge_key(context().secrets.token, (request.view_args or {})["project_id"])
+    return keys.same(request.args.get("key", ""), wanted) or reader()
+
+
+@routes.get("/projects/<int:project_id>/badge.svg")
+@guarded_by(reader_or_badge_key)
+@described("image/svg+xml")
+def badge(project_id: int) -> Response:
+    """The efficiency level as a badge. The report page gives its address with a `key`."""
+    project = service().project(project_id)
+    selection = reports.selection_of(service(), project, reports.settings_of(project))
+    score = points.summarize(selection.counts).score
+    body = page.render("badge.svg", level=level_of(score), score=score)
+    return Response(body, mimetype="image/svg+xml")
+
+
+@routes.get("/projects/<int:project_id>/settings")
+@described(Settings)
+def saved_settings(project_id: int) -> Response:
+    """The project's saved settings, with the defaults filled in."""
+    return as_json(reports.settings_of(service().project(project_id)))
+
+
+@routes.route("/projects/<int:project_id>/settings", methods=["PUT", "PATCH"])
+@described(Settings, body=Settings)
+def save_settings(project_id: int) -> Response:
+    """Saves settings. PUT puts those not named back to their defaults; PATCH leaves them."""
+    request.max_content_length = LARGEST_CONFIG
+    values = settings.parse_config(request.get_data(), "The request")
+    merge = request.method == "PATCH"
+    return as_json(reports.save_settings(service(), project_id, values, merge=merge))
+
+
+@routes.get("/settings/schema")
+@described(dict)
+def settings_schema() -> Response:
+    """The JSON schema of the settings."""
+    return as_json(settings.schema())
+
+
+@routes.get("/alerts")
+@routes.get("/projects/<int:project_id>/alerts")
+@described(list[Alert])
+def alerts(project_id: int | None = None) -> Response:
+    """The newest hundred alerts, and how their delivery went."""
+    if project_id is not None:
+        service().project(project_id)
+    return as_json(recent_alerts(service(), project_id))
+
+
+@routes.get("/revision")
+@routes.get("/projects/<int:project_id>/revision")
+@described(str)
+def revision(project_id: int | None = None) -> Response:
+    """A text that changes when the reports do. Pages poll it."""
+    return as_json(overview.revision(service(), project_id))
+
+
+@routes.get("/openapi.json")
+@described(dict)
+def openapi() -> Response:
+    """This description of the API."""
+    return as_json(document(current_app, request.script_root))

@@ -1,0 +1,88 @@
+"""Builds the Flask application."""
+
+import logging
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response
+from werkzeug.exceptions import HTTPException
+
+from headstart.errors import HeadstartError
+from headstart.pipeline.intake import Intake
+from headstart.pipeline.service import Service
+from headstart.web import access, api, hooks, keys, pages
+from headstart.web.context import Context, as_json, as_page
+
+log = logging.getLogger(__name__)
+
+LARGEST_BODY = 256 << 20  # Label Studio sends up to 5,000 annotations in one webhook
+
+_HEADERS = {
+    # Plotly styles its charts inline.
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'self' 'unsafe-inline'; img-src 'self' data:; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(service: Service, wake: Callable[[], None]) -> Flask:
+    """`wake` is called after a webhook has been stored."""
+    secrets = service.environment.secrets()
+    public = urlsplit(service.environment.address("HEADSTART_PUBLIC_URL") or "")
+    app = Flask(__name__, static_folder=None)
+    app.config.update(
+        MAX_CONTENT_LENGTH=LARGEST_BODY,
+        SECRET_KEY=keys.derive(secrets.token, "session"),  # a new token logs everyone out
+        # Cookies ignore ports, so two services on one host need two names.
+        SESSION_COOKIE_NAME=f"headstart_{service.installation}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=public.scheme == "https",
+        SESSION_COOKIE_PATH=public.path or "/",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+    )
+    app.extensions["headstart"] = Context(service, secrets, Intake(service.database, wake))
+    for module in (access, hooks, api, pages):
+        app.register_blueprint(module.routes)
+    app.register_error_handler(Exception, _explain)
+    app.after_request(_add_headers)
+    if public.path:
+        app.wsgi_app = _mounted(app.wsgi_app, public.path)  # type: ignore[method-assign]
+    return app
+
+
+def _explain(error: Exception) -> Response:
+    if isinstance(error, HeadstartError):
+        status, message = error.http_status, str(error)
+    elif isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or error.name
+    else:
+        log.exception("A request failed")
+        status, message = 500, "Something went wrong in Headstart. Its log has the details."
+    if access.wants_page():
+        return as_page("error.html", status, message=message)
+    return as_json({"error": message}, status)
+
+
+def _add_headers(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _mounted(app: Callable[..., Iterable[bytes]], prefix: str) -> Callable[..., Iterable[bytes]]:
+    """For a proxy that serves Headstart under a path, whether or not it strips that path."""
+
+    def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        path = environ["PATH_INFO"]
+        if f"{path}/".startswith(f"{prefix}/"):
+            environ["PATH_INFO"] = path.removeprefix(prefix) or "/"
+        environ["SCRIPT_NAME"] = prefix
+        return app(environ, start_response)
+
+    return call

@@ -1,0 +1,55 @@
+"""What the views share: the service, and reading and writing of requests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from flask import Response, current_app, request
+
+from headstart.analysis.selection import FILTER_NAMES, Filters, parse_filters
+from headstart.environment import Secrets
+from headstart.errors import InputError
+from headstart.pipeline.intake import Intake
+from headstart.pipeline.service import Service
+from headstart.web import page
+
+
+@dataclass(frozen=True)
+class Context:
+    service: Service
+    secrets: Secrets
+    intake: Intake
+
+
+def context() -> Context:
+    found: Context = current_app.extensions["headstart"]
+    return found
+
+
+def service() -> Service:
+    return context().service
+
+
+def asked() -> tuple[Mapping[str, str], Filters]:
+    """The settings and the filters in the query. A form's empty fields ask for nothing."""
+    for name, values in request.args.lists():
+        if len(set(values)) > 1:
+            raise InputError(f"{name} is given twice, with different values.")
+    given = {name: value for name, value in request.args.items() if value != ""}
+    filters = {name: given.pop(name) for name in FILTER_NAMES if name in given}
+    return given, parse_filters(filters)
+
+
+def as_json(value: object, status: int = 200) -> Response:
+    body = value if isinstance(value, bytes) else msgspec.json.encode(value)
+    return Response(body, status, content_type="application/json")
+
+
+def as_page(template: str, status: int = 200, **values: Any) -> Response:
+    return Response(page.render(template, root=request.script_root, **values), status)
+
+
+def as_download(body: bytes, name: str, mimetype: str) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(body, mimetype=mimetype, headers=disposition)

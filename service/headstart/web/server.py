@@ -1,0 +1,93 @@
+"""Serves the application on Granian."""
+
+import logging
+import multiprocessing
+import os
+import socket
+import threading
+
+from flask import Flask
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from headstart.errors import InputError
+from headstart.logs import start_logging
+from headstart.pipeline.channels import configured_channels
+from headstart.pipeline.queue import open_queue, start_background
+from headstart.pipeline.service import Service
+from headstart.web.app import create_app
+
+log = logging.getLogger(__name__)
+
+THREADS = 32
+STOP_SECONDS = 3
+
+
+def serve(host: str, port: int, processes: int) -> None:
+    start_logging()
+    address = _free_address(host, port)
+    service = Service()
+    _check_settings(service)
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+        host, f"[{host}]" if ":" in host else host
+    )
+    service.note_listening(f"http://{reachable}:{port}")
+    log.info("Serving at %s. `headstart login` prints a link that lets you in.", service.public_url)
+    service.database.engine.dispose()
+    Granian(
+        f"{__name__}:load",
+        factory=True,
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=processes,
+        blocking_threads=THREADS,
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=STOP_SECONDS,
+        log_level=LogLevels.error,
+    ).serve()
+
+
+def load() -> Flask:
+    """Runs in each web process."""
+    start_logging()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    service = Service()
+    return create_app(service, start_background(service).wake)
+
+
+def _check_settings(service: Service) -> None:
+    """Here a mistake is one line. In a web process it would be a crash loop."""
+    environment = service.environment
+    environment.secrets()
+    for name in ("HEADSTART_PUBLIC_URL", "HEADSTART_INTERNAL_URL"):
+        environment.address(name)
+    configured_channels(environment)
+    if url := environment.get("REDIS_URL"):
+        open_queue(url)
+    if environment.get("LABEL_STUDIO_URL") and environment.get("LABEL_STUDIO_API_KEY"):
+        log.info("Reading from %s", service.label_studio.url)
+    else:
+        log.warning("Nothing is scored until LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY are set.")
+
+
+def _free_address(host: str, port: int) -> str:
+    """Granian would share a port with another Headstart, and split the webhooks with it."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return str(probe.getsockname()[0])
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "Unknown host"
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {cause}. See --host and --port."
+        ) from None
+
+
+def _end_with_parent() -> None:
+    """A web process that outlived a killed `serve` would keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
