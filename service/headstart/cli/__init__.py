@@ -1,0 +1,48 @@
+"""The `headstart` command. Each command imports what it needs when it runs, to start quickly."""
+
+import os
+import sys
+
+import click
+
+from headstart.cli.alerts import alerts
+from headstart.cli.connect import connect
+from headstart.cli.demo import demo
+from headstart.cli.report import report
+from headstart.cli.score import score
+from headstart.cli.service import login, serve, worker
+from headstart.cli.settings import settings
+from headstart.errors import HeadstartError
+from headstart.text import printable
+
+
+@click.group(
+    commands=[alerts, connect, demo, login, report, score, serve, settings, worker],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with `headstart demo`. Every command has its own --help.",
+)
+@click.version_option(package_name="headstart")
+def headstart() -> None:
+    """Measure what a model's prelabels save your labelers in Label Studio."""
+
+
+def main() -> None:
+    # Nothing here multiplies large matrices, and idle BLAS threads spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(headstart(standalone_mode=False, prog_name="headstart"))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message())
+    except HeadstartError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except click.Abort:
+        sys.exit(130)
+
+
+def _fail(message: str) -> None:
+    click.echo(f"Error: {printable(message)}", err=True)
+    sys.exit(2)

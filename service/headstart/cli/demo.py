@@ -1,0 +1,55 @@
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from headstart.cli import options as shared
+
+
+@click.command()
+@click.option(
+    "--html",
+    type=shared.FILE,
+    default="headstart-demo.html",
+    show_default=True,
+    help="Where to write the report page.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option(
+    "--serve/--no-serve",
+    default=None,
+    help="Keep the dashboard running until Ctrl+C. By default it does so in a terminal.",
+)
+def demo(html: Path, as_json: bool, serve: bool | None) -> None:
+    """Send a simulated training session through the real webhook, worker and store.
+
+    Needs no Label Studio and no Redis, and touches none of your data.
+
+    \b
+    Example:
+      headstart demo
+    """
+    from headstart.cli.output import present
+    from headstart.cli.terminal import progress_bar
+    from headstart.demo.run import PROJECT_ID, demo_service, play
+    from headstart.demo.simulation import TITLE
+    from headstart.pipeline.reports import project_report
+    from headstart.web.keys import login_link
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
+    with demo_service() as (service, stand_in):
+        with progress_bar() as bar:
+            task = bar.add_task("Simulated labelers submit", total=None)
+            for done, total in play(service, stand_in):
+                bar.update(task, completed=done, total=total)
+        report, selection = project_report(service, PROJECT_ID)
+        present(report, selection, {"html": html, "as_json": as_json}, TITLE)
+        if sys.stdout.isatty() if serve is None else serve:
+            link = login_link(service.public_url, service.environment.secrets().token)
+            click.echo(f"The dashboard runs until Ctrl+C: {link}&project={PROJECT_ID}", err=True)
+            with suppress(KeyboardInterrupt):
+                while True:
+                    time.sleep(60)

@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from headstart import settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+project_argument = click.argument("project_id", type=click.IntRange(1, 2**31 - 1))
+
+_FILTERS = {
+    "session": ("N", "Only this training session."),
+    "class": ("NAME", "Only regions of this class."),
+    "labeler": ("ID", "Only this labeler's annotations."),
+    "version": ("V", "Only predictions of this model version."),
+    "since": ("DATE", "Only annotations from this day on (UTC)."),
+    "until": ("DATE", "Only annotations up to this day, included."),
+}
+
+
+def _stack(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def settings_options(*, without: str = "") -> Callable[[Command], Command]:
+    """A flag for each setting, and --config."""
+    fields = settings.schema()["properties"]
+    options = []
+    for name in settings.Settings.__struct_fields__:
+        field = fields[name]
+        default = field["default"]
+        more = "" if default is None else f" Default {default}; {settings.allowed(name, field)}."
+        if name != without:
+            flag = f"--{name.replace('_', '-')}"
+            options.append(click.option(flag, metavar="VALUE", help=field["description"] + more))
+    config = click.option("--config", type=FILE, help="A JSON file of settings. Flags win over it.")
+    return _stack(*options, config)
+
+
+def filter_options() -> Callable[[Command], Command]:
+    return _stack(
+        *(
+            click.option(f"--{name}", metavar=metavar, help=text)
+            for name, (metavar, text) in _FILTERS.items()
+        )
+    )
+
+
+def output_options() -> Callable[[Command], Command]:
+    return _stack(
+        click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
+        click.option("--html", type=FILE, help="Write the report as one page that opens offline."),
+        click.option("--points-csv", type=FILE, help="Write the points as CSV."),
+        click.option("--images-csv", type=FILE, help="Write a row for each annotation as CSV."),
+    )
+
+
+def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    flags = {name: options.get(name) for name in settings.Settings.__struct_fields__}
+    return settings.read_config(options["config"]) | _given(flags)
+
+
+def given_filters(options: Mapping[str, Any]) -> dict[str, Any]:
+    return _given({name: options[name] for name in _FILTERS})
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

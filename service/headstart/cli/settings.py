@@ -1,0 +1,43 @@
+import json
+from typing import Any
+
+import click
+import msgspec
+
+from headstart.cli import options as shared
+from headstart.settings import schema
+
+
+def _print_schema(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(json.dumps(schema(), indent=2))
+        context.exit()
+
+
+@click.command()
+@shared.project_argument
+@click.option("--reset", is_flag=True, help="Go back to the defaults first.")
+@click.option(
+    "--schema",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_schema,
+    help="Print the JSON schema of a config file, and exit.",
+)
+@shared.settings_options()
+def settings(project_id: int, reset: bool, **options: Any) -> None:
+    """Print a project's saved settings as JSON, after saving any that are given.
+
+    \b
+    Example:
+      headstart settings 7 --iou-perfect 0.8 --by-hand-project 3
+    """
+    from headstart.pipeline.reports import save_settings, settings_of
+    from headstart.pipeline.service import Service
+
+    service, given = Service(), shared.given_settings(options)
+    if given or reset:
+        save_settings(service, project_id, given, merge=not reset)
+    saved = settings_of(service.project(project_id))
+    click.echo(json.dumps(msgspec.to_builtins(saved), indent=2))

@@ -1,0 +1,70 @@
+"""The compact summary of a report, and progress bars."""
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from headstart.analysis.counts import OUTCOMES
+from headstart.analysis.report import Report
+from headstart.text import duration, percent, printable
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Users' text stays text: no markup, no emoji codes."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def progress_bar() -> Progress:
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=console(stderr=True))
+
+
+def print_report(report: Report, title: str) -> None:
+    out, verdict = console(), report.verdict
+
+    def say(text: str, style: str = "") -> None:
+        out.print(Text(printable(text), style))
+
+    say(f"{title}: {verdict.headline}", "bold")
+    say(verdict.text)
+    for check in verdict.checks:
+        say(f"- {check}")
+    if report.summary.score is not None:
+        out.print(_outcomes(report))
+    if verdict.trend:
+        say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
+    for line in _details(report):
+        say(line)
+    for notice in report.notices:
+        say(f"Note: {notice}", "yellow")
+
+
+def _outcomes(report: Report) -> Table:
+    summary = report.summary
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in ("score", "level", "images", *OUTCOMES):
+        table.add_column(name.replace("_", " ").capitalize(), justify="right")
+    counts = (f"{getattr(summary, name):,}" for name in ("images", *OUTCOMES))
+    table.add_row(percent(summary.score or 0), report.efficiency_level, *counts)
+    return table
+
+
+def _details(report: Report) -> list[str]:
+    lines = []
+    if time := report.time:
+        line = (
+            f"Time per image: {duration(time.by_hand_seconds)} by hand; with prelabels "
+            f"{duration(time.with_prelabels_seconds)} estimated"
+        )
+        if time.measured:
+            line += f", {duration(time.measured.with_prelabels_seconds)} measured"
+        lines.append(f"{line}.")
+    for heading, counts in (("Left out", report.left_out), ("Not scored", report.unscored_results)):
+        if parts := [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n]:
+            lines.append(f"{heading}: {', '.join(parts)}.")
+    if report.dropped_below_confidence:
+        lines.append(f"Below the confidence threshold: {report.dropped_below_confidence:,}.")
+    lines += [f"Unreadable: task {bad.task}: {bad.cause}" for bad in report.unreadable[:5]]
+    return lines

@@ -1,0 +1,1 @@
+"""A simulated training session that goes through the real service."""

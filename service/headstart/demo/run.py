@@ -1,0 +1,94 @@
+"""Runs a service of the demo's own, and plays the simulated session to it."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import httpx
+
+from headstart.demo import simulation
+from headstart.demo.stand_in import StandIn
+from headstart.environment import Environment
+from headstart.errors import UnavailableError
+from headstart.pipeline import connecting
+from headstart.pipeline.service import Service
+from headstart.store import projects
+
+PROJECT_ID = 1
+UNLABELED_TASKS = 5000
+PATIENCE_SECONDS = 120
+
+_USERS_OWN = ("HEADSTART_", "LABEL_STUDIO_", "REDIS_URL", "DATABASE_URL")
+
+
+@contextmanager
+def demo_service() -> Iterator[tuple[Service, StandIn]]:
+    """In a temporary folder. It touches none of the user's data, queues or alert channels."""
+    with tempfile.TemporaryDirectory(prefix="headstart-demo-") as folder, StandIn() as stand_in:
+        port = free_port()
+        variables = {k: v for k, v in os.environ.items() if not k.startswith(_USERS_OWN)}
+        variables |= stand_in.variables | {"HEADSTART_DATA_DIR": folder, "no_proxy": "127.0.0.1"}
+        variables["LABEL_STUDIO_PUBLIC_URL"] = "none"
+        os.environ["no_proxy"] = "127.0.0.1"
+        service = Service(Environment(variables))
+        command = [sys.executable, "-m", "headstart", "serve", "--port", str(port)]
+        with (
+            tempfile.TemporaryFile() as log,
+            subprocess.Popen(command, env=variables, stdout=log, stderr=log) as server,
+        ):
+            try:
+                _wait(lambda: server.poll() is not None or is_up(f"http://127.0.0.1:{port}"))
+                if server.poll() is not None:
+                    log.seek(0)
+                    raise UnavailableError(f"The service did not start: {log.read().decode()}")
+                yield service, stand_in
+            finally:
+                server.terminate()
+
+
+def play(service: Service, stand_in: StandIn) -> Iterator[connecting.Progress]:
+    """Submits each task through the webhook, and ends when all are scored."""
+    tasks = list(simulation.simulate())
+    stand_in.users = simulation.USERS
+    project = stand_in.add_project(simulation.TITLE, [simulation.CONTROL])
+    project.put({"id": number + 1} for number in range(len(tasks) + UNLABELED_TASKS))
+    started = time.time()
+    connecting.connect(service, project.id)
+    for _ in connecting.backfill(service, project.id, started):
+        yield connecting.Progress(0, len(tasks))
+    for number, task in enumerate(tasks, 1):
+        stand_in.submit(project, task)
+        yield connecting.Progress(number, len(tasks))
+    _wait(lambda: _is_idle(service))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def is_up(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", trust_env=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
+def _is_idle(service: Service) -> bool:
+    with service.database.read() as connection:
+        busy = projects.with_work(connection, time.time())
+    project = service.project(PROJECT_ID)
+    return not busy and project.review_at is None and project.error is None
+
+
+def _wait(done: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not done():
+        if time.monotonic() > deadline:
+            raise UnavailableError("The demo's service does not answer.")
+        time.sleep(0.05)
