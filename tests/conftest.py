@@ -1,0 +1,114 @@
+import os
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from headstart.demo.stand_in import StandIn
+from headstart.environment import Environment
+from headstart.pipeline.service import Service
+from headstart.pipeline.sync import step
+from headstart.store import projects
+from headstart.web.app import create_app
+from tests.support import real_parts
+from tests.support.deployment import TOKEN, Deployment, base_variables
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+# A test must never reach the developer's own data, Label Studio or alert channels.
+for name in list(os.environ):
+    if name.startswith(("HEADSTART_", "LABEL_STUDIO_", "REDIS_URL", "DATABASE_URL")):
+        del os.environ[name]
+os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with real_parts.chromium() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails the test on a script error, or on anything that the page's policy blocks."""
+    problems = []
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: problems.append(str(error)))
+        tab.on("console", lambda m: "Security Policy" in m.text and problems.append(m.text))
+        yield tab
+    assert not problems
+
+
+@pytest.fixture(scope="session")
+def label_studio(tmp_path_factory):
+    """The real one. To save its start, TEST_LABEL_STUDIO_URL and _API_KEY name a running one."""
+    if url := os.environ.get("TEST_LABEL_STUDIO_URL"):
+        yield real_parts.RealLabelStudio(url, os.environ["TEST_LABEL_STUDIO_API_KEY"])
+        return
+    with real_parts.label_studio_server(tmp_path_factory.mktemp("label-studio")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    with real_parts.redis_server(tmp_path) as url:
+        yield url
+
+
+@pytest.fixture
+def deployment(tmp_path):
+    with Deployment(tmp_path) as processes:
+        yield processes
+
+
+@pytest.fixture
+def stand_in():
+    with StandIn() as server:
+        yield server
+
+
+@pytest.fixture
+def service(tmp_path, stand_in):
+    """In this process, with nothing in the background: `settle` does the worker's part."""
+    made = Service(Environment(base_variables(tmp_path) | stand_in.variables))
+    yield made
+    made.database.engine.dispose()
+
+
+@pytest.fixture
+def client(service):
+    made = create_app(service, wake=lambda: None).test_client()
+    made.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    return made
+
+
+@pytest.fixture
+def settle(service):
+    """Works until nothing is due. With `sweep`, it looks for unannounced changes too."""
+
+    def work(*, sweep=False):
+        with service.database.write() as connection:
+            if sweep:
+                projects.sweep_all_now(connection)
+        for _ in range(2000):
+            with service.database.write() as connection:
+                for project in projects.every(connection):
+                    if project.review_at:
+                        projects.update(connection, project.project_id, review_at=0)
+                due = projects.with_work(connection, time.time())
+            if not due:
+                return
+            for project_id in due:
+                step(service, project_id)
+        raise AssertionError("the work never ends")
+
+    return work
