@@ -18,6 +18,7 @@ from headstart.pruning.images import Pixels
 REDUCTION = 4
 # A larger step in brightness is not flicker, so a slow fade still adds up to a change.
 MAX_FLICKER = 0.15
+MAX_BAND = 0.08
 NEARLY_CLIPPED = 242
 # Noise is read from the largest difference in each of TILES × TILES parts of the frame.
 TILES = 7
@@ -32,7 +33,8 @@ Area = tuple[int, int, int, int]
 class Picture:
     blocks: Pixels  # (rows, columns, 3) float32 BGR
     sample: Pixels  # (about 1,000, 3) of those blocks, enough to fit the light
-    clipped: Pixels | None  # (rows, columns) uint8, set near highlights
+    clipped: Pixels  # (rows, columns) uint8, set at highlights
+    usable: Pixels  # (rows, columns) bool: neither clipped nor ignored
     ignored: list[tuple[slice, slice]]
 
 
@@ -45,16 +47,14 @@ class Difference:
 def picture_of(reduced: Pixels, ignore: Sequence[Area] = ()) -> Picture:
     blocks = cv2.boxFilter(reduced, cv2.CV_32F, (2, 2))
     step = max(1, int(math.sqrt(blocks.shape[0] * blocks.shape[1] / 1000)))
-    clipped = None
-    if reduced.max() > NEARLY_CLIPPED:
-        unclipped = cv2.inRange(reduced, np.zeros(3), np.full(3, float(NEARLY_CLIPPED)))
-        clipped = cv2.dilate(255 - unclipped, np.ones((3, 3), np.uint8))
+    unclipped = cv2.inRange(reduced, np.zeros(3), np.full(3, float(NEARLY_CLIPPED)))
+    clipped = cv2.dilate(255 - unclipped, np.ones((2, 2), np.uint8))
     ignored = [(_span(top, height), _span(left, width)) for left, top, width, height in ignore]
-    usable = np.ones(blocks.shape[:2], bool) if clipped is None else clipped == 0
+    usable = clipped == 0
     for area in ignored:
         usable[area] = False
     sample = np.where(usable[::step, ::step, None], blocks[::step, ::step], np.nan).reshape(-1, 3)
-    return Picture(blocks, sample, clipped, ignored)
+    return Picture(blocks, sample, clipped, usable, ignored)
 
 
 def compare(earlier: Picture, later: Picture) -> Difference:
@@ -74,11 +74,11 @@ def compare(earlier: Picture, later: Picture) -> Difference:
 def difference_map(earlier: Picture, later: Picture) -> Pixels:
     """(rows, columns, 3): how far each block is, in brightness and colour, from only flickering."""
     relit = cv2.transform(earlier.blocks, _light_between(earlier, later))
-    for clipped in (earlier.clipped, later.clipped):
-        if clipped is not None:
-            # Highlights follow the light only in part: anything from none of it to all will do.
-            low, high = cv2.min(relit, earlier.blocks), cv2.max(relit, earlier.blocks)
-            cv2.copyTo(cv2.min(cv2.max(later.blocks, low), high), clipped, relit)
+    relit *= _bands(relit, later.blocks, earlier.usable & later.usable)
+    if (clipped := cv2.max(earlier.clipped, later.clipped)).any():
+        # Highlights follow the light only in part: anything from none of it to all will do.
+        low, high = cv2.min(relit, earlier.blocks), cv2.max(relit, earlier.blocks)
+        cv2.copyTo(cv2.min(cv2.max(later.blocks, low), high), clipped, relit)
     levels = cv2.transform(cv2.subtract(later.blocks, relit, relit), _TO_YCBCR)
     for area in later.ignored:
         levels[area] = 0
@@ -102,6 +102,17 @@ def _light_between(earlier: Picture, later: Picture) -> Pixels:
     )
     gain = np.clip(gain, 1 - MAX_FLICKER, 1 + MAX_FLICKER)
     return np.column_stack([np.diag(gain), level + shift - gain * level])
+
+
+def _bands(relit: Pixels, blocks: Pixels, usable: Pixels) -> Pixels:
+    """A gain for each row: a rolling shutter turns flicker into soft bands across the frame."""
+    weights = usable.astype(np.float32)[:, None, :]
+    before, after = ((weights @ part).sum(axis=(1, 2)) + 100 for part in (relit, blocks))
+    gains = np.clip(after / before, 1 - MAX_BAND, 1 + MAX_BAND)
+    soft = cv2.GaussianBlur(gains[:, None], (1, 0), 0, sigmaY=2)
+    # Their common part is left out, since that is the flicker which was bounded already.
+    bands: Pixels = (soft / soft.mean())[:, None]
+    return bands
 
 
 def _cuts(length: int) -> list[int]:

@@ -32,19 +32,23 @@ def outlier_cameras(colours: dict[str, Colours]) -> list[str]:
     cameras = [camera for camera, frames in colours.items() if len(frames)]
     if len(cameras) < 2:
         return []
-    looks = np.stack([np.median(colours[camera], axis=0).ravel() for camera in cameras])
-    sizes = np.array([len(colours[camera]) for camera in cameras])
-    # To the middle one of the others; a camera's distance to itself sorts first.
-    middle = len(cameras) // 2
-    distance = np.array(
-        [np.partition(_distances(look[None], looks)[0], middle)[middle] for look in looks]
-    )
+    layouts = np.stack([np.median(colours[camera], axis=0) for camera in cameras])
+    # Cameras at one site may share only their colours, which sorting the cells brings out.
+    far = _far_from_the_rest(layouts) | _far_from_the_rest(np.sort(layouts, axis=1))
     if len(cameras) == 2:
         # They are equally far from each other, so "the rest" is the one with most of the frames.
-        far = (distance > MIN_DISTANCE) & (sizes <= sizes.sum() / 3)
-    else:
-        far = distance > max(MIN_DISTANCE, 2 * float(np.median(distance)))
+        sizes = np.array([len(colours[camera]) for camera in cameras])
+        far &= sizes <= sizes.sum() / 3
     return [camera for camera, is_far in zip(cameras, far, strict=True) if is_far]
+
+
+def _far_from_the_rest(layouts: Colours) -> NDArray[np.bool_]:
+    looks = layouts.reshape(len(layouts), -1)
+    # To the middle one of the others; a camera's distance to itself sorts first.
+    middle = len(looks) // 2
+    distance = np.array([np.sort(_distances(look[None], looks)[0])[middle] for look in looks])
+    usual = float(np.median(distance)) if len(looks) > 2 else 0.0
+    return distance > max(MIN_DISTANCE, 2 * usual)
 
 
 def _distances(these: NDArray[np.uint8], those: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -15,7 +15,7 @@ DEFAULT_THRESHOLD = 2.0
 SHOWN_THRESHOLDS = (1.5, 2.0, 3.0, 4.0, 6.0)
 # In grey levels. Rounding in a codec reaches the first even in clean footage. The second keeps a
 # picture that moves everywhere from passing for a noisy one.
-MIN_NOISE, MAX_NOISE = 1.75, 8.0
+MIN_NOISE, MAX_NOISE = 2.25, 8.0
 # Noise changes with the time of day, so it is read from this many of the latest frames.
 NOISE_MEMORY = 100
 # A picture that stood for this many frames is still known after a one-frame event.

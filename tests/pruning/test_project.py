@@ -1,0 +1,55 @@
+import json
+
+import cv2
+import pytest
+
+from headstart.errors import InputError
+
+CONFIG = """<View><Image name="i" value="$photo"/>
+<Choices name="c" toName="i"><Choice value="crack"/></Choices></View>"""
+
+
+@pytest.fixture
+def real(label_studio, monkeypatch):
+    for name, value in label_studio.variables.items():
+        monkeypatch.setenv(name, value)
+    return label_studio
+
+
+def tasks_of(real, project):
+    return real.call("GET", "tasks/", project=project, ordering="id")["tasks"]
+
+
+def test_uploads_once_and_finds_the_frames_again_in_an_export(still, prune, real, tmp_path):
+    cv2.imwrite(str(still / "größer bild.TIF"), cv2.imread(str(still / "cam1/frame_0.jpg")))
+    project, _ = real.create_project(CONFIG)
+    prune(still, "--project", project)
+    prune(still, "--project", project, "--keep", "cam2/frame_7.jpg")
+    tasks = tasks_of(real, project)
+    assert len(tasks) == 4
+    uploaded = real.api.request("GET", tasks[-1]["data"]["photo"].lstrip("/")).content
+    assert uploaded == (still / "cam2/frame_7.jpg").read_bytes()
+
+    label = {"from_name": "c", "to_name": "i", "type": "choices", "value": {"choices": ["crack"]}}
+    for task in (tasks[0], tasks[-1]):
+        real.call("POST", f"tasks/{task['id']}/annotations/", {"result": [label]})
+    export = real.call("GET", f"projects/{project}/export", exportType="JSON")
+    (tmp_path / "export.json").write_text(json.dumps(export))
+    frames = prune(still, "--labels", tmp_path / "export.json")["frames"]
+    rare = [path for path, frame in frames.items() if "rare_class" in frame["reasons"]]
+    assert rare == ["größer bild.TIF", "cam2/frame_7.jpg"]
+
+
+def test_imports_addresses_once_and_without_held_out_frames(still, prune, real):
+    project, _ = real.create_project(CONFIG)
+    for _ in range(2):
+        prune(still, "--project", project, "--url-prefix", "/frames", "--held-out", "cam2")
+    assert [task["data"] for task in tasks_of(real, project)] == [
+        {"photo": "/frames/cam1/frame_0.jpg"}
+    ]
+
+
+def test_a_project_without_an_image_is_refused(still, prune, real):
+    project, _ = real.create_project(CONFIG.replace("Image", "Text"))
+    with pytest.raises(InputError, match="must label one image"):
+        prune(still, "--project", project)

@@ -1,0 +1,69 @@
+import json
+import shutil
+
+import pytest
+
+from benchmarks.footage import Belt, Look
+
+ODD_NAME = "<img src=x onerror=alert(1)>'\"&"
+
+
+def save(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save decisions").click()
+    download.value.save_as(path)
+    return json.loads(path.read_text())
+
+
+def test_decisions_made_on_the_page_are_honoured_and_carry_over(belt, prune, page, tmp_path):
+    source, review, decisions = tmp_path / "f", tmp_path / "review.html", tmp_path / "d.json"
+    shutil.copytree(belt[0], source)
+    (source / "line").rename(source / ODD_NAME)
+    before = prune(source, "--review", review)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(review.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [review.as_uri()]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator(".group").count() == 4
+
+    restored = page.locator(".pair img").first.get_attribute("alt")
+    page.get_by_label("Restore").first.check()
+    smeared = page.locator(".group", has_text=f"Smeared: 6 frames of {ODD_NAME}/cam1")
+    smeared.get_by_label("Drop, keeping 3 examples").check()
+    save(page, decisions)
+    after = prune(source, "--decisions", decisions, "--review", review)
+    assert set(after["kept"]) - set(before["kept"]) == {restored}
+    assert after["summary"]["dropped_in_review"] == 3
+
+    page.goto(review.as_uri())
+    assert smeared.get_by_label("Drop, keeping").is_checked()
+    page.locator(".group", has_text="Dark").get_by_label("Keep", exact=True).check()
+    second = save(page, decisions)
+    assert second["restore"] == [restored]
+    assert [(g["kind"], g["action"]) for g in second["groups"]] == [
+        ("smeared", "drop"),
+        ("dark", "keep"),
+    ]
+    smeared.get_by_label("Decide later").check()
+    page.get_by_label("Restore").first.uncheck()
+    assert save(page, decisions) == {"restore": [], "groups": second["groups"][1:]}
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_closest_call_comes_first_with_its_difference_marked(still, prune, page, tmp_path):
+    camera = Belt(Look(width=160, height=120), seed=1)
+    scene = camera.scene()
+    scene[7:17, 115:125] += 12
+    camera.save(scene, still / "cam2/frame_6.jpg")
+    prune(still, "--threshold", 8, "--review", tmp_path / "review.html")
+    page.goto((tmp_path / "review.html").as_uri())
+    first = page.locator(".pair").first
+    shown = [image.get_attribute("alt") for image in first.locator(".shot img").all()]
+    assert shown == ["cam2/frame_6.jpg", "cam2/frame_0.jpg"]
+    picture, ring = (first.locator(part).first.bounding_box() for part in (".shot img", ".spot"))
+    scale = 160 / picture["width"]
+    assert (ring["x"] + ring["width"] / 2 - picture["x"]) * scale == pytest.approx(120, abs=4.5)
+    assert (ring["y"] + ring["height"] / 2 - picture["y"]) * scale == pytest.approx(12, abs=4.5)
