@@ -1,0 +1,1 @@
+"""The clean eval set."""

@@ -1,0 +1,5 @@
+from headstart.pipeline.service import Service
+
+
+def start_evaluator(service: Service) -> None:
+    pass

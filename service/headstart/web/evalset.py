@@ -1,0 +1,3 @@
+from flask import Blueprint
+
+routes = Blueprint("evalset", __name__)
