@@ -7,7 +7,7 @@ import difflib
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -15,6 +15,8 @@ from msgspec import Meta
 from headstart.errors import InputError
 from headstart.scoring.thresholds import Thresholds
 from headstart.text import parse_json
+
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -42,8 +44,29 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
         Annotated[int, Meta(ge=1, le=2**31 - 1)] | None,
         Meta(description="A connected project whose by-hand images are the time baseline."),
     ] = None
+    t1: Annotated[
+        Share | None, Meta(description="Below this confidence a prediction is negative.")
+    ] = None
+    t2: Annotated[
+        Share | None, Meta(description="From this confidence up a prediction is positive.")
+    ] = None
+    target_precision: Annotated[
+        float, Meta(ge=0.5, le=0.999, description="The precision that the suggested T2 must meet.")
+    ] = 0.95
+    inter_by: Annotated[
+        Literal["regions", "views"],
+        Meta(description="An image is Inter by any of its regions, or by its most confident."),
+    ] = "regions"
+    untrained_only: Annotated[
+        bool, Meta(description="Judge only confidences given before their task was labeled.")
+    ] = False
+    weight_by_area: Annotated[
+        bool, Meta(description="Weight each region's confidence by its area.")
+    ] = False
 
     def __post_init__(self) -> None:
+        if self.t1 is not None and self.t2 is not None and self.t1 > self.t2:
+            raise ValueError(f"t1 ({self.t1}) must not be above t2 ({self.t2}).")
         if self.version_pattern:
             try:
                 groups = re.compile(self.version_pattern).groupindex
@@ -84,6 +107,10 @@ def allowed(name: str, described: dict[str, Any] | None = None) -> str:
     """A setting's range, in words."""
     field = described or schema()["properties"][name]
     field = field.get("anyOf", [field])[0]
+    if "enum" in field:
+        return " or ".join(field["enum"])
+    if field["type"] == "boolean":
+        return "true or false"
     if field["type"] == "string":
         return f"a text of at most {field['maxLength']} characters"
     number = "a whole number" if field["type"] == "integer" else "a number"

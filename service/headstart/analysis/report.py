@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import sha256
 
 import msgspec
@@ -11,6 +12,10 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis import breakdowns, points, verdict
+from headstart.analysis.clean_score import CleanScore
+from headstart.analysis.confidence.inter import Inter, find_inter
+from headstart.analysis.confidence.section import Confidence, Reselect, confidence_section
+from headstart.analysis.confidence.subjects import judge
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
@@ -30,9 +35,6 @@ class Project(Struct):
     id: int
     title: str
     url: str | None  # in Label Studio
-
-    def task_url(self, task: int) -> str | None:
-        return self.url and f"{self.url}/data?task={task}"
 
 
 class UnreadableAnnotation(Struct):
@@ -66,6 +68,8 @@ class Report(Struct, kw_only=True):
     by_version: list[VersionRow]
     by_labeler: list[breakdowns.LabelerRow]
     most_corrected: list[breakdowns.CorrectedImage]
+    confidence: Confidence
+    eval: CleanScore | None
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     filters: Filters
@@ -77,11 +81,13 @@ class Source:
     """What a report needs to know besides the scored annotations."""
 
     draw: Callable[[int], list[Panel]]  # by row of the images table
+    reselect: Reselect = None  # type: ignore[assignment]
     project: Project | None = None
     remaining: int | None = None
     baseline: Table | None = None  # images of another export or project, for the by-hand time
     model_version: str | None = None
     notices: tuple[str, ...] = ()
+    clean_score: CleanScore | None = None
 
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
@@ -93,6 +99,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
+    link = partial(task_url, source.project)
     dropped = int(counts[:, Outcome.DROPPED].sum())
 
     if summary.score is None:
@@ -131,9 +138,9 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         class_changes=breakdowns.class_changes(selection),
         by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
         by_labeler=breakdowns.by_labeler(selection),
-        most_corrected=breakdowns.most_corrected(
-            selection, source.draw, source.project.task_url if source.project else lambda _: None
-        ),
+        most_corrected=breakdowns.most_corrected(selection, source.draw, link),
+        confidence=confidence_section(selection, settings, source.reselect, link),
+        eval=source.clean_score,
         last_activity=last_activity(scored.images),
         model_version=source.model_version,
         filters=selection.filters,
@@ -142,6 +149,18 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     # The id follows from the content: equal reports have equal ids, wherever they were made.
     report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]
     return report
+
+
+def all_inter(report: Report, selection: Selection) -> Inter:
+    """Every Inter image. The report lists only the first."""
+    judged = judge(selection, untrained_only=report.settings.untrained_only)
+    subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
+    t1, t2 = report.confidence.t1, report.confidence.t2
+    return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
+
+
+def task_url(project: Project | None, task: int) -> str | None:
+    return f"{project.url}/data?task={task}" if project and project.url else None
 
 
 def trend_of(selection: Selection, settings: Settings) -> tuple[int | None, Trend]:

@@ -48,6 +48,7 @@ class Selection:
     filters: Filters
     status: Ints  # of every image
     matching: Bools  # every image, compared or not, that fits the labeler and the dates
+    of_any_class: Bools  # the compared images that fit every filter but the class
     whole: Timeline  # before the filters, so that sessions keep their numbers
     timeline: Timeline
     counts: Ints  # one row for each image of the timeline
@@ -95,6 +96,8 @@ def select(
         wanted &= whole.session == filters.session
     if filters.version is not None:
         wanted &= images["version"][whole.rows] == key_of(filters.version)
+    of_any_class = np.zeros(len(images), bool)
+    of_any_class[whole.rows[wanted]] = True
     counts = scored.counts
     if filters.label is not None:
         of_class = scored.outcomes.compress(scored.outcomes["label"] == key_of(filters.label))
@@ -103,7 +106,7 @@ def select(
 
     timeline = whole.only(wanted)
     in_order = counts.take(timeline.rows, axis=0)
-    return Selection(scored, filters, status, matching, whole, timeline, in_order)
+    return Selection(scored, filters, status, matching, of_any_class, whole, timeline, in_order)
 
 
 _DAY = timedelta(days=1).total_seconds()

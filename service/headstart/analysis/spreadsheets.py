@@ -1,4 +1,4 @@
-"""Points and per-image rows as CSV."""
+"""Points, per-image rows and the Inter images as CSV."""
 
 import csv
 import io
@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
+from msgspec.structs import astuple
 
 from headstart.analysis.breakdowns import labeler_name
+from headstart.analysis.confidence.inter import Inter, InterImage
 from headstart.analysis.counts import OUTCOMES, count_fields
 from headstart.analysis.points import Point
 from headstart.analysis.scored import Status
@@ -36,6 +38,10 @@ def _as_text(cell: str) -> str:
 def points_csv(points: Sequence[Point]) -> bytes:
     header = (*_POINT, *OUTCOMES)
     return to_csv(header, ([getattr(point, name) for name in header] for point in points))
+
+
+def inter_csv(inter: Inter) -> bytes:
+    return to_csv(InterImage.__struct_fields__, map(astuple, inter.images))
 
 
 def images_csv(selection: Selection) -> bytes:

@@ -37,12 +37,15 @@ def settings_options(*, without: str = "") -> Callable[[Command], Command]:
     fields = settings.schema()["properties"]
     options = []
     for name in settings.Settings.__struct_fields__:
-        field = fields[name]
-        default = field["default"]
-        more = "" if default is None else f" Default {default}; {settings.allowed(name, field)}."
-        if name != without:
-            flag = f"--{name.replace('_', '-')}"
-            options.append(click.option(flag, metavar="VALUE", help=field["description"] + more))
+        field, flag = fields[name], name.replace("_", "-")
+        default, text = field["default"], field["description"]
+        if isinstance(default, bool):
+            options.append(click.option(f"--{flag}/--no-{flag}", default=None, help=text))
+        elif name != without:
+            text += (
+                "" if default is None else f" Default {default}; {settings.allowed(name, field)}."
+            )
+            options.append(click.option(f"--{flag}", metavar="VALUE", help=text))
     config = click.option("--config", type=FILE, help="A JSON file of settings. Flags win over it.")
     return _stack(*options, config)
 
@@ -62,6 +65,7 @@ def output_options() -> Callable[[Command], Command]:
         click.option("--html", type=FILE, help="Write the report as one page that opens offline."),
         click.option("--points-csv", type=FILE, help="Write the points as CSV."),
         click.option("--images-csv", type=FILE, help="Write a row for each annotation as CSV."),
+        click.option("--inter-csv", type=FILE, help="Write the images between T1 and T2 as CSV."),
     )
 
 

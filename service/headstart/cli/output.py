@@ -9,11 +9,11 @@ import click
 import msgspec
 
 from headstart.analysis import spreadsheets
-from headstart.analysis.report import Report
+from headstart.analysis.report import Report, all_inter
 from headstart.analysis.selection import Selection
 from headstart.errors import InputError
 
-_FILES = ("html", "points_csv", "images_csv")
+_FILES = ("html", "points_csv", "images_csv", "inter_csv")
 
 
 def refuse_overwriting(options: Mapping[str, Any], inputs: Iterable[Path | None]) -> None:
@@ -32,10 +32,10 @@ def present(
         path.write_text(offline_page(report, title), encoding="utf-8")
     if path := options.get("points_csv"):
         path.write_bytes(spreadsheets.points_csv(report.points))
-    if path := options.get("images_csv"):
-        if selection is None:
-            raise InputError("A kept report has no rows of images. Leave out --images-csv.")
+    if selection and (path := options.get("images_csv")):
         path.write_bytes(spreadsheets.images_csv(selection))
+    if selection and (path := options.get("inter_csv")):
+        path.write_bytes(spreadsheets.inter_csv(all_inter(report, selection)))
 
     if options.get("as_json"):
         print_json(report)

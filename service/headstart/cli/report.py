@@ -11,18 +11,25 @@ from headstart.errors import InputError
 @shared.output_options()
 @click.option("--keep", is_flag=True, help="Keep this report, to fetch it again by its id.")
 @click.option("--id", "report_id", metavar="REPORT_ID", help="Fetch a report that was kept.")
+@click.option(
+    "--inter-tab", is_flag=True, help="Show the images between T1 and T2 as a tab in Label Studio."
+)
 @shared.settings_options()
 @shared.filter_options()
-def report(project_id: int, keep: bool, report_id: str | None, **options: Any) -> None:
+def report(
+    project_id: int, keep: bool, report_id: str | None, inter_tab: bool, **options: Any
+) -> None:
     """Report on a connected project.
 
     \b
     Example:
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
+    from headstart.analysis.report import all_inter
     from headstart.analysis.selection import parse_filters
     from headstart.cli.output import present, refuse_overwriting
     from headstart.pipeline import reports
+    from headstart.pipeline.inter import make_tabs
     from headstart.pipeline.service import Service
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
@@ -32,8 +39,10 @@ def report(project_id: int, keep: bool, report_id: str | None, **options: Any) -
         found, selection = reports.project_report(
             service, project_id, overrides, parse_filters(filters)
         )
-    elif overrides or filters:
-        raise InputError("A kept report does not change. Leave out --id, or the settings.")
+    elif overrides or filters or inter_tab or options["images_csv"] or options["inter_csv"]:
+        raise InputError(
+            "With --id only --json, --html and --points-csv apply: it is kept as it was."
+        )
     else:
         found, selection = reports.kept_report(service, report_id), None
     assert found.project
@@ -42,4 +51,8 @@ def report(project_id: int, keep: bool, report_id: str | None, **options: Any) -
     if keep:
         reports.keep(service, found)
         click.echo(f"Kept as {found.report_id}", err=True)
+    if inter_tab and selection:
+        made = make_tabs(service, project_id, all_inter(found, selection))
+        rest = f" ({made.left_out:,} more did not fit; see --inter-csv)" if made.left_out else ""
+        click.echo(f"Tab of {made.tasks:,} tasks{rest}: {made.url}", err=True)
     present(found, selection, options, found.project.title)

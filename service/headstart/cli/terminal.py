@@ -61,6 +61,17 @@ def _details(report: Report) -> list[str]:
         if time.measured:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"
         lines.append(f"{line}.")
+    confidence = report.confidence
+    if (curve := confidence.regions).auc is not None:
+        t2 = "none yet" if curve.suggested_t2 is None else curve.suggested_t2
+        lines.append(
+            f"Confidence: AUC {curve.auc:.3f} ({curve.reading}). "
+            f"Suggested T1: {confidence.suggested_t1}; T2: {t2}."
+        )
+    if report.settings.t1 and confidence.what_if.score is not None:
+        lines.append(
+            f"Hiding regions below T1 would have scored {percent(confidence.what_if.score)}."
+        )
     for heading, counts in (("Left out", report.left_out), ("Not scored", report.unscored_results)):
         if parts := [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n]:
             lines.append(f"{heading}: {', '.join(parts)}.")

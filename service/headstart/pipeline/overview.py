@@ -11,6 +11,7 @@ from headstart.analysis.report import last_activity, trend_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.pipeline.alerts import recent_alerts
+from headstart.pipeline.clean_score import clean_revision
 from headstart.pipeline.reports import describe, selection_of, settings_of
 from headstart.pipeline.service import Service
 from headstart.pipeline.status import sync_notices
@@ -72,5 +73,6 @@ def revision(service: Service, project_id: int | None) -> str:
             for p in stored
         ]
     state += [(p.title, p.settings, p.people, sync_notices(service, p)) for p in stored]
+    state += [clean_revision(service, p.project_id) for p in stored]
     state += recent_alerts(service, project_id)
     return sha256(repr(state).encode()).hexdigest()[:16]

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from headstart.analysis.report import Project, Report, Source, build_report
 from headstart.analysis.scored import Scored, Status
@@ -15,6 +16,7 @@ from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import compare
 from headstart.pipeline.batch import reading_of
+from headstart.pipeline.clean_score import clean_score
 from headstart.pipeline.service import Service
 from headstart.pipeline.status import sync_notices
 from headstart.scoring.arrays import Table
@@ -63,10 +65,12 @@ def project_report(
             baseline = images[:0]
     source = Source(
         lambda row: _draw(service, project, images[row], settings.thresholds),
+        lambda other: selection_of(service, project, replace(settings, **asdict(other)), filters),
         describe(service, project),
         remaining=_remaining(service, project, selection.scored) or None,
         baseline=baseline,
         notices=tuple(notices),
+        clean_score=clean_score(service, project_id, selection),
     )
     return build_report(selection, settings, source), selection
 

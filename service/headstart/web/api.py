@@ -4,11 +4,13 @@ from flask import Blueprint, Response, current_app, request
 
 from headstart import settings
 from headstart.analysis import points, spreadsheets
+from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
-from headstart.analysis.report import Report
+from headstart.analysis.report import Report, all_inter
 from headstart.analysis.selection import Selection
 from headstart.pipeline import overview, reports
 from headstart.pipeline.alerts import Alert, recent_alerts
+from headstart.pipeline.inter import Tabs, make_tabs
 from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.access import guarded_by, reader
@@ -85,6 +87,33 @@ def images_csv(project_id: int) -> Response:
     """A row for each annotation, compared or left out."""
     body = spreadsheets.images_csv(_selection(project_id)[0])
     return as_download(body, f"images-{project_id}.csv", "text/csv")
+
+
+def _all_inter(project_id: int) -> Inter:
+    return all_inter(*reports.project_report(service(), project_id, *asked()))
+
+
+@routes.get("/projects/<int:project_id>/inter")
+@described(Inter, query=True)
+def inter(project_id: int) -> Response:
+    """How many images lie between T1 and T2, and the least confident of them."""
+    found = _report(project_id)
+    return as_json(getattr(found.confidence, found.settings.inter_by).inter)
+
+
+@routes.get("/projects/<int:project_id>/inter.csv")
+@described("text/csv", query=True)
+def inter_csv(project_id: int) -> Response:
+    """Every image between T1 and T2."""
+    body = spreadsheets.inter_csv(_all_inter(project_id))
+    return as_download(body, f"inter-{project_id}.csv", "text/csv")
+
+
+@routes.post("/projects/<int:project_id>/inter/tab")
+@described(Tabs, query=True, status=201)
+def inter_tab(project_id: int) -> Response:
+    """Shows the images between T1 and T2 as tabs in Label Studio's data manager."""
+    return as_json(make_tabs(service(), project_id, _all_inter(project_id)), 201)
 
 
 def reader_or_badge_key() -> bool:

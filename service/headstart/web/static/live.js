@@ -26,11 +26,15 @@
     fresh.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
   }
 
+  // A swap would take away what the reader is typing in or holding.
+  const busy = () => main.querySelector("[data-live] :active, [data-live] input[type=number]:focus");
+
   async function refresh() {
-    if ((await send("GET", main.dataset.poll)) === main.dataset.revision) return;
+    if ((await send("GET", main.dataset.poll)) === main.dataset.revision || busy()) return;
     const response = await fetch(location.href);
     if (!response.ok) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (busy()) return;
     const { scrollX, scrollY } = window;
     for (const old of main.querySelectorAll("[data-live]")) replace(old, page.getElementById(old.id));
     main.dataset.revision = page.querySelector("main").dataset.revision;

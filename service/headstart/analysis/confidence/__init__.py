@@ -1,0 +1,1 @@
+"""How well confidence tells the predictions that labelers keep from those that they delete."""

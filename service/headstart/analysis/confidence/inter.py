@@ -1,0 +1,46 @@
+"""The images that lie between the two thresholds, and so need a person's eye."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from headstart.analysis.confidence.subjects import Subjects
+from headstart.analysis.selection import Selection
+from headstart.scoring.thresholds import TOLERANCE
+
+TaskUrl = Callable[[int], str | None]
+
+
+class InterImage(Struct):
+    task: int
+    annotation: int
+    confidence: float  # the lowest that it has between the thresholds
+    url: str | None
+
+
+class Inter(Struct):
+    count: int
+    images: list[InterImage]  # the least confident first
+
+
+def find_inter(
+    selection: Selection,
+    subjects: Subjects,
+    t1: float,
+    t2: float,
+    task_url: TaskUrl,
+    most: int | None = None,
+) -> Inter:
+    score = np.maximum(subjects.score, 0)
+    between = np.flatnonzero((score >= t1 - TOLERANCE) & (score < t2 - TOLERANCE))
+    rows = subjects.image[between]
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    rows, lowest = rows[starts], np.minimum.reduceat(score[between], starts)
+    if most is not None and len(rows) > most:
+        near = lowest <= np.partition(lowest, most)[most]
+        rows, lowest = rows[near], lowest[near]
+    task, annotation = (selection.scored.images[name][rows] for name in ("task", "annotation"))
+    order = np.lexsort((annotation, task, lowest))[:most]
+    listed = zip(*(column[order].tolist() for column in (task, annotation, lowest)), strict=True)
+    return Inter(len(starts), [InterImage(t, a, c, task_url(t)) for t, a, c in listed])

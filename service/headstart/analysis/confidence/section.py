@@ -1,0 +1,185 @@
+"""The report's section on confidence."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from headstart.analysis.confidence.curves import EDGES, STEPS, Histogram, Matrix, Samples
+from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
+from headstart.analysis.confidence.subjects import Judged, Subjects, judge
+from headstart.analysis.counts import count_fields, credit_and_total
+from headstart.analysis.scored import tally
+from headstart.analysis.selection import Selection
+from headstart.scoring.arrays import Floats
+from headstart.scoring.matching import Outcome
+from headstart.scoring.thresholds import TOLERANCE, Thresholds
+from headstart.settings import Settings
+
+MOST_INTER_LISTED = 30
+
+Reselect = Callable[[Thresholds], Selection]
+
+
+class Curve(Struct):
+    """`positives` and `negatives` are counts. With `weighted`, the rest is in pixels."""
+
+    positives: int
+    negatives: int
+    without_confidence: int
+    weighted: bool
+    auc: float | None
+    reading: str | None
+    reason: str | None  # why there is no AUC
+    suggested_t2: float | None
+    matrix: Matrix
+    histogram: Histogram
+    inter: Inter
+
+
+class WhatIf(Struct):
+    """The score if regions below T1 had been hidden. The steps take each hidden region's partner
+    as missed, though another prediction might have paired with it. An `exact` score pairs again."""
+
+    score: float | None
+    exact: bool
+    steps_t1: list[float]
+    steps_score: list[float | None]
+
+
+class Confidence(Struct):
+    t1: float  # as set, else as suggested
+    t2: float
+    suggested_t1: float | None
+    missed: int
+    out_of_range: int  # confidences outside 0 to 1
+    what_if: WhatIf
+    regions: Curve
+    views: Curve
+
+
+def confidence_section(
+    selection: Selection,
+    settings: Settings,
+    reselect: Reselect,
+    task_url: TaskUrl,
+) -> Confidence:
+    def hiding(below: float) -> Selection:
+        if below == settings.confidence_threshold:
+            return selection
+        return reselect(replace(settings.thresholds, confidence_threshold=below))
+
+    unfiltered = hiding(0.0)
+    judged = judge(unfiltered, untrained_only=settings.untrained_only)
+    scores = _scores_when_hiding(judged)
+    rated = len(judged.outcome) > 0
+    suggested_t1 = float(EDGES[np.nanargmax(scores)]) if rated else None
+
+    counted = {"regions": Samples.of(judged.regions.score, judged.regions.positive)}
+    counted["views"] = Samples.of(judged.views.score, judged.views.positive)
+    suggested_t2 = {
+        name: samples.lowest_precise(settings.target_precision, suggested_t1 or 0)
+        for name, samples in counted.items()
+    }
+    t1, t2 = _thresholds(settings, suggested_t1, suggested_t2[settings.inter_by])
+
+    def curve(name: str, subjects: Subjects, weights: Floats | None) -> Curve:
+        samples = counted[name]
+        if weights is not None:
+            samples = Samples.of(subjects.score, subjects.positive, weights)
+        auc = samples.auc()
+        return Curve(
+            positives=len(samples.positives.scores),
+            negatives=len(samples.negatives.scores),
+            without_confidence=subjects.unrated,
+            weighted=weights is not None,
+            auc=auc,
+            reading=None if auc is None else _reading(auc),
+            reason=_why_no_auc(name, samples, judged, settings) if auc is None else None,
+            suggested_t2=suggested_t2[name],
+            matrix=samples.matrix(t1, t2),
+            histogram=samples.histogram(),
+            inter=find_inter(unfiltered, subjects, t1, t2, task_url, MOST_INTER_LISTED),
+        )
+
+    steps = np.flatnonzero(np.diff(np.nan_to_num(scores, nan=-1), prepend=-2))
+    what_if = WhatIf(
+        _known(scores[round(t1 * STEPS)]),
+        exact=not t1,
+        steps_t1=EDGES[steps].tolist(),
+        steps_score=[_known(score) for score in scores[steps]],
+    )
+    if settings.t1:
+        what_if.score, what_if.exact = _score(hiding(settings.t1), settings), True
+    confidences = judged.regions.score
+    return Confidence(
+        t1=t1,
+        t2=t2,
+        suggested_t1=suggested_t1,
+        missed=int(judged.counts[Outcome.MISSED]),
+        out_of_range=int(np.count_nonzero((confidences < 0) | (confidences > 1 + TOLERANCE))),
+        what_if=what_if,
+        regions=curve("regions", judged.regions, judged.area if settings.weight_by_area else None),
+        views=curve("views", judged.views, None),
+    )
+
+
+def _thresholds(settings: Settings, t1: float | None, t2: float | None) -> tuple[float, float]:
+    """A suggestion gives way to a threshold that is set."""
+    high = settings.t2
+    low = min(t1 or 0.0, 1.0 if high is None else high) if settings.t1 is None else settings.t1
+    if high is None:
+        high = max(low, 1.0 if t2 is None else t2)
+    return low, high
+
+
+def _scores_when_hiding(judged: Judged) -> Floats:
+    """The assistance score with each of `EDGES` as T1."""
+    step = ((judged.regions.score.clip(0, 1) + TOLERANCE) * STEPS).astype(np.int64)
+    at_step = tally(step, judged.outcome, STEPS + 1)
+    hidden = at_step.cumsum(axis=0) - at_step
+    counts = judged.counts - hidden
+    counts[:, Outcome.MISSED] += hidden[:, : Outcome.DELETED].sum(axis=1)
+    credit, total = credit_and_total(counts)
+    scores: Floats = np.divide(credit, total, out=np.full(len(total), np.nan), where=total > 0)
+    return scores
+
+
+def _score(selection: Selection, settings: Settings) -> float | None:
+    counts = selection.counts
+    if settings.untrained_only:
+        counts = counts[selection.column("untrained")]
+    score: float | None = count_fields(counts.sum(axis=0, keepdims=True))[0]["score"]
+    return score
+
+
+def _reading(auc: float) -> str:
+    if auc > 0.8:
+        return "good"
+    if auc > 0.7:
+        return "fair"
+    if auc > 0.55:
+        return "weak"
+    return "no better than chance" if auc >= 0.45 else "worse than chance"
+
+
+def _why_no_auc(name: str, samples: Samples, judged: Judged, settings: Settings) -> str:
+    positives, negatives = (len(side.scores) for side in samples)
+    if not judged.images and settings.untrained_only:
+        return "No compared image is untrained: each was predicted after its task was labeled."
+    if not judged.images:
+        return "No image has been compared."
+    if not positives and not negatives:
+        return "No predicted region has a confidence. Have the backend send a `score` with each."
+    if positives and negatives:
+        return "The positives or the negatives have no area to weight them by."
+    if name == "regions" or judged.views is judged.regions:
+        which = "Labelers deleted no region" if positives else "Labelers deleted every region"
+    else:
+        which = "Every image has a region" if positives else "No image has a region"
+    return f"{which}, so there are only {'positives' if positives else 'negatives'}."
+
+
+def _known(score: float) -> float | None:
+    return None if np.isnan(score) else float(score)

@@ -1,0 +1,223 @@
+// The Confidence section. Moving a threshold sums a histogram of at most 1,001 steps, so it is
+// as quick for a million regions as for ten.
+(() => {
+  const BARS = 50;
+  const KEY_STEPS = { ArrowLeft: -0.01, ArrowDown: -0.01, ArrowRight: 0.01, ArrowUp: 0.01, PageDown: -0.1, PageUp: 0.1, Home: -1, End: 1 };
+  const { plot, color } = window.headstartCharts;
+  const find = (selector) => document.querySelector(`#confidence ${selector}`);
+  const show = (name, text) => (find(`[data-show="${name}"]`).textContent = text);
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const share = (part, whole) => (whole ? `${((100 * part) / whole).toFixed(1)}%` : "–");
+  const number = (value) => Math.round(value).toLocaleString("en");
+
+  // These outlive a refresh of the page's content.
+  let data, subject, moved, dragged, frame, interTimer;
+  const thresholds = () => moved ?? { t1: data.t1, t2: data.t2 };
+
+  function below(side, threshold) {
+    const histogram = data[subject].histogram;
+    return sum(histogram[side].filter((_, step) => histogram.confidence[step] < threshold - 1e-9));
+  }
+
+  function row(side) {
+    if (!moved) return data[subject].matrix[side];
+    const [low, high, all] = [moved.t1, moved.t2, Infinity].map((threshold) => below(side, threshold));
+    return { negative: low, inter: high - low, positive: all - high };
+  }
+
+  function drawScoreGraph() {
+    const histogram = data[subject].histogram;
+    const bars = (side, sign, fill) => {
+      const heights = Array(BARS).fill(0);
+      histogram.confidence.forEach((confidence, step) => {
+        heights[Math.min(Math.floor(confidence * BARS + 1e-9), BARS - 1)] += histogram[side][step];
+      });
+      // Each side is drawn in shares of its own total, or a rare one would not show.
+      const y = heights.map((height) => (sign * height) / (sum(heights) || 1));
+      const x = heights.map((_, bar) => (bar + 0.5) / BARS);
+      return { type: "bar", x, y, marker: { color: color(fill) }, hoverinfo: "text", hovertext: heights.map(number) };
+    };
+    plot("confidence-chart", [bars("positives", 1, "kept"), bars("negatives", -1, "deleted")], () => ({
+      margin: { l: 28, r: 28, t: 30, b: 44 }, // as `.rail` in the style sheet
+      barmode: "overlay",
+      bargap: 0.12,
+      xaxis: { title: { text: "Confidence", standoff: 6 }, range: [0, 1], dtick: 0.1, showgrid: false, zeroline: false, fixedrange: true },
+      yaxis: { showticklabels: false, showgrid: false, zerolinecolor: color("muted"), fixedrange: true },
+    }));
+  }
+
+  function drawRoc() {
+    const rates = (side) => {
+      const steps = data[subject].histogram[side];
+      const all = sum(steps) || 1;
+      let running = 0;
+      return [0, ...steps.toReversed().map((weight) => (running += weight) / all)];
+    };
+    const axis = (text) => ({ title: { text, standoff: 6 }, range: [-0.03, 1.03], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
+    const marks = {
+      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom left", "bottom right"], hoverinfo: "x+y",
+      marker: { size: 11, symbol: ["circle", "square"], color: color("ink") }, x: [], y: [],
+    };
+    const chance = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: "#8a94a0", dash: "dash", width: 1 }, hoverinfo: "skip" };
+    const curve = { x: rates("negatives"), y: rates("positives"), mode: "lines", line: { color: color("accent"), width: 2.5 }, hoverinfo: "skip" };
+    const visible = data[subject].auc !== null;
+    plot("roc-chart", [chance, { ...curve, visible }, { ...marks, visible }], () => ({
+      margin: { l: 56, r: 12, t: 8, b: 44 }, xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
+    }));
+  }
+
+  function update() {
+    const current = thresholds();
+    for (const [name, value] of Object.entries(current)) {
+      find(`[data-handle="${name}"]`).setAttribute("aria-valuenow", value);
+      find(".rail").style.setProperty(`--${name}`, `${value * 100}%`);
+      const fields = [find(`[data-threshold="${name}"]`), moved && document.querySelector(`[data-setting][name="${name}"]`)];
+      for (const field of fields) if (field && field !== document.activeElement) field.value = value;
+    }
+    const rows = { positives: row("positives"), negatives: row("negatives") };
+    for (const [side, cells] of Object.entries(rows)) {
+      for (const [column, value] of Object.entries(cells)) show(`${side}-${column}`, number(value));
+    }
+    const { positives, negatives } = rows;
+    const [allPositive, allNegative] = [positives, negatives].map((cells) => sum(Object.values(cells)));
+    show("sensitivity", share(positives.positive, allPositive));
+    show("specificity", share(negatives.negative, allNegative));
+    show("precision", share(positives.positive, positives.positive + negatives.positive));
+
+    const whatIf = data.what_if;
+    const unmoved = current.t1 === data.t1;
+    const score = unmoved ? whatIf.score : whatIf.steps_score[whatIf.steps_t1.findLastIndex((t1) => t1 <= current.t1 + 1e-9)];
+    show("what-if", score === null ? "–" : `${unmoved && whatIf.exact ? "" : "about "}${share(score, 1)}`);
+
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => {
+      const rates = (cells, all) => [[(cells.inter + cells.positive) / all, cells.positive / all]];
+      Plotly.restyle("roc-chart", { x: rates(negatives, allNegative), y: rates(positives, allPositive) }, [2]);
+    });
+    updateInter();
+  }
+
+  function address(path) {
+    const query = new URLSearchParams(location.search);
+    for (const [name, value] of Object.entries({ ...thresholds(), inter_by: subject })) query.set(name, value);
+    return `${document.getElementById("confidence").dataset.api}/${path}?${query}`;
+  }
+
+  function link(url, text) {
+    return Object.assign(document.createElement(url ? "a" : "span"), { textContent: text }, url && { href: url });
+  }
+
+  function showInter({ count, images }, note = "") {
+    show("inter-count", number(count));
+    show("inter-note", `${count > images.length ? `The ${images.length} least confident. ` : ""}${note}`);
+    find("#inter-list").replaceChildren(...images.map((image) => {
+      const item = document.createElement("li");
+      item.append(link(image.url, `Task ${image.task}`), ` ${image.confidence.toFixed(3)}`);
+      return item;
+    }));
+  }
+
+  function updateInter() {
+    const csv = find("#inter-csv");
+    if (csv) csv.href = address("inter.csv");
+    clearTimeout(interTimer);
+    if (!moved) return showInter(data[subject].inter);
+    if (!csv) return showInter(data[subject].inter, `This file lists those from ${data.t1} to ${data.t2}.`);
+    interTimer = setTimeout(async () => {
+      const asked = address("inter");
+      const inter = await window.headstartLive.send("GET", asked).catch(() => null);
+      if (inter && asked === address("inter")) showInter(inter);
+    }, 300);
+  }
+
+  // A threshold that passes the other takes it along.
+  function move(name, wanted) {
+    const value = Math.round(Math.min(Math.max(wanted, 0), 1) * 1000) / 1000;
+    const { t1, t2 } = thresholds();
+    moved = name === "t1" ? { t1: value, t2: Math.max(t2, value) } : { t1: Math.min(t1, value), t2: value };
+    show("message", "");
+    update();
+  }
+
+  function draw() {
+    const source = document.getElementById("confidence-data");
+    if (!source) return;
+    data = JSON.parse(source.textContent);
+    subject ??= find("[name=subject]:checked").value;
+    find(`[name=subject][value=${subject}]`).checked = true;
+    for (const name of ["regions", "views"]) find(`[data-subject=${name}]`).hidden = name !== subject;
+    const curve = data[subject];
+    find("#confidence-body").hidden = !curve.positives && !curve.negatives;
+    if (find("#confidence-body").hidden) return;
+    show("auc", curve.auc === null ? "not known" : `${curve.auc.toFixed(3)}, ${curve.reading}`);
+    show("unit", curve.weighted ? "in pixels" : "");
+    show("suggested-t1", data.suggested_t1 ?? "(none)");
+    show("suggested-t2", curve.suggested_t2 ?? "(none yet)");
+    drawScoreGraph();
+    drawRoc();
+    update();
+  }
+
+  const actions = {
+    suggest() {
+      move("t2", data[subject].suggested_t2 ?? 1);
+      move("t1", data.suggested_t1 ?? 0);
+    },
+    async save() {
+      await window.headstartLive.send("PATCH", address("settings").split("?")[0], thresholds());
+      const url = new URL(location.href);
+      for (const [name, value] of Object.entries(thresholds())) {
+        url.searchParams.delete(name);
+        document.querySelector(`[data-setting][name="${name}"]`).value = value;
+      }
+      history.replaceState(null, "", url);
+      show("message", "Saved.");
+    },
+    async tab() {
+      const made = await window.headstartLive.send("POST", address("inter/tab"));
+      const rest = made.left_out ? `; ${number(made.left_out)} more are in the CSV` : "";
+      find("#inter-tab").replaceChildren(link(made.url, `Open the ${number(made.tasks)} tasks`), rest);
+    },
+  };
+
+  const on = (type, selector, handle) => document.addEventListener(type, (event) => {
+    const target = event.target.closest?.(`#confidence ${selector}`);
+    if (target) handle(target, event);
+  });
+  on("click", "[data-action]", async (button) => {
+    try {
+      await actions[button.dataset.action]();
+    } catch (error) {
+      show("message", error.message);
+    }
+  });
+  on("change", "[name=subject]", (radio) => {
+    subject = radio.value;
+    draw();
+  });
+  on("change", "[data-option]", (box) => {
+    const query = new URLSearchParams(location.search);
+    for (const [name, value] of Object.entries({ ...moved, [box.dataset.option]: box.checked, inter_by: subject })) query.set(name, value);
+    location.assign(`?${query}#confidence`);
+  });
+  on("change", "[data-threshold]", (field) => {
+    if (!Number.isNaN(field.valueAsNumber)) move(field.dataset.threshold, field.valueAsNumber);
+    field.value = thresholds()[field.dataset.threshold];
+  });
+  on("keydown", "[data-handle]", (handle, event) => {
+    if (!(event.key in KEY_STEPS)) return;
+    event.preventDefault();
+    const name = handle.dataset.handle;
+    move(name, thresholds()[name] + KEY_STEPS[event.key] / (event.shiftKey ? 10 : 1));
+  });
+  on("pointerdown", "[data-handle]", (handle) => (dragged = handle.dataset.handle));
+  document.addEventListener("pointermove", (event) => {
+    if (!dragged) return;
+    const rail = find(".rail").getBoundingClientRect();
+    move(dragged, (event.clientX - rail.left) / rail.width);
+  });
+  for (const type of ["pointerup", "pointercancel"]) document.addEventListener(type, () => (dragged = null));
+
+  document.addEventListener("headstart:refreshed", draw);
+  draw();
+})();
