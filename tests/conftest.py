@@ -4,7 +4,6 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
-from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.pipeline.service import Service
 from headstart.pipeline.sync import step
@@ -12,6 +11,7 @@ from headstart.store import projects
 from headstart.web.app import create_app
 from tests.support import real_parts
 from tests.support.deployment import TOKEN, Deployment, base_variables
+from tests.support.faulty import Faulty
 
 settings.register_profile(
     "seeded",
@@ -64,24 +64,39 @@ def redis_url(tmp_path):
         yield url
 
 
+@pytest.fixture(scope="session")
+def postgresql():
+    with real_parts.postgresql_server() as server:
+        yield server
+
+
 @pytest.fixture
-def deployment(tmp_path):
-    with Deployment(tmp_path) as processes:
+def database_url(request):
+    """Empty for SQLite. See `on_both_databases`; TEST_DATABASE=postgresql switches every test."""
+    if getattr(request, "param", os.environ.get("TEST_DATABASE")) == "postgresql":
+        return real_parts.new_database(request.getfixturevalue("postgresql"))
+    return ""
+
+
+@pytest.fixture
+def deployment(tmp_path, database_url):
+    with Deployment(tmp_path, {"DATABASE_URL": database_url}) as processes:
         yield processes
 
 
 @pytest.fixture
 def stand_in():
-    with StandIn() as server:
+    with Faulty() as server:
         yield server
 
 
 @pytest.fixture
-def service(tmp_path, stand_in):
+def service(tmp_path, stand_in, database_url):
     """In this process, with nothing in the background: `settle` does the worker's part."""
-    made = Service(Environment(base_variables(tmp_path) | stand_in.variables))
+    variables = base_variables(tmp_path) | stand_in.variables | {"DATABASE_URL": database_url}
+    made = Service(Environment(variables))
     yield made
-    made.database.engine.dispose()
+    made.database.close()
 
 
 @pytest.fixture

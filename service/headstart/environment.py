@@ -3,8 +3,8 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,12 +15,15 @@ from headstart.errors import InputError
 
 DEFAULT_PORT = 8000
 SECRETS = {"HEADSTART_TOKEN": "token", "HEADSTART_WEBHOOK_SECRET": "webhook-secret"}
+PREVIOUS_WEBHOOK_SECRET = "webhook-secret.previous"
+FOLLOW_SECONDS = 1.0  # how soon a running service notices a rotated secret
 
 
 @dataclass(frozen=True)
 class Secrets:
     token: str = field(repr=False)
     webhook: str = field(repr=False)
+    previous_webhook: str | None = field(default=None, repr=False)  # during a rotation
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,23 @@ class Environment:
             self.get(variable) or stored_secret(self.data_dir / name)
             for variable, name in SECRETS.items()
         )
-        if token == webhook:
+        previous = self.get("HEADSTART_PREVIOUS_WEBHOOK_SECRET")
+        with suppress(FileNotFoundError):
+            previous = previous or (self.data_dir / PREVIOUS_WEBHOOK_SECRET).read_text().strip()
+        for variable, secret in zip(SECRETS, (token, webhook), strict=True):
+            if not (secret.isascii() and secret.isprintable()):
+                raise InputError(f"{variable} goes in a header, so it must be printable ASCII.")
+        if token in (webhook, previous):
             raise InputError(
                 "HEADSTART_TOKEN and HEADSTART_WEBHOOK_SECRET must differ: everyone in Label "
                 "Studio can read the webhook's secret."
             )
-        return Secrets(token, webhook)
+        return Secrets(token, webhook, previous or None)
+
+    def secret_files(self) -> list[Path]:
+        """Every generated secret. Features name theirs `…-secret`."""
+        names = ("token", "*-secret", PREVIOUS_WEBHOOK_SECRET)
+        return sorted(path for name in names for path in self.data_dir.glob(name))
 
 
 def checked_address(value: str, name: str) -> str:
@@ -80,12 +94,26 @@ def checked_address(value: str, name: str) -> str:
 def stored_secret(path: Path, spell: Callable[[bytes], str] = bytes.hex) -> str:
     if not path.exists():
         # Linked into place when whole, so that processes which start together agree on one.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            draft.write(spell(secrets.token_bytes(32)))
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                os.link(draft.name, path)
+        with _drafted(path, spell(secrets.token_bytes(32))) as draft, suppress(FileExistsError):
+            os.link(draft, path)
     if secret := path.read_text().strip():
         return secret
     raise InputError(f"{path} is empty. Delete it, and a new secret is generated.")
+
+
+def replace_secret(path: Path, secret: str | None = None) -> None:
+    """With a new random one, unless one is given. A reader sees the old or the new, whole."""
+    with _drafted(path, secret or secrets.token_hex(32)) as draft:
+        draft.replace(path)
+
+
+@contextmanager
+def _drafted(path: Path, secret: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder) / path.name
+        draft.touch(mode=0o600)
+        with draft.open("w") as file:
+            file.write(secret)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft

@@ -7,12 +7,16 @@ import sys
 from contextlib import ExitStack
 
 import httpx
+import pytest
 
 from headstart.demo.run import free_port, is_up
 from tests.support.real_parts import running, wait_for
 
 TOKEN, WEBHOOK_SECRET = "token-for-tests", "webhook-secret-for-tests"
 COMMAND = [sys.executable, "-m", "headstart"]
+
+on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 
 
 def base_variables(folder):

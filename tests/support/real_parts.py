@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import time
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +44,7 @@ def listens(port):
 
 
 @contextmanager
-def running(command, log, **options):
+def running(command, log, stop=signal.SIGTERM, **options):
     with Path(log).open("ab") as output:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options
@@ -49,7 +52,7 @@ def running(command, log, **options):
     try:
         yield process
     finally:
-        process.terminate()
+        process.send_signal(stop)
         try:
             process.wait(10)
         except subprocess.TimeoutExpired:
@@ -65,6 +68,43 @@ def redis_server(folder, port=None):
     with running(command, folder / "redis.log"):
         wait_for(lambda: listens(port))
         yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def postgresql_server():
+    """Yields its address, without a database's name."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    programs = Path(require(found, "needs PostgreSQL's server programs")).resolve().parent
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="headstart-postgresql-") as folder:
+        options = {"cwd": folder}
+        if os.geteuid() == 0:  # it refuses to run as root
+            options["user"] = "nobody"
+            shutil.chown(folder, "nobody")
+        create = [programs / "initdb", "-D", "data", "-U", "headstart", "-A", "trust"]
+        create += ["-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run(create, check=True, capture_output=True, **options)
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port)]
+        command += ["-k", "", "-F", "-N", "200"]
+        log = Path(folder) / "log"
+        with running(command, log, stop=signal.SIGQUIT, **options):
+            wait_for(lambda: "ready to accept" in log.read_text(), what=log.read_text)
+            yield f"postgresql://headstart@127.0.0.1:{port}"
+
+
+def administer(server, statement):
+    import psycopg
+
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(statement)
+
+
+def new_database(server):
+    name = f"test_{uuid.uuid4().hex}"
+    administer(server, f"CREATE DATABASE {name}")
+    return f"{server}/{name}"
 
 
 @dataclass
@@ -103,7 +143,8 @@ class RealLabelStudio:
 
 @contextmanager
 def label_studio_server(folder, **settings):
-    """A new Label Studio, with telemetry off, that may call loopback addresses."""
+    """A new Label Studio, with telemetry off, that may call loopback addresses. A setting of
+    None is left at Label Studio's default."""
     installed = ROOT / ".label-studio" / "bin" / "label-studio"
     program = os.environ.get("TEST_LABEL_STUDIO_PROGRAM") or (installed.exists() and installed)
     require(program, "needs Label Studio: run `make label-studio`")
@@ -121,7 +162,7 @@ def label_studio_server(folder, **settings):
         "ML_BLOCK_LOCAL_IP": "false",
         **settings,
     }
-    variables.pop("PYTHONPATH", None)
+    variables = {k: v for k, v in variables.items() if v is not None and k != "PYTHONPATH"}
     command = [program, "start", "--no-browser", "--internal-host", "127.0.0.1"]
     command += ["--port", str(port), "--username", EMAIL, "--password", PASSWORD]
     with running(command, folder / "label-studio.log", env=variables) as process:

@@ -19,3 +19,8 @@ def sync_project(project_id: int) -> None:
     """Takes one step. If there is more to do, the project goes to the back of the queue."""
     if run_step(service(), project_id) and (job := get_current_job()):
         enqueue(Queue(job.origin, job.connection, serializer=job.serializer), [project_id])
+
+
+def ping() -> str:
+    """Tells `headstart doctor` that a worker runs, and on which database."""
+    return service().installation

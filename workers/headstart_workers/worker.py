@@ -2,13 +2,17 @@
 
 import logging
 import os
+import signal
 import threading
 import time
 
 from redis import RedisError
 from rq import SimpleWorker
+from rq.exceptions import StopRequested
 
 from headstart.errors import InputError
+from headstart.evalset.background import start_evaluator
+from headstart.pipeline.doctor import check_settings
 from headstart.pipeline.queue import open_queue, start_background
 from headstart_workers.jobs import service
 
@@ -32,11 +36,15 @@ class Worker(SimpleWorker):
 
 
 def work() -> None:
+    _stop_at_once_on_signals()
     url = service().environment.get("REDIS_URL")
     if not url:
         raise InputError("Set REDIS_URL. Without it `headstart serve` does the work itself.")
     log.info("Reading from %s", service().label_studio.url)
+    check_settings(service().environment)
+    service().label_studio.preload()
     start_background(service())  # so that work goes on while no web process runs
+    start_evaluator(service())
     while True:
         queue = open_queue(url)
         worker = None
@@ -45,6 +53,15 @@ def work() -> None:
             worker.work(logging_level="WARNING")
         except RedisError as error:
             log.warning("Redis does not answer: %s", error)
+        except StopRequested:
+            return
+        _stop_at_once_on_signals()
         if worker and worker.stopping:
             return
         time.sleep(1)  # RQ quits when Redis goes away in the middle of a job
+
+
+def _stop_at_once_on_signals() -> None:
+    """RQ handles them only while it works, and a container's first process has no default."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))

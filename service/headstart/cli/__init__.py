@@ -6,18 +6,25 @@ import sys
 import click
 
 from headstart.cli.alerts import alerts
-from headstart.cli.connect import connect
+from headstart.cli.connect import connect, forget
 from headstart.cli.demo import demo
+from headstart.cli.doctor import doctor
+from headstart.cli.eval import eval_
+from headstart.cli.prune import prune
 from headstart.cli.report import report
 from headstart.cli.score import score
 from headstart.cli.service import login, serve, worker
 from headstart.cli.settings import settings
+from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
+_USING = (alerts, connect, demo, eval_, forget, login, prune, report, score, settings)
+_RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
+
 
 @click.group(
-    commands=[alerts, connect, demo, login, report, score, serve, settings, worker],
+    commands=[*_USING, *_RUNNING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `headstart demo`. Every command has its own --help.",
 )

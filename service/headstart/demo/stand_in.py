@@ -5,16 +5,20 @@ The demo, the tests and the benchmarks use it. A test holds its replies against 
 
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from typing import Any, Self
+from operator import itemgetter
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx
 import msgspec
+
+from headstart.errors import UnavailableError
 
 Json = dict[str, Any]
 Reply = tuple[int, Any]
@@ -22,6 +26,14 @@ Reply = tuple[int, Any]
 API_KEY = "stand-in"
 _NOT_FOUND: Reply = 404, {"detail": "Not found."}
 _WEBHOOK_ONLY = ("prediction", "unique_id")
+
+
+class Call(NamedTuple):
+    method: str
+    path: str
+    query: dict[str, str]
+    body: Any
+    authorization: str | None
 
 
 def stamp(moment: datetime | None = None) -> str:
@@ -53,7 +65,7 @@ class StandIn:
         self.users: list[Json] = []
         self.webhooks: dict[int, Json] = {}
         self._webhook_ids = count(1)
-        self._http = httpx.Client(trust_env=False)
+        self._listeners: dict[str, HTTPConnection] = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -64,7 +76,8 @@ class StandIn:
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
         self._server.server_close()
-        self._http.close()
+        for connection in self._listeners.values():
+            connection.close()
 
     @property
     def variables(self) -> dict[str, str]:
@@ -80,10 +93,25 @@ class StandIn:
         project.put([task])
         for hook in list(self.webhooks.values()):
             if hook["project"] == project.id:
-                body = msgspec.json.encode(created_webhook(project, task))
-                self._http.post(
-                    hook["url"], content=body, headers=hook["headers"]
-                ).raise_for_status()
+                self._send(hook, msgspec.json.encode(created_webhook(project, task)))
+
+    def _send(self, hook: Json, body: bytes) -> None:
+        url = urlsplit(hook["url"])
+        connection = self._listeners.setdefault(url.netloc, HTTPConnection(url.netloc, timeout=60))
+        try:
+            connection.request("POST", url.path, body, hook["headers"])
+            response = connection.getresponse()
+        except ConnectionError:  # the listener has closed the connection that was kept
+            connection.close()
+            connection.request("POST", url.path, body, hook["headers"])
+            response = connection.getresponse()
+        answer = response.read()
+        if response.status != 200:
+            raise UnavailableError(f"The webhook got {response.status}: {answer.decode()}")
+
+    def respond(self, call: Call) -> tuple[int, Any, Mapping[str, str]]:
+        """The status, body and headers. Tests override it to make faults."""
+        return *self.answer(call.method, call.path, call.query, call.body), {}
 
     def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> Reply:
         found = re.fullmatch(r"/api/(\w+)/(?:(\d+)/)?(\w*)/?", path)
@@ -92,9 +120,7 @@ class StandIn:
             case "GET", "users", "":
                 return 200, self.users
             case "GET", "projects", "" if project := self.projects.get(int(id_)):
-                config = {name: {} for name in project.controls}  # type: ignore[var-annotated]
-                details = {"title": project.title, "created_at": project.created_at}
-                return 200, {"id": project.id, **details, "parsed_label_config": config}
+                return 200, _details(project)
             case "GET", "tasks", "annotations":
                 for project in self.projects.values():
                     if task := project.tasks.get(int(id_)):
@@ -111,7 +137,7 @@ class StandIn:
         if method == "DELETE":
             return (204, None) if self.webhooks.pop(id_, None) else _NOT_FOUND
         id_ = id_ or next(self._webhook_ids)
-        self.webhooks[id_] = self.webhooks.get(id_, {}) | body | {"id": id_}
+        self.webhooks[id_] = self.webhooks.get(id_, {}) | body | {"id": id_, "updated_at": stamp()}
         return 200, self.webhooks[id_]
 
 
@@ -124,19 +150,30 @@ def created_webhook(project: StandInProject, task: Json) -> Json:
     }
 
 
+def _details(project: StandInProject) -> Json:
+    return {
+        "id": project.id,
+        "title": project.title,
+        "created_at": project.created_at,
+        "task_number": len(project.tasks),
+        "parsed_label_config": {name: {} for name in project.controls},
+    }
+
+
 def _task_list(project: StandInProject, params: dict[str, str]) -> Json:
-    query, every = msgspec.json.decode(params["query"]), project.tasks.copy()
-    ids = query.get("selectedItems", {}).get("included") or every
-    tasks = [every[id_] for id_ in sorted(ids) if id_ in every]
+    query = msgspec.json.decode(params["query"])
+    ids = query.get("selectedItems", {}).get("included") or project.tasks
+    tasks = list(filter(None, map(project.tasks.get, sorted(ids))))
     for condition in query.get("filters", {}).get("items", ()):
-        column = condition["filter"].rpartition(":")[2]
-        tasks = [task for task in tasks if task[column] > condition["value"]]
+        column, value = condition["filter"].rpartition(":")[2], condition["value"]
+        tasks = [task for task in tasks if task[column] > value]
     if query.get("ordering") == ["-tasks:updated_at"]:
-        tasks.sort(key=lambda task: task["updated_at"], reverse=True)
+        tasks.sort(key=itemgetter("updated_at"), reverse=True)
     shown = _whole if params.get("fields") == "all" else _brief
     return {
         "total": len(tasks),
-        "tasks": [shown(task) for task in tasks[: int(params["page_size"])]],
+        "total_predictions": sum(map(len, map(itemgetter("predictions"), tasks))),
+        "tasks": [shown(task) for task in tasks[: int(params.get("page_size", 100))]],
     }
 
 
@@ -145,7 +182,7 @@ def _whole(task: Json) -> Json:
         {key: value for key, value in annotation.items() if key not in _WEBHOOK_ONLY}
         for annotation in task["annotations"]
     ]
-    return task | {"annotations": annotations}
+    return task | {"annotations": annotations, "total_predictions": len(task["predictions"])}
 
 
 def _brief(task: Json) -> Json:
@@ -153,6 +190,7 @@ def _brief(task: Json) -> Json:
     counters = {
         "total_annotations": len(task["annotations"]) - skips,
         "cancelled_annotations": skips,
+        "total_predictions": len(task["predictions"]),
     }
     return {"id": task["id"], "updated_at": task["updated_at"], **counters}
 
@@ -163,23 +201,24 @@ def _handler(stand_in: StandIn) -> type[BaseHTTPRequestHandler]:
         disable_nagle_algorithm = True
 
         def respond(self) -> None:
-            url, sent = (
-                urlsplit(self.path),
-                self.rfile.read(int(self.headers["Content-Length"] or 0)),
-            )
+            url = urlsplit(self.path)
+            sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
             body = msgspec.json.decode(sent) if sent else None
-            status, reply = stand_in.answer(
-                self.command, url.path, dict(parse_qsl(url.query)), body
-            )
+            query = dict(parse_qsl(url.query))
+            call = Call(self.command, url.path, query, body, self.headers["Authorization"])
+            status, reply, headers = stand_in.respond(call)
             content = b"" if reply is None else msgspec.json.encode(reply)
-            try:
-                self.send_response(status)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(content)))
-                self.end_headers()
-                self.wfile.write(content)
-            except ConnectionError:
-                self.close_connection = True  # the caller was stopped meanwhile
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(content)))
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # the caller was stopped meanwhile
+                super().handle()
 
         do_GET = do_POST = do_PATCH = do_DELETE = respond
 

@@ -1,6 +1,9 @@
 """Calls Label Studio's API. The SDK handles the tokens; replies are decoded with msgspec."""
 
+import time
+from email.utils import parsedate_to_datetime
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar
 
 import httpx
@@ -8,6 +11,7 @@ import msgspec
 
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
+from headstart.text import printable
 
 TIMEOUT = httpx.Timeout(60, connect=5)
 
@@ -17,6 +21,7 @@ Reply = TypeVar("Reply")
 class LabelStudioError(UnavailableError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
+        self.retry_after = 0.0  # seconds for which it asked to be left alone
         self.status = status  # None if there was no usable answer
 
 
@@ -47,6 +52,10 @@ class LabelStudio:
         sdk: Any = Sdk
         return sdk(base_url=f"{self.url}/", api_key=self._api_key, httpx_client=http, max_retries=0)
 
+    def preload(self) -> None:
+        """Loading the SDK takes seconds, which the first webhook's score should not wait for."""
+        import_module("label_studio_sdk.client")
+
     def get(self, path: str, type_: type[Reply], **params: Any) -> Reply:
         return self.decode(self.request("GET", path, params=params), type_)
 
@@ -73,8 +82,9 @@ class LabelStudio:
             status = 401 if error.status_code == 400 else error.status_code or 401
             raise self._refusal(status, error.body, "api/token/refresh/") from None
         except httpx.HTTPError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
             raise LabelStudioError(
-                f"Label Studio does not answer at {self.url}: {error or type(error).__name__}. "
+                f"Label Studio does not answer at {self.url}: {cause}. "
                 "Check that it runs, and LABEL_STUDIO_URL."
             ) from None
         except ValueError:
@@ -83,13 +93,16 @@ class LabelStudio:
                 "Check that it runs, and LABEL_STUDIO_URL."
             ) from None
         if not response.is_success:
-            raise self._refusal(response.status_code, _body(response), path)
+            refusal = self._refusal(response.status_code, _body(response), path)
+            refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))
+            raise refusal
         return response
 
     def _refusal(self, status: int, body: Any, path: str) -> LabelStudioError:
         detail = ""
         if isinstance(body, dict):
-            detail = str(body.get("validation_errors") or body.get("detail") or "")[:300]
+            detail = str(body.get("validation_errors") or body.get("detail") or "")
+            detail = printable(detail.replace(self._api_key, "…")[:300])
         if status == 401:
             message = (
                 f"Label Studio refuses LABEL_STUDIO_API_KEY: {detail.rstrip('.')}. Create a "
@@ -100,6 +113,16 @@ class LabelStudio:
         else:
             message = f"Label Studio answers {status} to /{path}{': ' if detail else '.'}{detail}"
         return LabelStudioError(message, status)
+
+
+def _seconds_until(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    except ValueError:
+        return 0
 
 
 def _body(response: httpx.Response) -> Any:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
-from headstart.labelstudio.tasks import Task, User, decode_task
+from headstart.labelstudio.tasks import Task, User, decode_task, seconds
 
 LISTED_AT_ONCE = 1000
 
@@ -20,7 +20,8 @@ LISTED_AT_ONCE = 1000
 # keeps the tasks' data in Label Studio.
 _SCORED_FIELDS = (
     "id,updated_at,annotations,predictions,result,created_at,draft_created_at,lead_time,"
-    "was_cancelled,completed_by,parent_prediction,parent_annotation,model_version,score"
+    "was_cancelled,completed_by,parent_prediction,parent_annotation,model_version,score,"
+    "total_predictions"
 )
 
 Entry = TypeVar("Entry")
@@ -31,6 +32,9 @@ class ProjectInfo(Struct):
     title: str | None = None
     created_at: str | None = None
     parsed_label_config: dict[str, Any] | None = None
+    task_number: int | None = None
+    show_collab_predictions: bool = True  # "Use predictions to prelabel tasks"
+    model_version: str | None = None
 
     @property
     def controls(self) -> list[str] | None:
@@ -45,6 +49,12 @@ class Listed(Struct):
     annotators: list[Any] | None = None
     total_annotations: int | None = None
     cancelled_annotations: int | None = None
+    total_predictions: int | None = None
+
+    @property
+    def stamp(self) -> tuple[float, int]:
+        """Importing or deleting predictions in bulk leaves a task's `updated_at` as it was."""
+        return seconds(self.updated_at), self.total_predictions or 0
 
     @property
     def may_be_annotated(self) -> bool:
@@ -55,15 +65,43 @@ class Listed(Struct):
 class Page(Struct, Generic[Entry]):
     total: int
     tasks: list[Entry]
+    total_predictions: int = 0
+
+
+class Version(Struct):
+    model_version: str | None = None
+
+
+class Backend(Struct):
+    title: str | None = None
+
+
+class Models(Struct):
+    static: list[Version]  # the one with the newest prediction first
+    live: list[Backend] | None = None
+
+
+class _Made(Struct):
+    created_at: datetime | None = None
+    lead_time: float | None = None
+    import_id: int | None = None
+
+
+class _Annotated(Struct):
+    annotations: list[_Made] = []
 
 
 class _OfProject(Struct):
     project: int | None = None
 
 
+_decode_listed = msgspec.json.Decoder(Listed).decode
+
+
 def project_info(api: LabelStudio, project: int) -> ProjectInfo:
     try:
-        return api.get(f"api/projects/{project}/", ProjectInfo)
+        fields = ",".join(ProjectInfo.__struct_fields__)  # spares it counting the annotations
+        return api.get(f"api/projects/{project}/", ProjectInfo, include=fields)
     except LabelStudioError as error:
         if error.status != 404:
             raise
@@ -86,7 +124,26 @@ def people(api: LabelStudio) -> dict[int, str] | None:
 def newest_change(api: LabelStudio, project: int) -> Page[Listed]:
     """The number of tasks, and the one that changed last."""
     query = {"ordering": ["-tasks:updated_at"]}
-    return task_list(api, project, Page[Listed], query, page_size=1, include="id,updated_at")
+    page = task_list(api, project, Page[Listed], query, page_size=1, include="id,updated_at")
+    if not page.tasks and project_info(api, project).task_number:
+        raise LabelStudioError("Label Studio sent an empty list of a project that has tasks.")
+    return page
+
+
+def last_submit(api: LabelStudio, project: int) -> float:
+    """When a labeler last made an annotation on one of the tasks that changed last, or 0."""
+    query = {"ordering": ["-tasks:updated_at"]}
+    fields = ",".join(("annotations", *_Made.__struct_fields__))
+    page = task_list(api, project, Page[_Annotated], query, fields="all", include=fields)
+    made = [annotation for task in page.tasks for annotation in task.annotations]
+    submits = (a for a in made if a.lead_time is not None and a.import_id is None)
+    return max((seconds(annotation.created_at) for annotation in submits), default=0)
+
+
+def model_versions(api: LabelStudio, project: int) -> Models:
+    """Unlike `api/ml`, this calls no backend."""
+    path = f"api/projects/{project}/model-versions/"
+    return api.get(path, Models, extended="true", include_live_models="true")
 
 
 def list_tasks(api: LabelStudio, project: int, after: int, since: float | None) -> Page[Listed]:
@@ -103,7 +160,12 @@ def list_tasks(api: LabelStudio, project: int, after: int, since: float | None) 
 
 def fetch_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> list[Task]:
     """With their annotations and predictions. Deleted tasks are absent."""
-    found: list[Task] = []
+    return [task for _, task in fetch_listed(api, project, ids)]
+
+
+def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[tuple[Listed, Task]]:
+    """Each task also as a sweep would list it."""
+    found: list[tuple[Listed, Task]] = []
     wanted = set(ids)
     while wanted:  # an empty selection would mean the whole project
         query = {"selectedItems": {"all": False, "included": sorted(wanted)}}
@@ -116,11 +178,12 @@ def fetch_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> list[Ta
             fields="all",
             include=_SCORED_FIELDS,
         )
-        tasks = [task for task in map(decode_task, page.tasks) if task.id in wanted]
-        if any(task.annotations is None for task in tasks):
+        decoded = ((_decode_listed(raw), decode_task(raw)) for raw in page.tasks)
+        tasks = [(listed, task) for listed, task in decoded if listed.id in wanted]
+        if any(task.annotations is None for _, task in tasks):
             raise LabelStudioError("Label Studio sent a task without its list of annotations.")
         found += tasks
-        wanted -= {task.id for task in tasks}
+        wanted -= {listed.id for listed, _ in tasks}
         if not tasks or page.total <= len(page.tasks):  # else its page size is capped
             break
     return found

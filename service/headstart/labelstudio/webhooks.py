@@ -1,5 +1,6 @@
 """Label Studio's webhooks: reading one, and registering ours."""
 
+from datetime import datetime
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -13,6 +14,13 @@ _SAVED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
 ACTIONS = (*_SAVED, "ANNOTATIONS_DELETED", "TASKS_DELETED")
 MARK = "X-Headstart"  # a header by which our webhook is known after its address has changed
 
+# Label Studio sends up to 5,000 annotations in one webhook. Within these limits, reading one
+# stays well under 1 GB. What a refused webhook announced is found by the next sweep.
+LARGEST_BODY = 128 << 20
+MOST_OBJECTS = 1_500_000
+MOST_CHANGES = 200_000
+LARGEST_COPY = 8 << 20  # of a prediction; a larger one is taken from the API alone
+
 _NULL = Raw(b"null")
 
 
@@ -21,6 +29,15 @@ class PayloadMissing(InputError):
         super().__init__(
             'A webhook came without its payload, so it names no task. Turn on "Send payload" in '
             "Label Studio under Settings > Webhooks, or run `headstart connect PROJECT_ID` again."
+        )
+
+
+class TooLarge(InputError):
+    http_status = 413
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"This webhook {what}. Its changes are found when the project is next reconciled."
         )
 
 
@@ -38,7 +55,7 @@ class Event(NamedTuple):
     changes: list[Change]
 
 
-class _Reference(Struct):
+class _Reference(Struct, gc=False):
     id: Id
 
 
@@ -47,7 +64,7 @@ class _Project(Struct):
     title: str | None = None
 
 
-class _Hint(Struct):
+class _Hint(Struct, gc=False):
     """What the API will not give later, or may have lost by then."""
 
     id: Id
@@ -76,31 +93,44 @@ _decode_body = msgspec.json.Decoder(_Body).decode
 def parse_webhook(data: bytes) -> Event | None:
     """None for an action that changes no score. Nothing else of the body is kept: it holds the
     project's token and the login for its data."""
+    if len(data) > MOST_OBJECTS and data.count(b"{") > MOST_OBJECTS:
+        raise TooLarge(f"holds more than {MOST_OBJECTS:,} JSON objects")
     try:
         action = _decode_action(data).action
         if action not in ACTIONS:
             return None
         body = _decode_body(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except RecursionError:
+        raise TooLarge("is nested too deeply") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"This is not a Label Studio webhook: {error}.") from None
     if body == _Body():
         raise PayloadMissing
     if body.project is None:
         raise InputError(f"The {action} webhook has no `project`.")
-    title = (body.project.title or "").replace("\0", "")
+    lists = (body.annotation, body.annotations, body.tasks)
+    if any(isinstance(named, list) and len(named) > MOST_CHANGES for named in lists):
+        raise TooLarge(f"names more than {MOST_CHANGES:,} changes")
+    title = (body.project.title or "")[:1000].replace("\0", "")
     return Event(body.project.id, title, _changes(action, body))
 
 
 def _changes(action: str, body: _Body) -> list[Change]:
     if action in _SAVED and body.annotation is not None:
         hints = body.annotation if isinstance(body.annotation, list) else [body.annotation]
-        return [Change(hint.task, hint.id, msgspec.json.encode(hint)) for hint in hints]
+        return [Change(hint.task, hint.id, _kept(hint)) for hint in hints]
     if action == "ANNOTATIONS_DELETED" and body.annotations is not None:
         return [Change(None, annotation.id) for annotation in body.annotations]
     if action == "TASKS_DELETED" and body.tasks is not None:
         return [Change(task.id) for task in body.tasks]
     key = "annotation" if action in _SAVED else action.partition("_")[0].lower()
     raise InputError(f"The {action} webhook has no `{key}`.")
+
+
+def _kept(hint: _Hint) -> bytes:
+    if len(hint.prediction) > LARGEST_COPY:
+        hint.prediction = _NULL
+    return msgspec.json.encode(hint)
 
 
 def read_hint(hint: bytes) -> Annotation:
@@ -119,14 +149,21 @@ class Webhook(Struct):
     send_payload: bool = True
     send_for_all_actions: bool = True
     actions: list[str] = []
+    updated_at: datetime | None = None
+
+    def bears(self, secret: str) -> bool:
+        return f"Bearer {secret}" in (self.headers or {}).values()
 
 
-def list_webhooks(api: LabelStudio, project: int) -> list[Webhook]:
-    found = api.get("api/webhooks/", list[Webhook], project=project)
-    return [webhook for webhook in found if webhook.project == project]
+def list_webhooks(api: LabelStudio, project: int | None = None) -> list[Webhook]:
+    # Filtered here, since Label Studio's own filter answers 400 once the project is deleted.
+    found = api.get("api/webhooks/", list[Webhook])
+    return [webhook for webhook in found if project in (None, webhook.project)]
 
 
-def own_webhooks(api: LabelStudio, project: int, url: str, installation: str) -> list[Webhook]:
+def own_webhooks(
+    api: LabelStudio, project: int | None, url: str, installation: str
+) -> list[Webhook]:
     return [
         webhook
         for webhook in list_webhooks(api, project)
@@ -134,14 +171,29 @@ def own_webhooks(api: LabelStudio, project: int, url: str, installation: str) ->
     ]
 
 
+def set_secret(api: LabelStudio, webhook: Webhook, secret: str) -> None:
+    # A PATCH without `actions` would clear them.
+    changes = {"headers": _signed(webhook, secret), "actions": webhook.actions}
+    api.request("PATCH", f"api/webhooks/{webhook.id}/", json=changes)
+
+
+def remove(api: LabelStudio, webhook: Webhook) -> None:
+    api.request("DELETE", f"api/webhooks/{webhook.id}/")
+
+
+def _signed(webhook: Webhook | None, secret: str) -> dict[str, str]:
+    headers = (webhook and webhook.headers) or {}
+    others = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+    return others | {"Authorization": f"Bearer {secret}"}
+
+
 def register(api: LabelStudio, project: int, url: str, secret: str, installation: str) -> None:
     """Creates our webhook, or brings it up to date. The project's other webhooks stay."""
     ours = next(iter(own_webhooks(api, project, url, installation)), None)
-    headers = (ours and ours.headers) or {}
     wanted: dict[str, Any] = {
         "project": project,
         "url": url,
-        "headers": headers | {"Authorization": f"Bearer {secret}", MARK: installation},
+        "headers": _signed(ours, secret) | {MARK: installation},
         "actions": ACTIONS,
         "send_for_all_actions": False,
         "send_payload": True,
@@ -162,6 +214,7 @@ def register(api: LabelStudio, project: int, url: str, secret: str, installation
         if error.status in (400, 403):
             raise InputError(
                 f"Label Studio refuses the webhook address {url}. Set HEADSTART_PUBLIC_URL to one "
-                f"that it can resolve, with a dot in the host's name. {error}"
+                f"that it can resolve, with a dot in the host's name. "
+                + str(error).replace(secret, "…")
             ) from None
         raise

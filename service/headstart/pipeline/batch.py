@@ -11,19 +11,26 @@ from headstart.errors import HeadstartError
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.reading import Reading, measure_images, read_images
-from headstart.labelstudio.tasks import Task, seconds
+from headstart.labelstudio.tasks import Task
 from headstart.labelstudio.webhooks import read_hint
 from headstart.pipeline.service import Service
-from headstart.pipeline.sweep import sweep_of
+from headstart.pipeline.sweep import checked_info, sweep_of
 from headstart.store import inbox, projects, scores, tasks
 from headstart.store.projects import StoredProject
+from headstart.text import printable
 
 log = logging.getLogger(__name__)
 
 TASKS_AT_ONCE = 200
 LONGEST_RETRY_SECONDS = 3600
 REVIEWED_PER_SECOND = 50_000  # a review reads the whole project, so a large one has fewer
-_MAY_BE_ONE_TASK = (None, 400, 500, 504)  # no usable answer, or an error on Label Studio's side
+_MAY_BE_ONE_TASK = (
+    None,
+    400,
+    500,
+    502,
+    504,
+)  # no usable answer, or an error on Label Studio's side
 
 
 def reading_of(project: StoredProject) -> Reading:
@@ -36,15 +43,15 @@ def score_entries(service: Service, project: StoredProject, entries: Sequence[in
         _score(service, project, entries)
         return
     except LabelStudioError as error:
-        if error.status not in _MAY_BE_ONE_TASK:
+        if error.status not in _MAY_BE_ONE_TASK or error.retry_after:
             raise
         reads.newest_change(service.label_studio, project.project_id)  # raises if all reads fail
         cause = str(error)
     except HeadstartError:
         raise
     except Exception as error:
-        log.exception("Scoring failed in project %d", project.project_id)
-        cause = f"{type(error).__name__}: {error}"
+        log.exception("Scoring failed", extra={"project": project.project_id})
+        cause = printable(f"{type(error).__name__}: {error}"[:300])
 
     ids = sorted({entry.task_id for entry in entries})
     if len(ids) > 1:
@@ -54,17 +61,20 @@ def score_entries(service: Service, project: StoredProject, entries: Sequence[in
         return
     attempts = max(entry.attempts for entry in entries) + 1
     due_at = time.time() + min(2 ** min(attempts - 1, 20), LONGEST_RETRY_SECONDS)
-    log.warning("Task %d of project %d failed: %s", ids[0], project.project_id, cause)
+    log.warning("A task failed: %s", cause, extra={"project": project.project_id, "task": ids[0]})
     with service.database.write() as connection:
         inbox.postpone(connection, [entry.id for entry in entries], attempts, due_at, cause)
 
 
 def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
     project_id, ids = project.project_id, {entry.task_id for entry in entries}
-    fetched = {t.id or 0: t for t in reads.fetch_tasks(service.label_studio, project_id, ids)}
+    found = reads.fetch_listed(service.label_studio, project_id, ids)
+    fetched = {listed.id: task for listed, task in found}
     with service.database.read() as connection:
         stored = tasks.regions(connection, project_id, ids)
-    _confirm_gone(service, project_id, sorted(ids - fetched.keys()), stored, entries)
+    hinted = {entry.task_id for entry in entries if entry.hint}
+    if at_stake := sorted((stored.keys() | hinted) - fetched.keys()):
+        _confirm_gone(service, project, at_stake)
     _remind(fetched, stored, entries)
 
     images = read_images(fetched.values(), reading_of(project))
@@ -72,30 +82,23 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     measured = measure_images(images)
     rows = scores.pack(project_id, measured)
     with service.database.write() as connection:
-        tasks.note(
-            connection, project_id, {id_: seconds(t.updated_at) for id_, t in fetched.items()}
-        )
+        tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
         scores.replace(connection, project_id, ids, rows, measured.names)
         inbox.remove(connection, [entry.id for entry in entries])
         pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND
-        projects.review_by(connection, project_id, time.time() + pause)
-    log.debug("Scored %d tasks of project %d", len(ids), project_id)
+        projects.note_scored(connection, project_id, len(ids), time.time() + pause)
+    log.debug("Scored %d tasks", len(ids), extra={"project": project_id})
 
 
-def _confirm_gone(
-    service: Service,
-    project: int,
-    absent: list[int],
-    stored: dict[int, dict[int, bytes]],
-    entries: Sequence[inbox.Entry],
-) -> None:
-    """An empty reply must not erase history, so another route is asked about the absent tasks."""
-    hinted = {entry.task_id for entry in entries if entry.hint}
-    at_stake = [task for task in absent if task in stored or task in hinted]
-    for task in {*at_stake[:2], *at_stake[-2:]}:
-        if reads.has_annotations(service.label_studio, project, task):
+def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -> None:
+    """An empty reply must not erase history, so other routes are asked about the absent tasks."""
+    api = service.label_studio
+    checked_info(service, project)
+    reads.newest_change(api, project.project_id)
+    for task in {*absent[:2], *absent[-2:]}:
+        if reads.has_annotations(api, project.project_id, task):
             raise LabelStudioError(f"Label Studio's task list left out task {task}, which exists.")
 
 

@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from headstart.errors import HeadstartError, UnavailableError
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.client import LabelStudioError
+from headstart.pipeline.clean_score import refuse_eval_project
 from headstart.pipeline.service import Service
 from headstart.pipeline.sweep import refresh_details, sweep_of
 from headstart.pipeline.sync import project_lock, step
@@ -32,7 +34,7 @@ def register_webhook(service: Service, project_id: int) -> None:
 
 def connect(service: Service, project_id: int) -> StoredProject:
     """Safe to repeat. The webhook comes first, so that nothing is missed during the backfill."""
-    reads.project_info(service.label_studio, project_id)
+    refuse_eval_project(service, reads.project_info(service.label_studio, project_id))
     register_webhook(service, project_id)
     with service.database.lock(project_lock(project_id), wait=True):
         with service.database.write() as connection:
@@ -54,6 +56,28 @@ def connect(service: Service, project_id: int) -> StoredProject:
     return project
 
 
+def own_webhooks(service: Service, project_id: int | None) -> list[webhooks.Webhook]:
+    api, url = service.label_studio, webhook_url(service)
+    return webhooks.own_webhooks(api, project_id, url, service.installation)
+
+
+def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> None:
+    """The webhook goes first: its next delivery would connect the project again."""
+    service.project(project_id)
+    if not keep_webhook:
+        try:
+            for webhook in own_webhooks(service, project_id):
+                webhooks.remove(service.label_studio, webhook)
+        except HeadstartError as error:
+            raise UnavailableError(
+                f"Nothing was deleted, since the webhook could not be removed. {error} "
+                "--keep-webhook deletes the history all the same."
+            ) from None
+    lock = service.database.lock(project_lock(project_id), wait=True)
+    with lock, service.database.write() as connection:
+        projects.delete(connection, project_id)
+
+
 def backfill(service: Service, project_id: int, started: float) -> Iterator[Progress]:
     """Takes steps until a sweep has ended since `started` and its tasks are scored. A running
     service shares the steps."""
@@ -62,7 +86,7 @@ def backfill(service: Service, project_id: int, started: float) -> Iterator[Prog
             project = projects.get(connection, project_id)
             waiting = inbox.waiting(connection, project_id, live=False)
             sweep = sweep_of(project)
-            swept = (project.synced_at or 0) >= started
+            swept = (project.synced_at or 0) >= started and sweep.since is not None
             listed = sweep.total if swept else tasks.count(connection, project_id, sweep.after or 0)
         yield Progress(max(listed - waiting, 0), sweep.total)
         if swept and not waiting:

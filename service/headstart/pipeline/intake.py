@@ -71,5 +71,5 @@ class Intake:
         log.warning("%s", error)
         with self._database.write() as connection:
             facts.put(connection, PAYLOAD_MISSING_AT, str(time.time()))
-            projects.sweep_all_now(connection)
+            projects.sweep_all_now(connection, even_paused=False)
         self._wake()

@@ -8,6 +8,8 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 
 QUEUE_NAME = "headstart"
 SYNC_JOB = "headstart_workers.jobs.sync_project"
+PING_JOB = "headstart_workers.jobs.ping"
 JOB_TIMEOUT_SECONDS = 1800
 LOOK_SECONDS = 1.0  # between looks at the database when nothing wakes the dispatcher
 GATHER_SECONDS = 0.02  # a burst of webhooks makes one job
@@ -99,25 +102,44 @@ def enqueue(queue: "Queue", project_ids: Sequence[int]) -> None:
             )
 
 
+def ping_worker(queue: "Queue", seconds: int) -> str | None:
+    """The installation of a worker that answers in time. RQ lists a killed one for minutes."""
+    job = queue.enqueue_call(PING_JOB, at_front=True, ttl=seconds, result_ttl=60, failure_ttl=60)
+    deadline = time.monotonic() + seconds
+    while (answer := job.return_value(refresh=True)) is None and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if answer is None:
+        job.delete()
+    return answer and str(answer)
+
+
 class _Threads:
-    """Takes the steps itself, so that a first run needs no Redis."""
+    """Takes the steps itself, so that a first run needs no Redis. Projects take turns."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._turns = threading.Semaphore(LOCAL_THREADS)
-        self._running: dict[int, threading.Event] = {}
+        self._line: SimpleQueue[int] = SimpleQueue()
+        self._in_line: set[int] = set()  # or being worked on
+        self._lock = threading.Lock()
+        threading.Thread(target=self._preload, daemon=True).start()
+        for _ in range(LOCAL_THREADS):
+            threading.Thread(target=self._work, daemon=True).start()
 
     def run(self, project_ids: Sequence[int]) -> None:
-        for project_id in project_ids:
-            if project_id not in self._running:
-                self._running[project_id] = threading.Event()
-                threading.Thread(target=self._work, args=(project_id,), daemon=True).start()
-            self._running[project_id].set()
+        with self._lock:
+            for project_id in set(project_ids) - self._in_line:
+                self._in_line.add(project_id)
+                self._line.put(project_id)
 
-    def _work(self, project_id: int) -> None:
-        called = self._running[project_id]
-        while called.wait():
-            called.clear()
-            with self._turns:
-                if run_step(self._service, project_id):
-                    called.set()
+    def _preload(self) -> None:
+        with suppress(InputError):  # `serve` has said which variables are missing
+            self._service.label_studio.preload()
+
+    def _work(self) -> None:
+        while True:
+            project_id = self._line.get()
+            more = run_step(self._service, project_id)
+            with self._lock:
+                self._in_line.remove(project_id)
+            if more:
+                self.run([project_id])

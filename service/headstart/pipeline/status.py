@@ -36,8 +36,11 @@ def sync_notices(service: Service, project: StoredProject) -> list[str]:
         f"Task {task} could not be scored in {counted(attempts, 'try', 'tries')}: {error}"
         for task, attempts, error in failures[:MOST_FAILURES_NAMED]
     ]
-    if len(failures) > MOST_FAILURES_NAMED:
-        notices.append(f"In all, {len(failures):,} tasks could not be scored.")
+    if failures:
+        notices.append(
+            f"This report is missing changes to {counted(len(failures), 'task')}. "
+            f"`headstart retry {project_id}` tries again now."
+        )
     if payload_missing_at > max(now - PAYLOAD_NOTICE_SECONDS, project.webhook_at or 0):
         notices.append(str(PayloadMissing()))
     return notices

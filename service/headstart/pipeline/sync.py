@@ -15,11 +15,13 @@ from headstart.pipeline.service import Service
 from headstart.pipeline.sweep import refresh_details, sweep_of, sweep_page
 from headstart.store import inbox, projects
 from headstart.store.projects import StoredProject
+from headstart.text import printable
 
 log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_SECONDS = 10  # while Label Studio is down
 REFUSED_PAUSE_SECONDS = 60  # while it refuses the token, or lacks the project
+LONGEST_RETRY_AFTER = 3600
 
 
 def project_lock(project_id: int) -> str:
@@ -55,16 +57,40 @@ def run_step(service: Service, project_id: int) -> bool:
     except NotFoundError:
         return False  # forgotten since the job was queued
     except HeadstartError as error:
-        log.warning("Project %d: %s", project_id, error)
+        log.warning("%s", error, extra={"project": project_id})
     except Exception:
-        log.exception("Project %d: the step failed", project_id)
+        log.exception("A step failed", extra={"project": project_id})
     return False
+
+
+def retry_failures(service: Service, project_id: int) -> list[inbox.Failure]:
+    """Tries the project's failed tasks now, here. Returns those that fail again."""
+    database, asked = service.database, time.time()
+    with database.lock(project_lock(project_id), wait=True):
+        project = refresh_details(service, service.project(project_id))
+        with database.write() as connection:
+            inbox.retry(connection, project_id, asked)
+            projects.update(connection, project_id, retry_at=0)
+        while _score_due(service, project, asked, live=True) or _score_due(
+            service, project, asked, live=False
+        ):
+            pass
+    with database.read() as connection:
+        return inbox.failures(connection, project_id)
+
+
+def _score_due(service: Service, project: StoredProject, now: float, *, live: bool) -> bool:
+    with service.database.read() as connection:
+        entries = inbox.due(connection, project.project_id, now, TASKS_AT_ONCE, live=live)
+    if entries:
+        score_entries(service, project, entries)
+    return bool(entries)
 
 
 def _work(service: Service, project: StoredProject) -> None:
     database, project_id = service.database, project.project_id
-    sweep_due = project.sweep_at <= time.time()
-    if project.failures or (sweep_due and sweep_of(project).after is None):
+    unsure = project.failures or project.identity is None
+    if unsure:
         project = refresh_details(service, project)
 
     with database.read() as connection:
@@ -73,12 +99,11 @@ def _work(service: Service, project: StoredProject) -> None:
         with database.write() as connection:
             inbox.place_deletions(connection, project_id)
 
-    for live in (True, False):
-        with database.read() as connection:
-            entries = inbox.due(connection, project_id, time.time(), TASKS_AT_ONCE, live=live)
-        if entries:
-            score_entries(service, project, entries)
-    if sweep_due and not entries:
+    _score_due(service, project, time.time(), live=True)
+    behind = _score_due(service, project, time.time(), live=False)
+    if project.sweep_at <= time.time() and not behind:
+        if sweep_of(project).after is None and not unsure:
+            project = refresh_details(service, project)
         sweep_page(service, project)
     if project.review_at is not None and project.review_at <= time.time():
         review(service, project_id)
@@ -89,6 +114,8 @@ def _pause(service: Service, project: StoredProject, error: Exception) -> None:
     refused = isinstance(error, LabelStudioError) and error.status in (401, 403, 404)
     if refused and project.failures > 5:
         pause = REFUSED_PAUSE_SECONDS
+    if isinstance(error, LabelStudioError):
+        pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER))
     cause = str(error) if isinstance(error, HeadstartError) else f"{type(error).__name__}: {error}"
     with service.database.write() as connection:
         projects.update(
@@ -96,5 +123,5 @@ def _pause(service: Service, project: StoredProject, error: Exception) -> None:
             project.project_id,
             failures=project.failures + 1,
             retry_at=time.time() + pause,
-            error=cause,
+            error=printable(cause),
         )

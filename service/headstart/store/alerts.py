@@ -90,3 +90,8 @@ def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt
 def retry_all(connection: Connection) -> int:
     failed = sql.update(deliveries).where(deliveries.c.state != "delivered")
     return connection.execute(failed.values(state="retrying", attempts=0, due_at=0)).rowcount
+
+
+def undelivered(connection: Connection) -> int:
+    failed = sql.select(sql.func.count()).where(deliveries.c.state != "delivered")
+    return connection.scalar(failed) or 0

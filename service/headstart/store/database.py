@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -18,6 +19,9 @@ from headstart.errors import InputError, UnavailableError
 
 FILE_NAME = "headstart.sqlite3"
 
+# Without these, a server that vanishes from the network blocks its callers for a quarter hour.
+_POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+
 
 class Database:
     def __init__(self, data_dir: Path, url: str | None = None) -> None:
@@ -30,7 +34,7 @@ class Database:
             self.file.touch(mode=0o600)
         self.engine = sql.create_engine(
             address,
-            connect_args={"timeout": 5} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": 5} if self.is_sqlite else _POSTGRESQL,
             pool_size=8,
             max_overflow=32,
             pool_pre_ping=not self.is_sqlite,
@@ -43,9 +47,32 @@ class Database:
             threading.Lock() if self.is_sqlite else nullcontext()
         )
 
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def make_standalone(self) -> None:
+        """SQLite only: moves the log into the file, so that the file alone is whole."""
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
+
+    def is_intact(self) -> bool:
+        """SQLite only."""
+        with self.read() as connection:
+            return connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with _explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see the same moment, and block no writer."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")  # the driver begins none for reads
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager
@@ -72,7 +99,10 @@ class Database:
         with self.read() as connection:
             key = sql.cast(crc32(name.encode()), sql.BigInteger)
             take = sql.func.pg_advisory_xact_lock if wait else sql.func.pg_try_advisory_xact_lock
-            yield connection.scalar(sql.select(take(key))) is not False
+            # So that the lock of a machine that died is freed in a minute, not in hours.
+            watch = sql.func.set_config("tcp_keepalives_idle", "20", True)
+            often = sql.func.set_config("tcp_keepalives_interval", "5", True)
+            yield connection.scalar(sql.select(take(key), watch, often)) is not False
 
 
 def upsert(
@@ -82,15 +112,18 @@ def upsert(
     update: Sequence[str] = (),
 ) -> None:
     """Inserts the rows. Where one exists, only the columns in `update` are written."""
-    if not rows:
-        return
-    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-    if update:
-        changes = {name: insert.excluded[name] for name in update}
-        insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
-    else:
-        insert = insert.on_conflict_do_nothing()
-    connection.execute(insert, list(rows))
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table, tuple(update)), list(rows))
+
+
+@cache
+def _upsert(dialect: str, table: sql.Table, update: tuple[str, ...]) -> sql.Insert:
+    insert: sqlite.Insert | postgresql.Insert
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    if not update:
+        return insert.on_conflict_do_nothing()
+    changes = {name: insert.excluded[name] for name in update}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
 
 def _address(url: str) -> sql.URL:
@@ -98,6 +131,8 @@ def _address(url: str) -> sql.URL:
         address = sql.make_url(url)
     except (ArgumentError, ValueError):
         address = None
+    if address and "@" in (address.host or ""):  # an error would print the password's end
+        raise InputError("In the password of DATABASE_URL, write @ as %40.")
     if address and address.get_backend_name() in ("postgres", "postgresql"):
         return address.set(drivername="postgresql+psycopg")
     if (

@@ -14,3 +14,7 @@ def get(connection: Connection, name: str) -> str | None:
 
 def put(connection: Connection, name: str, value: str, *, replace: bool = True) -> None:
     upsert(connection, facts, [{"name": name, "value": value}], ["value"] if replace else [])
+
+
+def remove(connection: Connection, name: str) -> None:
+    connection.execute(sql.delete(facts).where(facts.c.name == name))

@@ -10,6 +10,8 @@ from headstart.store.tables import annotations, inbox
 
 Arrival = tuple[int, int | None, int | None, bytes | None]  # project, task, annotation, hint
 
+_INSERT = sql.insert(inbox).inline()
+
 
 class Entry(NamedTuple):
     id: int
@@ -28,7 +30,7 @@ def add(connection: Connection, arrivals: Iterable[Arrival], now: float, *, live
     names = ("project_id", "task_id", "annotation_id", "hint")
     rows = [dict(zip(names, row, strict=True), live=live, received_at=now) for row in arrivals]
     if rows:
-        connection.execute(sql.insert(inbox), rows)
+        connection.execute(_INSERT, rows)
 
 
 def has_unplaced(connection: Connection, project: int) -> bool:
@@ -60,7 +62,7 @@ def due(connection: Connection, project: int, now: float, most: int, *, live: bo
     tasks = connection.scalars(
         sql.select(inbox.c.task_id)
         .where(ours, inbox.c.live == live, inbox.c.due_at <= now, inbox.c.task_id.is_not(None))
-        .order_by(inbox.c.due_at)
+        .order_by(inbox.c.due_at, inbox.c.id)
         .limit(most)
     ).all()
     if not tasks:
@@ -83,6 +85,11 @@ def postpone(
     connection.execute(sql.update(inbox).where(inbox.c.id.in_(ids)).values(changes))
 
 
+def retry(connection: Connection, project: int, now: float) -> None:
+    """Makes the tasks that failed due."""
+    connection.execute(sql.update(inbox).where(_failed(project)).values(due_at=now))
+
+
 def waiting(connection: Connection, project: int, *, live: bool) -> int:
     """How many entries have not had their first try."""
     count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)
@@ -99,11 +106,17 @@ def oldest_waiting(connection: Connection, project: int) -> float | None:
 def failures(connection: Connection, project: int) -> list[Failure]:
     rows = connection.execute(
         sql.select(inbox.c.task_id, sql.func.max(inbox.c.attempts), sql.func.max(inbox.c.error))
-        .where(inbox.c.project_id == project, inbox.c.attempts > 0)
+        .where(_failed(project))
         .group_by(inbox.c.task_id)
         .order_by(inbox.c.task_id)
     )
     return [Failure(*row) for row in rows]
+
+
+def _failed(project: int) -> sql.ColumnElement[bool]:
+    # `due_at` says the same as `attempts`, and with `live` it lets the index skip a backlog.
+    ours = inbox.c.project_id == project
+    return sql.and_(ours, inbox.c.live.in_((True, False)), inbox.c.due_at > 0)
 
 
 def _unplaced(project: int) -> sql.ColumnElement[bool]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from headstart.errors import NotFoundError
 from headstart.store.database import upsert
-from headstart.store.tables import inbox, metadata, projects
+from headstart.store.tables import every_table, inbox, projects
 
 
 class StoredProject(NamedTuple):
@@ -26,6 +26,7 @@ class StoredProject(NamedTuple):
     failures: int
     retry_at: float
     error: str | None
+    scored: int
 
 
 _SELECT = sql.select(*(projects.c[name] for name in StoredProject._fields))
@@ -57,13 +58,18 @@ def update(connection: Connection, project: int, **values: Any) -> None:
     connection.execute(sql.update(projects).where(projects.c.project_id == project).values(values))
 
 
-def review_by(connection: Connection, project: int, moment: float) -> None:
-    """Asks for a review, unless one is already asked for."""
-    update(connection, project, review_at=sql.func.coalesce(projects.c.review_at, moment))
+def note_scored(connection: Connection, project: int, tasks: int, review_by: float) -> None:
+    """Counts the tasks, and asks for a review unless one is already asked for."""
+    review_at = sql.func.coalesce(projects.c.review_at, review_by)
+    update(connection, project, scored=projects.c.scored + tasks, review_at=review_at)
 
 
-def sweep_all_now(connection: Connection) -> None:
-    connection.execute(sql.update(projects).values(sweep_at=0, retry_at=0))
+def sweep_all_now(connection: Connection, *, even_paused: bool = True) -> None:
+    changes = {"sweep_at": 0, "retry_at": 0} if even_paused else {"sweep_at": 0}
+    for project in connection.scalars(
+        sql.select(projects.c.project_id).order_by("project_id")
+    ).all():
+        update(connection, project, **changes)  # in the order of `heard_from`, or they deadlock
 
 
 def with_work(connection: Connection, now: float) -> list[int]:
@@ -75,6 +81,6 @@ def with_work(connection: Connection, now: float) -> list[int]:
 
 def delete(connection: Connection, project: int) -> None:
     """Everything that is stored of it."""
-    for table in metadata.tables.values():
+    for table in reversed(every_table()):
         if "project_id" in table.c:
             connection.execute(sql.delete(table).where(table.c.project_id == project))

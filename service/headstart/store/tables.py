@@ -1,5 +1,9 @@
 """The tables as the newest migration leaves them. Times are seconds since 1970."""
 
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -16,6 +20,13 @@ from sqlalchemy import (
 
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts up only in an INTEGER
+
+
+def every_table() -> list[Table]:
+    """Also those that a feature defines in its own module of the store. Parents come first."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    return metadata.sorted_tables
 
 
 def project_key() -> Column[int]:
@@ -39,6 +50,7 @@ projects = Table(
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("retry_at", Double, nullable=False, server_default="0"),
     Column("error", Text),
+    Column("scored", BigInteger, nullable=False, server_default="0"),  # tasks, each time counted
 )
 
 inbox = Table(
@@ -54,7 +66,7 @@ inbox = Table(
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("due_at", Double, nullable=False, server_default="0"),
     Column("error", Text),
-    Index("inbox_due", "project_id", "live", "due_at"),
+    Index("inbox_due", "project_id", "live", "due_at", "id"),
     Index("inbox_task", "project_id", "task_id"),
 )
 
@@ -64,6 +76,7 @@ tasks = Table(
     project_key(),
     Column("task_id", BigInteger, primary_key=True, autoincrement=False),
     Column("updated_at", Double, nullable=False),
+    Column("predictions", Integer, nullable=False, server_default="0"),
     sqlite_with_rowid=False,
 )
 

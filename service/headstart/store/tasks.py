@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 from headstart.store.database import upsert
 from headstart.store.tables import annotations, tasks
 
+Stamp = tuple[float, int]  # when the task last changed, and how many predictions it has
+
 
 def count(connection: Connection, project: int, up_to: int | None = None) -> int:
     select = sql.select(sql.func.count()).where(tasks.c.project_id == project)
@@ -16,11 +18,15 @@ def count(connection: Connection, project: int, up_to: int | None = None) -> int
     )
 
 
-def seen(connection: Connection, project: int, ids: Collection[int]) -> dict[int, float]:
-    """When each of those that are known was last changed."""
-    select = sql.select(tasks.c.task_id, tasks.c.updated_at)
+def count_predictions(connection: Connection, project: int) -> int:
+    total = sql.select(sql.func.sum(tasks.c.predictions)).where(tasks.c.project_id == project)
+    return connection.scalar(total) or 0
+
+
+def seen(connection: Connection, project: int, ids: Collection[int]) -> dict[int, Stamp]:
+    select = sql.select(tasks.c.task_id, tasks.c.updated_at, tasks.c.predictions)
     rows = connection.execute(select.where(tasks.c.project_id == project, tasks.c.task_id.in_(ids)))
-    return dict(rows.all())
+    return {task: (updated_at, predictions) for task, updated_at, predictions in rows}
 
 
 def between(connection: Connection, project: int, after: int, last: int | None) -> set[int]:
@@ -32,9 +38,12 @@ def between(connection: Connection, project: int, after: int, last: int | None) 
     )
 
 
-def note(connection: Connection, project: int, updated_at: Mapping[int, float]) -> None:
-    rows = [{"project_id": project, "task_id": t, "updated_at": at} for t, at in updated_at.items()]
-    upsert(connection, tasks, rows, update=["updated_at"])
+def note(connection: Connection, project: int, stamps: Mapping[int, Stamp]) -> None:
+    rows = [
+        {"project_id": project, "task_id": task, "updated_at": at, "predictions": predictions}
+        for task, (at, predictions) in stamps.items()
+    ]
+    upsert(connection, tasks, rows, update=["updated_at", "predictions"])
 
 
 def mark_all_changed(connection: Connection, project: int) -> None:

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from flask import Blueprint, Response, abort, current_app, redirect, request, session
+from flask import (
+    Blueprint,
+    Flask,
+    Request,
+    Response,
+    abort,
+    current_app,
+    redirect,
+    request,
+    session,
+)
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.wrappers import Response as AnyResponse
 
 from headstart.web import keys
@@ -16,6 +27,15 @@ Guard = Callable[[], bool]
 OWN_PAGE_HEADER = "X-Headstart-Page"
 
 routes = Blueprint("access", __name__)
+
+
+class Sessions(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        if request.path == "/webhook":
+            return None  # it has no use for one, and a labeler is waiting
+        # So a new token logs everyone out.
+        app.secret_key = keys.derive(context().secrets.token, "session")
+        return super().open_session(app, request)
 
 
 def guarded_by(guard: Guard) -> Callable[[View], View]:
@@ -31,7 +51,8 @@ def anyone() -> bool:
 
 
 def label_studio() -> bool:
-    return _bears(context().secrets.webhook)
+    secrets = context().secrets
+    return any(_bears(secret) for secret in (secrets.webhook, secrets.previous_webhook) if secret)
 
 
 def reader() -> bool:

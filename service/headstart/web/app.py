@@ -10,14 +10,13 @@ from flask import Flask, Response
 from werkzeug.exceptions import HTTPException
 
 from headstart.errors import HeadstartError
+from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.pipeline.intake import Intake
 from headstart.pipeline.service import Service
-from headstart.web import access, api, hooks, keys, pages
+from headstart.web import access, api, evalset, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page
 
 log = logging.getLogger(__name__)
-
-LARGEST_BODY = 256 << 20  # Label Studio sends up to 5,000 annotations in one webhook
 
 _HEADERS = {
     # Plotly styles its charts inline.
@@ -32,12 +31,10 @@ _HEADERS = {
 
 def create_app(service: Service, wake: Callable[[], None]) -> Flask:
     """`wake` is called after a webhook has been stored."""
-    secrets = service.environment.secrets()
     public = urlsplit(service.environment.address("HEADSTART_PUBLIC_URL") or "")
     app = Flask(__name__, static_folder=None)
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_BODY,
-        SECRET_KEY=keys.derive(secrets.token, "session"),  # a new token logs everyone out
         # Cookies ignore ports, so two services on one host need two names.
         SESSION_COOKIE_NAME=f"headstart_{service.installation}",
         SESSION_COOKIE_SAMESITE="Lax",
@@ -46,8 +43,9 @@ def create_app(service: Service, wake: Callable[[], None]) -> Flask:
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
     )
-    app.extensions["headstart"] = Context(service, secrets, Intake(service.database, wake))
-    for module in (access, hooks, api, pages):
+    app.extensions["headstart"] = Context(service, Intake(service.database, wake))
+    app.session_interface = access.Sessions()
+    for module in (access, hooks, monitoring, api, pages, evalset):
         app.register_blueprint(module.routes)
     app.register_error_handler(Exception, _explain)
     app.after_request(_add_headers)

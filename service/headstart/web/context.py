@@ -1,25 +1,33 @@
 """What the views share: the service, and reading and writing of requests."""
 
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from flask import Response, current_app, request
 
 from headstart.analysis.selection import FILTER_NAMES, Filters, parse_filters
-from headstart.environment import Secrets
+from headstart.environment import FOLLOW_SECONDS, Secrets
 from headstart.errors import InputError
 from headstart.pipeline.intake import Intake
 from headstart.pipeline.service import Service
 from headstart.web import page
 
 
-@dataclass(frozen=True)
 class Context:
-    service: Service
-    secrets: Secrets
-    intake: Intake
+    def __init__(self, service: Service, intake: Intake) -> None:
+        self.service = service
+        self.intake = intake
+        self._secrets = service.environment.secrets()
+        self._read_at = time.monotonic()
+
+    @property
+    def secrets(self) -> Secrets:
+        """Follows their files, so that rotating one needs no restart."""
+        if (now := time.monotonic()) - self._read_at >= FOLLOW_SECONDS:
+            self._secrets, self._read_at = self.service.environment.secrets(), now
+        return self._secrets
 
 
 def context() -> Context:

@@ -12,9 +12,10 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from headstart.errors import InputError
+from headstart.evalset.background import start_evaluator
 from headstart.logs import start_logging
-from headstart.pipeline.channels import configured_channels
-from headstart.pipeline.queue import open_queue, start_background
+from headstart.pipeline.doctor import check_settings
+from headstart.pipeline.queue import start_background
 from headstart.pipeline.service import Service
 from headstart.web.app import create_app
 
@@ -34,7 +35,7 @@ def serve(host: str, port: int, processes: int) -> None:
     )
     service.note_listening(f"http://{reachable}:{port}")
     log.info("Serving at %s. `headstart login` prints a link that lets you in.", service.public_url)
-    service.database.engine.dispose()
+    service.database.close()
     Granian(
         f"{__name__}:load",
         factory=True,
@@ -47,6 +48,7 @@ def serve(host: str, port: int, processes: int) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=STOP_SECONDS,
         log_level=LogLevels.error,
+        log_dictconfig={"handlers": {}, "loggers": {}},  # so that its lines take our format
     ).serve()
 
 
@@ -55,18 +57,14 @@ def load() -> Flask:
     start_logging()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     service = Service()
+    start_evaluator(service)
     return create_app(service, start_background(service).wake)
 
 
 def _check_settings(service: Service) -> None:
     """Here a mistake is one line. In a web process it would be a crash loop."""
     environment = service.environment
-    environment.secrets()
-    for name in ("HEADSTART_PUBLIC_URL", "HEADSTART_INTERNAL_URL"):
-        environment.address(name)
-    configured_channels(environment)
-    if url := environment.get("REDIS_URL"):
-        open_queue(url)
+    check_settings(environment)
     if environment.get("LABEL_STUDIO_URL") and environment.get("LABEL_STUDIO_API_KEY"):
         log.info("Reading from %s", service.label_studio.url)
     else:

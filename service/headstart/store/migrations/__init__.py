@@ -12,7 +12,7 @@ FOLDER = Path(__file__).parent
 
 def migrate(database: Database) -> None:
     revisions = sorted(path.name[:4] for path in FOLDER.glob("versions/[0-9]*.py"))
-    found = _revision(database)
+    found = revision_of(database)
     if found == revisions[-1]:
         return  # without importing Alembic, which takes longer than most commands
     if found and found not in revisions:
@@ -30,7 +30,7 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def _revision(database: Database) -> str | None:
+def revision_of(database: Database) -> str | None:
     with database.read() as connection:
         if not sql.inspect(connection).has_table("alembic_version"):
             return None

@@ -31,6 +31,7 @@ def upgrade() -> None:
         required("failures", sql.Integer, "0"),
         required("retry_at", sql.Double, "0"),
         Column("error", sql.Text),
+        required("scored", sql.BigInteger, "0"),
     )
     op.create_table(
         "inbox",
@@ -45,13 +46,14 @@ def upgrade() -> None:
         required("due_at", sql.Double, "0"),
         Column("error", sql.Text),
     )
-    op.create_index("inbox_due", "inbox", ["project_id", "live", "due_at"])
+    op.create_index("inbox_due", "inbox", ["project_id", "live", "due_at", "id"])
     op.create_index("inbox_task", "inbox", ["project_id", "task_id"])
     op.create_table(
         "tasks",
         key("project_id", sql.Integer),
         key("task_id"),
         required("updated_at", sql.Double),
+        required("predictions", sql.Integer, "0"),
         sqlite_with_rowid=False,
     )
     for table, blobs in {

@@ -1,0 +1,99 @@
+import sys
+from collections.abc import Iterable
+from itertools import chain, islice
+from pathlib import Path
+
+import click
+
+from headstart.cli import options as shared
+from headstart.text import counted, printable
+
+
+@click.command()
+@click.argument("file", type=shared.FILE)
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+def backup(file: Path, replace: bool) -> None:
+    """Write the database and the generated secrets to one file. Safe while the service runs.
+
+    \b
+    Example:
+      headstart backup headstart.backup
+    """
+    from headstart.pipeline.backup import back_up
+    from headstart.pipeline.service import Service
+
+    show_progress("Backing up", back_up(Service(), file, replace=replace))
+    click.echo(f"Wrote {click.format_filename(file)}. It holds secrets, so keep it private.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Delete what this Headstart holds now.")
+def restore(file: Path, replace: bool) -> None:
+    """Load a backup, into SQLite or PostgreSQL. Stop the service first.
+
+    \b
+    Example:
+      headstart restore headstart.backup
+    """
+    from headstart.pipeline.backup import restore as load
+    from headstart.pipeline.service import Service
+
+    show_progress("Restoring", load(Service(), file, replace=replace))
+    click.echo("Restored. When the service starts, it reads what has changed since the backup.")
+
+
+@click.command()
+@shared.project_argument
+def retry(project_id: int) -> None:
+    """Try the tasks that could not be scored again, now. Exits with 1 if some still fail.
+
+    \b
+    Example:
+      headstart retry 7
+    """
+    from headstart.pipeline.service import Service
+    from headstart.pipeline.sync import retry_failures
+
+    failures = retry_failures(Service(), project_id)
+    for task, _, cause in failures:
+        click.echo(printable(f"Task {task}: {cause}"))
+    click.echo(f"Still failing: {counted(len(failures), 'task')}.")
+    sys.exit(1 if failures else 0)
+
+
+@click.command()
+@click.argument("secret", type=click.Choice(["token", "webhook-secret"]))
+def rotate(secret: str) -> None:
+    """Replace a secret. The running service follows, and no webhook is lost.
+
+    A new token logs every browser out. A new webhook secret is put into the registered webhooks.
+
+    \b
+    Example:
+      headstart rotate webhook-secret
+    """
+    from headstart.environment import Environment
+    from headstart.pipeline import rotation
+    from headstart.pipeline.service import Service
+
+    environment = Environment()
+    if secret == "token":
+        rotation.rotate_token(environment)
+        click.echo(f"The new token is in {environment.data_dir / 'token'}. See `headstart login`.")
+        return
+    updated = rotation.rotate_webhook_secret(Service(environment))
+    click.echo(f"The new secret is in {counted(updated, 'webhook')}.")
+    if environment.get("HEADSTART_PREVIOUS_WEBHOOK_SECRET"):
+        click.echo("Now unset HEADSTART_PREVIOUS_WEBHOOK_SECRET, and restart the service.")
+
+
+def show_progress(title: str, steps: Iterable[tuple[int, int]]) -> None:
+    from headstart.cli.terminal import progress_bar
+
+    steps = iter(steps)
+    first = list(islice(steps, 1))  # a refusal comes before any bar
+    with progress_bar() as bar:
+        task = bar.add_task(title, total=None)
+        for done, total in chain(first, steps):
+            bar.update(task, completed=done, total=total)

@@ -1,0 +1,27 @@
+"""The routes that a load balancer and Prometheus call. Both need the token."""
+
+from flask import Blueprint, Response
+
+from headstart.pipeline import monitoring
+from headstart.web.context import as_json, service
+from headstart.web.openapi import described
+
+routes = Blueprint("monitoring", __name__)
+
+
+@routes.get("/ready")
+@described(dict[str, str])
+def ready() -> Response:
+    """200 while this process can store a webhook, else 503. That needs no Redis."""
+    monitoring.check_writable(service())
+    return as_json({"status": "ready"})
+
+
+@routes.get("/metrics")
+@described("text/plain")
+def metrics() -> Response:
+    """Prometheus metrics of the whole installation, whichever process is asked."""
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+    body = generate_latest(monitoring.Metrics(service()))
+    return Response(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
