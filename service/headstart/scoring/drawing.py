@@ -1,15 +1,17 @@
 """One image's predicted and final regions as outlines, with the outcome of each."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
-from headstart.scoring.kinds.base import Regions
+from headstart.scoring.arrays import Floats
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, Regions
+from headstart.scoring.kinds.geometry import rectangle
 from headstart.scoring.matching import Outcome, grade, match
 from headstart.scoring.names import Names
-from headstart.scoring.overlaps import SIZE_UNKNOWN, Comparison, measure
+from headstart.scoring.overlaps import Comparison, is_size, measure
 from headstart.scoring.regions import KIND_OF_REGION
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
@@ -17,6 +19,10 @@ from headstart.scoring.thresholds import Thresholds
 MOST_SHAPES = 80  # more cannot be told apart in a thumbnail; corrections come first
 
 Side = Literal["predicted", "final"]
+
+_STRIP = 1000, 200  # the panel for spans, with a lane for each side
+_LANES = {"predicted": (25, 90), "final": (110, 175)}
+_MARGIN = 20
 
 
 class Shape(Struct):
@@ -36,6 +42,19 @@ class Panel(Struct):
 
 
 def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
+    by_place: dict[Hashable, list[tuple[Shape, Result]]] = {}
+    for shape, region in _graded(comparison, thresholds):
+        by_place.setdefault(_place(region), []).append((shape, region))
+    every = [*comparison.predicted, *comparison.final]
+    return [
+        panel
+        for place, shapes in by_place.items()
+        for panel in _panels(shapes, _size([r for r in every if _place(r) == place]))
+    ]
+
+
+def _graded(comparison: Comparison, thresholds: Thresholds) -> list[tuple[Shape, Result]]:
+    """The regions to show, still without outlines. A kept one is shown once, as it ended up."""
     names = Names()
     overlaps = measure([comparison], names)
     of_predicted = grade(overlaps, thresholds)["outcome"][: len(comparison.predicted)]
@@ -43,35 +62,61 @@ def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
     of_final = np.full(len(comparison.final), Outcome.MISSED)
     of_final[paired] = paired_as
 
-    regions: list[tuple[Side, Result, int, int]] = [
-        ("final", *row)
-        for row in zip(comparison.final, of_final, overlaps.final["label"], strict=True)
+    hidden = int(Outcome.KEPT), int(Outcome.DROPPED)
+    final = zip(of_final.tolist(), comparison.final, overlaps.final["label"], strict=True)
+    predicted = zip(
+        of_predicted.tolist(), comparison.predicted, overlaps.predicted["label"], strict=True
+    )
+    rows: list[tuple[Side, int, Result, int]] = [("final", *row) for row in final]
+    rows += [("predicted", *row) for row in predicted if row[0] not in hidden]
+    rows.sort(key=lambda row: row[1] in hidden)
+    return [
+        (
+            Shape(
+                side, Outcome(outcome).name.lower(), KIND_OF_REGION[r.type].name, names[label], []
+            ),
+            r,
+        )
+        for side, outcome, r, label in rows[:MOST_SHAPES]
     ]
-    regions += [
-        ("predicted", *row)
-        for row in zip(comparison.predicted, of_predicted, overlaps.predicted["label"], strict=True)
-        if row[1] not in (Outcome.KEPT, Outcome.DROPPED)  # a kept one is its final region
-    ]
-    panels: dict[Hashable, Panel] = {}
-    for side, region, outcome, label in sorted(regions, key=_kept_last)[:MOST_SHAPES]:
-        place = region.to_name, region.item_index or 0
-        if place not in panels:
-            panels[place] = Panel(*_size(comparison, place), [])
-        panel, kind = panels[place], KIND_OF_REGION[region.type]
-        one = Regions([region], np.zeros(1, np.int64), np.array([[panel.width, panel.height]]))
-        outlines = [outline.round(1).tolist() for outline in kind.outlines(kind.read(one))[0]]
-        name = Outcome(outcome).name.lower()
-        panel.shapes.append(Shape(side, name, kind.name, names[label], outlines))
-    return list(panels.values())
 
 
-def _kept_last(row: tuple[Side, Result, int, int]) -> bool:
-    return bool(row[2] == Outcome.KEPT)
+def _panels(shapes: list[tuple[Shape, Result]], size: Floats) -> list[Panel]:
+    """The picture, and a strip for the regions that lie along a line."""
+    pictured: list[Shape] = []
+    lined: list[tuple[Shape, Floats]] = []
+    for shape, region in shapes:
+        kind = KIND_OF_REGION[region.type]
+        read = kind.read(Regions([region], np.zeros(1, np.int64), size[None]))
+        if stretches := kind.stretches(read):
+            lined.append((shape, stretches[0][:MOST_SHAPES]))
+        else:
+            shape.outlines = [outline.round(1).tolist() for outline in kind.outlines(read)[0]]
+            pictured.append(shape)
+    panels = [Panel(float(size[0]), float(size[1]), pictured)] if pictured else []
+    return [*panels, _strip(lined)] if lined else panels
 
 
-def _size(comparison: Comparison, place: Hashable) -> tuple[float, float]:
-    for region in (*comparison.final, *comparison.predicted):
-        width, height = region.original_width or 0, region.original_height or 0
-        if (region.to_name, region.item_index or 0) == place and 0 < min(width, height) < np.inf:
-            return width, height
-    return SIZE_UNKNOWN, SIZE_UNKNOWN
+def _strip(lined: list[tuple[Shape, Floats]]) -> Panel:
+    """From the start of the first region to the end of the last."""
+    ends = np.concatenate([stretches for _, stretches in lined])
+    first, scale = ends.min(), (_STRIP[0] - 2 * _MARGIN) / max(np.ptp(ends), 1e-9)
+    for shape, stretches in lined:
+        top, bottom = _LANES[shape.side]
+        if shape.outcome == "kept":
+            top = _LANES["predicted"][0]
+        bars = (_MARGIN + (stretches - first) * scale).round(1)
+        shape.outlines = [rectangle(start, top, end, bottom).tolist() for start, end in bars]
+    return Panel(*_STRIP, [shape for shape, _ in lined])
+
+
+def _place(region: Result) -> Hashable:
+    return region.to_name, region.item_index or 0
+
+
+def _size(regions: Sequence[Result]) -> Floats:
+    """The last that is given, as in scoring."""
+    given = [(region.original_width, region.original_height) for region in regions]
+    sizes = np.array([(SIZE_UNKNOWN, SIZE_UNKNOWN), *given], np.float64)
+    size: Floats = sizes[is_size(sizes)][-1]
+    return size

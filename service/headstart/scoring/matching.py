@@ -63,7 +63,7 @@ def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Int
     bounds = np.array([kind.bounds(thresholds) for kind in KINDS]) - TOLERANCE
     kind = predicted["kind"][i]
     perfect = same_class & (overlap >= bounds[:, 1][kind])
-    allowed = np.flatnonzero(shown[i] & (overlap >= bounds[:, 0][kind]))
+    allowed = np.flatnonzero(shown[i] & (perfect | (overlap >= bounds[:, 0][kind])))
 
     # Most pairs have no rival for either region, and need no ranking.
     alone = _only_once(i[allowed]) & _only_once(j[allowed])
@@ -99,7 +99,7 @@ def _first_come(i: Ints, j: Ints) -> list[int]:
     used_i: set[int] = set()
     used_j: set[int] = set()
     taken = []
-    for position, (a, b) in enumerate(zip(i.tolist(), j.tolist(), strict=True)):
+    for position, (a, b) in enumerate(zip(i.data, j.data, strict=True)):
         if a not in used_i and b not in used_j:
             used_i.add(a)
             used_j.add(b)

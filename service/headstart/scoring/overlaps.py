@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.scoring.arrays import Floats, Ints, Table, floats, owners, table
+from headstart.scoring import limits
+from headstart.scoring.arrays import Bools, Floats, Ints, Table, floats, owners, table
 from headstart.scoring.kinds import KINDS
-from headstart.scoring.kinds.base import Regions
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, Candidates, Regions
+from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
 from headstart.scoring.regions import (
     KIND_OF_REGION,
@@ -19,7 +21,6 @@ from headstart.scoring.regions import (
     labels_of,
 )
 from headstart.scoring.results import Result
-from headstart.scoring.thresholds import TOLERANCE
 
 # These layouts are stored: a change needs a migration.
 REGION = np.dtype(
@@ -36,7 +37,7 @@ PAIR = np.dtype(
 )
 
 _CODES = {type_: kind.code for type_, kind in KIND_OF_REGION.items()}
-SIZE_UNKNOWN = 100.0  # percent then stand for pixels
+_LONGEST_SIDE = 1e7  # pixels; a longer one is no size at all
 
 
 class Comparison(NamedTuple):
@@ -59,8 +60,10 @@ class _Side:
     def __init__(
         self, images: list[Sequence[Result]], objects: dict[Hashable, int], names: Names
     ) -> None:
+        lengths = list(map(len, images))
+        limits.check(max(lengths, default=0), limits.MOST_REGIONS, "regions on an image")
         self.regions = regions = list(chain.from_iterable(images))
-        self.image = owners([len(image) for image in images])
+        self.image = owners(lengths)
         self.position = np.arange(len(regions)) - np.searchsorted(self.image, self.image)
         self.object = _ints([objects[r.to_name, r.item_index or 0] for r in regions])
         self.size = np.column_stack(
@@ -78,46 +81,75 @@ class _Side:
     def select(self, rows: Ints, group: Ints, sizes: Floats) -> Regions:
         whole = len(rows) == len(self.regions)
         results = self.regions if whole else [self.regions[row] for row in rows.tolist()]
-        return Regions(results, group[rows], sizes[group[rows]])
+        return Regions(results, group[rows], sizes.take(group[rows], axis=0))
 
 
 def measure(comparisons: Sequence[Comparison], names: Names) -> Overlaps:
-    """Raises `Unreadable` if any region is broken."""
+    """Raises `Unreadable` if any region is broken, or past a limit."""
+    return measure_with_sizes(comparisons, names)[0]
+
+
+def measure_with_sizes(
+    comparisons: Sequence[Comparison], names: Names
+) -> tuple[Overlaps, dict[int, str]]:
+    """Also the images on whose size the two sides disagree, each with both sizes in words."""
     objects: dict[Hashable, int] = defaultdict(count().__next__)
     predicted = _Side([comparison.predicted for comparison in comparisons], objects, names)
     final = _Side([comparison.final for comparison in comparisons], objects, names)
 
     own = floats([region.score for region in predicted.regions])
     shared = floats([comparison.confidence for comparison in comparisons])
-    predicted.table["confidence"] = np.where(np.isnan(own), shared[predicted.image], own)
+    shared[np.isinf(shared)] = np.nan
+    predicted.table["confidence"] = np.where(np.isfinite(own), own, shared[predicted.image])
     final.table["confidence"] = np.nan
 
-    i, j, overlap = _candidates(predicted, final, len(objects))
+    groups, sizes, disagreements = _groups(predicted, final, len(objects))
+    i, j, overlap = _candidates(predicted, final, groups, sizes)
     attributes_i, attributes_j = _attribute_codes(comparisons, predicted, final)
+    order = np.argsort(i, kind="stable")
+    i, j = i[order], j[order]
     pairs = table(
         PAIR,
         len(i),
         image=predicted.image[i],
         predicted=predicted.position[i],
         final=final.position[j],
-        overlap=overlap,
+        overlap=overlap[order],
         same_class=(predicted.label[i] == final.label[j]) & (attributes_i[i] == attributes_j[j]),
     )
-    return Overlaps(predicted.table, final.table, pairs.take(np.argsort(i, kind="stable")))
+    return Overlaps(predicted.table, final.table, pairs), disagreements
 
 
-def _candidates(predicted: _Side, final: _Side, objects: int) -> tuple[Ints, Ints, Floats]:
-    """Asks each kind for its overlaps, and fills in the areas on the way."""
+def is_size(sizes: Floats) -> Bools:
+    """Which rows of (width, height) can be an image's."""
+    possible = (sizes >= 1) & (sizes <= _LONGEST_SIDE)
+    return possible[:, 0] & possible[:, 1]
+
+
+def _groups(
+    predicted: _Side, final: _Side, objects: int
+) -> tuple[list[Ints], Floats, dict[int, str]]:
+    """Each side's groups (an image's data objects), their sizes, and the disagreements."""
     keys = np.concatenate([side.image * objects + side.object for side in (predicted, final)])
     distinct, group = np.unique(keys, return_inverse=True)
     groups = np.split(group, [len(predicted.regions)])
 
-    sizes = np.full((len(distinct), 2), SIZE_UNKNOWN)
-    for side, group in zip((predicted, final), groups, strict=True):  # the editor's size wins
-        known = (side.size > 0).all(axis=1) & np.isfinite(side.size).all(axis=1)
-        sizes[group[known]] = side.size[known]
+    by_model, by_editor = stated = np.full((2, len(distinct), 2), np.nan)
+    for side, group, sizes in zip((predicted, final), groups, stated, strict=True):
+        known = np.flatnonzero(is_size(side.size))
+        sizes[group[known]] = side.size.take(known, axis=0)
+    disagreements = {
+        int(distinct[row] // objects): "{:.0f} × {:.0f} in the prediction and {:.0f} × {:.0f} in "
+        "the editor".format(*by_model[row], *by_editor[row])
+        for row in np.flatnonzero((np.abs(by_model - by_editor) >= 1).any(axis=1))
+    }
+    sizes = np.where(np.isnan(by_editor), by_model, by_editor)
+    return groups, np.where(np.isnan(sizes), SIZE_UNKNOWN, sizes), disagreements
 
-    found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+
+def _candidates(predicted: _Side, final: _Side, groups: list[Ints], sizes: Floats) -> Candidates:
+    """Asks each kind for its overlaps, and fills in the areas on the way."""
+    found = []
     for code in np.flatnonzero(np.bincount(np.concatenate([predicted.kind, final.kind]))):
         kind = KINDS[code]
         rows_i, rows_j = (np.flatnonzero(side.kind == code) for side in (predicted, final))
@@ -125,11 +157,9 @@ def _candidates(predicted: _Side, final: _Side, objects: int) -> tuple[Ints, Int
         shapes_j = kind.read(final.select(rows_j, groups[1], sizes))
         predicted.table["area"][rows_i] = kind.areas(shapes_i)
         final.table["area"][rows_j] = kind.areas(shapes_j)
-        i, j, overlap = kind.overlaps(shapes_i, shapes_j)
-        close = np.flatnonzero(overlap >= kind.lowest_overlap - TOLERANCE)
-        found.append((rows_i[i[close]], rows_j[j[close]], overlap[close]))
-    all_i, all_j, overlaps = zip(*found, strict=True)
-    return np.concatenate(all_i), np.concatenate(all_j), np.concatenate(overlaps)
+        i, j, overlap = collect([kind.overlaps(shapes_i, shapes_j)], kind.lowest_overlap)
+        found.append(Candidates(rows_i[i], rows_j[j], overlap))
+    return collect(found, -np.inf)
 
 
 def _attribute_codes(

@@ -6,14 +6,21 @@ from typing import Any
 from msgspec.structs import replace
 
 from headstart.scoring.kinds import KINDS
+from headstart.scoring.kinds.answer import Answer
 from headstart.scoring.kinds.base import Kind
 from headstart.scoring.results import Labels, Result, Value
 
-_PLAIN_TYPES = {type_: kind for kind in KINDS for type_ in kind.plain_types}
-KIND_OF_REGION = _PLAIN_TYPES | {kind.name: kind for kind in KINDS}
-"""By a region's `type`: a plain result keeps its own, an assembled one has its kind's name."""
+_ANSWERS = {type_: kind for kind in KINDS if isinstance(kind, Answer) for type_ in kind.types}
+_SHAPES = {type_: kind for kind in KINDS for type_ in kind.types if type_ not in _ANSWERS}
+# Controls that ask about a whole task, or about a region, but never draw one.
+_QUESTIONS = {*_ANSWERS, "rating", "number", "datetime", "pairwise", "ranker"}
 
-_ATTRIBUTE_FIELDS = {"choices": "choices", "taxonomy": "taxonomy", "textarea": "text"}
+KIND_OF_REGION = _SHAPES | {kind.name: kind for kind in KINDS}
+"""By a region's `type`: a lone shape keeps its own, an assembled one has its kind's name."""
+
+_LABEL_FIELDS = {
+    type_: type_ if type_.endswith("labels") else "labels" for type_ in (*KIND_OF_REGION, "labels")
+}
 
 Attributes = frozenset[tuple[str | None, Hashable]]  # (control, value)
 
@@ -26,26 +33,29 @@ class Assembled(Result, gc=False):
 
 def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Result]]:
     """The regions, in order, and the results that are not scored."""
-    if len({result.id for result in results if result.type in _PLAIN_TYPES}) == len(results):
+    if len({result.id for result in results if result.type in _SHAPES}) == len(results):
         return results, ()
     by_id: dict[Hashable, list[Result]] = {}
     for position, result in enumerate(results):
-        by_id.setdefault((position,) if result.id in (None, "") else result.id, []).append(result)
+        by_id.setdefault(position if result.id in (None, "") else str(result.id), []).append(result)
     regions: list[Result] = []
     unscored: list[Result] = []
     for parts in by_id.values():
-        if len(parts) == 1 and parts[0].type in _PLAIN_TYPES:
+        if len(parts) == 1 and parts[0].type in _SHAPES:
             regions += parts
         elif shape := _shape_among(parts):
             regions.append(_assemble(*shape, parts))
             unscored += [part for part in parts if not _describes(part, shape[0])]
+        elif all(part.type in _QUESTIONS for part in parts):
+            regions += [region for part in parts for region in _about_the_task(part)]
+            unscored += [part for part in parts if part.type not in _ANSWERS]
         else:
             unscored += parts
     return regions, unscored
 
 
 def labels_of(regions: Sequence[Result]) -> list[Labels]:
-    return [getattr(region.value, region.type, None) or region.value.labels for region in regions]
+    return [getattr(r.value, _LABEL_FIELDS[r.type]) or r.value.labels for r in regions]
 
 
 def class_name(labels: Labels) -> str:
@@ -63,47 +73,58 @@ def attributes_of(region: Result, controls: Collection[str | None] | None = None
 def twin_key(region: Result) -> Hashable:
     """Equal for a predicted region and its untouched copy in an annotation."""
     kind = KIND_OF_REGION[region.type]
-    place = region.to_name, region.item_index or 0
+    control = region.from_name if kind.whole_task else None
+    place = region.to_name, region.item_index or 0, control
     name = class_name(labels_of([region])[0])
     return kind.code, place, kind.geometry(region.value), name, attributes_of(region)
 
 
 def _shape_among(parts: list[Result]) -> tuple[Kind[Any], Result] | None:
-    # A `labels` result only repeats the shape of its partner, so it comes last.
-    for part in sorted(parts, key=lambda part: part.type == "labels"):
-        for kind in KINDS:
-            if kind.claims(part):
-                return kind, part
+    for part in parts:
+        if part.type in _SHAPES:
+            return _SHAPES[part.type], part
+    # These repeat the shape of their partner, and stand for it where there is none.
+    if all(part.type == "labels" or part.type in _QUESTIONS for part in parts):
+        for part in sorted(parts, key=lambda part: part.type != "labels"):
+            for kind in KINDS:
+                if kind.fits(part.value):
+                    return kind, part
     return None
 
 
 def _describes(part: Result, kind: Kind[Any]) -> bool:
-    return part.type == "labels" or part.type in _ATTRIBUTE_FIELDS or kind.claims(part)
+    return part.type == "labels" or part.type in _ANSWERS or part.type in kind.types
 
 
 def _assemble(kind: Kind[Any], shape: Result, parts: list[Result]) -> Assembled:
-    labeling = [part for part in parts if part.type == "labels" or kind.claims(part)]
+    labeling = [part for part in parts if part.type == "labels" or part.type in kind.types]
     labels = tuple(label for labels in labels_of(labeling) for label in labels or ())
+    region = _region(kind, shape, replace(shape.value, labels=labels))
+    region.score = next((part.score for part in (shape, *parts) if part.score is not None), None)
+    region.attributes = frozenset(
+        (part.from_name, answer)
+        for part in parts
+        if part.type in _ANSWERS
+        for answer in _ANSWERS[part.type].answers(part.value)
+    )
+    return region
+
+
+def _about_the_task(result: Result) -> list[Assembled]:
+    kind = _ANSWERS.get(result.type)
+    return [_region(kind, result, value) for value in kind.split(result)] if kind else []
+
+
+def _region(kind: Kind[Any], result: Result, value: Value) -> Assembled:
     return Assembled(
         type=kind.name,
-        id=shape.id,
-        from_name=shape.from_name,
-        to_name=shape.to_name,
-        item_index=shape.item_index,
-        origin=shape.origin,
-        score=next((part.score for part in (shape, *parts) if part.score is not None), None),
-        original_width=shape.original_width,
-        original_height=shape.original_height,
-        value=replace(shape.value, labels=labels),
-        attributes=frozenset(
-            (part.from_name, value)
-            for part in parts
-            if part.type in _ATTRIBUTE_FIELDS
-            for value in _attribute_values(part.value, _ATTRIBUTE_FIELDS[part.type])
-        ),
+        id=result.id,
+        from_name=result.from_name,
+        to_name=result.to_name,
+        item_index=result.item_index,
+        origin=result.origin,
+        score=result.score,
+        original_width=result.original_width,
+        original_height=result.original_height,
+        value=value,
     )
-
-
-def _attribute_values(value: Value, field: str) -> list[Hashable]:
-    found = getattr(value, field) or ()
-    return [item for item in ([found] if isinstance(found, str) else found) if item != ""]

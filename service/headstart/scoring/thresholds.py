@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 LOWEST_IOU = 0.1
+FARTHEST_KEYPOINT = 100  # pixels
 TOLERANCE = 1e-9
 
 
@@ -21,3 +22,11 @@ class Thresholds(Struct, frozen=True, kw_only=True):
         float,
         Meta(ge=0, le=1, description="Predicted regions below this confidence are dropped."),
     ] = 0.0
+    keypoint_paired_px: Annotated[
+        float,
+        Meta(ge=1, le=FARTHEST_KEYPOINT, description="Two keypoints pair within this many pixels."),
+    ] = 50.0
+    keypoint_kept_px: Annotated[
+        float,
+        Meta(ge=0, le=50, description="A keypoint counts as kept within this many pixels."),
+    ] = 5.0

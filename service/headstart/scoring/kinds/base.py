@@ -4,11 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.results import Result, Value
+from headstart.scoring.results import Result, Unreadable, Value
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
 
 Shapes = TypeVar("Shapes")
+
+SIZE_UNKNOWN = 100.0  # for an image whose size nobody gives: percent then stand for pixels
+_LARGEST = 1e12  # the product of two such numbers is still far from overflowing
 
 
 class Regions(NamedTuple):
@@ -31,14 +36,16 @@ class Kind(ABC, Generic[Shapes]):
     code: int  # stored with every outcome, so it never changes
     name: str
     plural: str
-    plain_types: tuple[str, ...] = ()
-    """Result types that are a whole region, with the labels in the field named like the type."""
-    lowest_overlap = LOWEST_IOU
+    types: tuple[str, ...]
+    """The result types that hold it. Of `rectangle` and `rectanglelabels`, the second has its
+    labels in a field of that name."""
+    whole_task = False  # it has no shape: a choice or a text
+    lowest_overlap: float = LOWEST_IOU
     """No setting pairs regions that overlap less, so such pairs are not stored."""
 
-    @abstractmethod
-    def claims(self, result: Result) -> bool:
-        """Whether the result holds a shape of this kind."""
+    def fits(self, value: Value) -> bool:
+        """Whether a result that names no shape, such as `labels`, holds one of this kind."""
+        return False
 
     @abstractmethod
     def geometry(self, value: Value) -> Hashable:
@@ -59,6 +66,17 @@ class Kind(ABC, Generic[Shapes]):
         """For drawings: each region's closed outlines, as (points, 2) in pixels."""
         return [[] for _ in self.areas(shapes)]
 
+    def stretches(self, shapes: Shapes) -> list[Floats] | None:
+        """For drawings of a kind that lies along a line: starts and ends, as (parts, 2)."""
+        return None
+
     def bounds(self, thresholds: Thresholds) -> tuple[float, float]:
         """The overlap from which two regions pair, and that from which one counts as kept."""
         return thresholds.iou_min, thresholds.iou_perfect
+
+
+def checked(numbers: Floats, cause: str, largest: float = _LARGEST) -> Floats:
+    """Raises `Unreadable` if any is missing, infinite or absurd."""
+    if not (np.abs(numbers) < largest).all():
+        raise Unreadable(cause)
+    return numbers

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.scoring.arrays import Bools, Floats, Ints, floats
-from headstart.scoring.kinds.base import Candidates, Kind, Regions
-from headstart.scoring.kinds.geometry import Extents, iou, touching
-from headstart.scoring.results import Result, Unreadable, Value
+from headstart.scoring.arrays import Floats, floats
+from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.geometry import Extents, iou, may_pair
+from headstart.scoring.results import Value
 
-_LARGEST = 1e12  # percent; the product of two such numbers is still far from overflowing
+_CLIPPED_AT_ONCE = 1 << 12
 
 
 class Boxes(NamedTuple):
@@ -18,7 +18,6 @@ class Boxes(NamedTuple):
 
     extents: Extents
     area: Floats
-    rotated: Bools
     numbers: Floats  # (5, n): x, y, width, height, radians
 
 
@@ -26,12 +25,10 @@ class Box(Kind[Boxes]):
     code = 0
     name = "box"
     plural = "boxes"
-    plain_types = ("rectanglelabels",)
+    types = ("rectanglelabels", "rectangle")
 
-    def claims(self, result: Result) -> bool:
-        if result.type == "labels":
-            return result.value.height is not None
-        return result.type in ("rectangle", "rectanglelabels")
+    def fits(self, value: Value) -> bool:
+        return value.height is not None
 
     def geometry(self, value: Value) -> Hashable:
         return value.x, value.y, value.width, value.height, value.rotation or 0
@@ -47,13 +44,12 @@ class Box(Kind[Boxes]):
                 floats([value.rotation or 0.0 for value in values]),
             ]
         )
-        if not (np.abs(numbers) < _LARGEST).all():
-            raise Unreadable("a box needs a number for each of x, y, width and height")
+        checked(numbers, "a box needs a number for each of x, y, width and height")
         numbers[:4] *= np.tile(regions.size.T, (2, 1)) / 100
         numbers[4] = np.radians(numbers[4] % 360)
-        xs, ys = corners(numbers)
-        extents = Extents(regions.group, xs.min(0), ys.min(0), xs.max(0), ys.max(0))
-        return Boxes(extents, np.abs(numbers[2] * numbers[3]), numbers[4] != 0, numbers)
+        return Boxes(
+            Extents(regions.group, *edges(numbers)), np.abs(numbers[2] * numbers[3]), numbers
+        )
 
     def areas(self, shapes: Boxes) -> Floats:
         return shapes.area
@@ -62,22 +58,22 @@ class Box(Kind[Boxes]):
         return [[outline] for outline in np.transpose(corners(shapes.numbers))]
 
     def overlaps(self, predicted: Boxes, final: Boxes) -> Candidates:
-        a, b = predicted.extents, final.extents
-        i, j = touching(a, b)
-        width = np.minimum(a.right[i], b.right[j]) - np.maximum(a.left[i], b.left[j])
-        height = np.minimum(a.bottom[i], b.bottom[j]) - np.maximum(a.top[i], b.top[j])
-        area_a, area_b = predicted.area[i], final.area[j]
-        shared = np.minimum(width * height, np.minimum(area_a, area_b))
-        overlap = iou(shared, area_a, area_b)  # exact for upright boxes, else an upper bound
-
-        turned = np.flatnonzero((predicted.rotated[i] | final.rotated[j]) & (overlap > 0))
-        if len(turned):
-            shared = _shared_area(predicted, i[turned], final, j[turned])
-            overlap[turned] = iou(shared, area_a[turned], area_b[turned])
-
-        flat = np.flatnonzero((area_a == 0) & (area_b == 0))
-        overlap[flat] = _same_line(predicted, i[flat], final, j[flat])
+        i, j, overlap = may_pair(predicted.extents, predicted.area, final.extents, final.area)
+        turned = np.flatnonzero(predicted.numbers[4][i] + final.numbers[4][j])
+        a, b = predicted.numbers[:, i[turned]], final.numbers[:, j[turned]]
+        area_a, area_b = predicted.area[i[turned]], final.area[j[turned]]
+        exact = iou(shared_area(a, b), area_a, area_b)
+        overlap[turned] = np.where((area_a == 0) | (a == b).all(axis=0), overlap[turned], exact)
         return Candidates(i, j, overlap)
+
+
+def edges(numbers: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The left, top, right and bottom of the upright rectangle around each box."""
+    x, y, width, height, angle = numbers
+    xs, ys = (
+        corners(numbers) if angle.any() else (np.array([x, x + width]), np.array([y, y + height]))
+    )
+    return xs.min(0), ys.min(0), xs.max(0), ys.max(0)
 
 
 def corners(numbers: Floats) -> tuple[Floats, Floats]:
@@ -88,10 +84,22 @@ def corners(numbers: Floats) -> tuple[Floats, Floats]:
     return x + along * cos - down * sin, y + along * sin + down * cos
 
 
-def _shared_area(a: Boxes, i: Ints, b: Boxes, j: Ints) -> Floats:
+def shared_area(a: Floats, b: Floats) -> Floats:
+    """Of each box with its partner. Both are (5, n), as in `Boxes.numbers`."""
+    edges_a, edges_b = np.array(edges(a)), np.array(edges(b))
+    sides = np.minimum(edges_a[2:], edges_b[2:]) - np.maximum(edges_a[:2], edges_b[:2])
+    shared: Floats = sides.clip(0).prod(axis=0)
+    turned = np.flatnonzero(((a[4] != 0) | (b[4] != 0)) & (shared > 0))
+    for start in range(0, len(turned), _CLIPPED_AT_ONCE):
+        part = turned[start : start + _CLIPPED_AT_ONCE]
+        shared[part] = _clipped_area(a[:, part], b[:, part])
+    return shared
+
+
+def _clipped_area(a: Floats, b: Floats) -> Floats:
     """Clips each box of `a` by its partner, in the frame in which the partner is upright."""
-    x, y, width, height, angle = b.numbers[:, j]
-    xs, ys = corners(a.numbers[:, i])
+    x, y, width, height, angle = b
+    xs, ys = corners(a)
     cos, sin = np.cos(angle), np.sin(angle)
     xs, ys = (xs - x) * cos + (ys - y) * sin, (ys - y) * cos - (xs - x) * sin
     left, right = np.minimum(width, 0), np.maximum(width, 0)
@@ -103,15 +111,7 @@ def _shared_area(a: Boxes, i: Ints, b: Boxes, j: Ints) -> Floats:
     with np.errstate(all="ignore"):
         cuts = [(left - xs) / dx, (right - xs) / dx, (top - ys) / dy, (bottom - ys) / dy]
     steps = np.sort(np.nan_to_num(np.stack([0 * xs, *cuts], axis=1)).clip(0, 1), axis=1)
-    xs = (xs[:, None] + steps * dx[:, None]).reshape(-1, len(i)).clip(left, right)
-    ys = (ys[:, None] + steps * dy[:, None]).reshape(-1, len(i)).clip(top, bottom)
+    xs = (xs[:, None] + steps * dx[:, None]).reshape(-1, len(x)).clip(left, right)
+    ys = (ys[:, None] + steps * dy[:, None]).reshape(-1, len(x)).clip(top, bottom)
     twice: Floats = (xs * np.roll(ys, -1, axis=0) - ys * np.roll(xs, -1, axis=0)).sum(axis=0)
     return np.abs(twice) / 2
-
-
-def _same_line(a: Boxes, i: Ints, b: Boxes, j: Ints) -> Bools:
-    """Boxes with no area overlap fully if they are the same, and else not at all."""
-    edges_a = np.array([edge[i] for edge in a.extents[1:]])
-    edges_b = np.array([edge[j] for edge in b.extents[1:]])
-    same: Bools = np.abs(edges_a - edges_b).max(axis=0) < 1e-6
-    return same

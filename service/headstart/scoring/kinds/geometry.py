@@ -1,13 +1,16 @@
 """Finds the few pairs worth measuring, without trying every pair."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, ranges
+from headstart.scoring.kinds.base import Candidates
+from headstart.scoring.thresholds import LOWEST_IOU, TOLERANCE
 
-_PAIRS_AT_ONCE = 1 << 17
+_PAIRS_AT_ONCE = 1 << 15  # their arrays then fit the processor's cache
 
 
 class Extents(NamedTuple):
@@ -19,14 +22,48 @@ class Extents(NamedTuple):
     right: Floats
     bottom: Floats
 
+    @classmethod
+    def along(cls, group: Ints, start: Floats, end: Floats) -> "Extents":
+        """Intervals, as rectangles of height 1."""
+        return cls(group, start, np.zeros(len(group)), end, np.ones(len(group)))
 
-def touching(a: Extents, b: Extents) -> tuple[Ints, Ints]:
-    """Index pairs of the same group whose extents touch or overlap."""
+
+def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> Candidates:
+    """With an upper bound of each pair's IoU, which is exact for shapes that fill their extents.
+
+    Two shapes with no area get 1 if their extents are the same.
+    """
+
+    def bounded(i: Ints, j: Ints) -> Candidates:
+        width = np.minimum(a.right[i], b.right[j]) - np.maximum(a.left[i], b.left[j])
+        height = np.minimum(a.bottom[i], b.bottom[j]) - np.maximum(a.top[i], b.top[j])
+        first, second = area_a[i], area_b[j]
+        overlap = iou(np.minimum(width * height, np.minimum(first, second)), first, second)
+        flat = np.flatnonzero(first + second == 0)
+        if len(flat):
+            apart = [np.abs(p[i[flat]] - q[j[flat]]) for p, q in zip(a[1:], b[1:], strict=True)]
+            overlap[flat] = np.max(apart, axis=0) < 1e-6
+        return Candidates(i, j, overlap)
+
+    return collect((bounded(i, j) for i, j in touching(a, b)), LOWEST_IOU)
+
+
+def collect(parts: Iterable[Candidates], lowest: float) -> Candidates:
+    """The pairs that overlap by `lowest` or more. Gives up as soon as they are too many."""
+    found, count = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], 0
+    for i, j, overlap in parts:
+        close = np.flatnonzero(overlap >= lowest - TOLERANCE)
+        count += len(close)
+        limits.check(count, limits.MOST_PAIRS, "pairs of overlapping regions")
+        found.append((i[close], j[close], overlap[close]))
+    return Candidates(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def touching(a: Extents, b: Extents) -> Iterator[tuple[Ints, Ints]]:
+    """Index pairs of the same group whose extents touch or overlap, some thousands at a time."""
     # Of two extents that meet along x, one starts inside the other.
-    found = [*_starting_inside(a, b, strictly=False)]
-    found += [(i, j) for j, i in _starting_inside(b, a, strictly=True)]
-    i, j = zip(*found, strict=True)
-    return np.concatenate(i), np.concatenate(j)
+    yield from _starting_inside(a, b, strictly=False)
+    yield from ((i, j) for j, i in _starting_inside(b, a, strictly=True))
 
 
 def _starting_inside(a: Extents, b: Extents, *, strictly: bool) -> Iterator[tuple[Ints, Ints]]:
@@ -47,3 +84,8 @@ def iou(intersection: Floats, area_a: Floats, area_b: Floats) -> Floats:
     union = area_a + area_b - intersection
     result: Floats = np.divide(intersection, union, out=np.zeros_like(union), where=union > 0)
     return result
+
+
+def rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
+    """As an outline."""
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)

@@ -1,0 +1,46 @@
+"""What choices, taxonomies and free text have in common: no shape, and a control of their own."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable
+from itertools import count
+
+import numpy as np
+
+from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.kinds.base import Candidates, Kind, Regions
+from headstart.scoring.kinds.geometry import Extents, may_pair
+from headstart.scoring.results import Result, Value
+
+
+class Answer(Kind[Regions]):
+    """About a whole task, unless it shares its id with a shape: then it is part of that region."""
+
+    whole_task = True
+
+    @abstractmethod
+    def answers(self, value: Value) -> list[str]:
+        """What was chosen or written."""
+
+    @abstractmethod
+    def split(self, result: Result) -> list[Value]:
+        """The value of each region that a result about a whole task stands for."""
+
+    def read(self, regions: Regions) -> Regions:
+        return regions
+
+    def areas(self, shapes: Regions) -> Floats:
+        return np.zeros(len(shapes.results))
+
+
+def same_question(predicted: Regions, final: Regions) -> Candidates:
+    """The pairs of one group and control that have the same labels, each with an overlap of 1."""
+    codes: dict[Hashable, int] = defaultdict(count().__next__)
+
+    def places(side: Regions) -> tuple[Extents, Floats]:
+        keys = zip(side.group.tolist(), side.results, strict=True)
+        group: Ints = np.array([codes[g, r.from_name, r.value.labels] for g, r in keys], np.int64)
+        ones = np.ones(len(group))
+        return Extents.along(group, 0 * ones, ones), ones
+
+    return may_pair(*places(predicted), *places(final))

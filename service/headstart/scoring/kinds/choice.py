@@ -1,0 +1,42 @@
+"""Choices and taxonomies. Each chosen value is a region, which pairs only with its equal."""
+
+from collections.abc import Hashable
+
+from headstart.scoring.kinds.answer import Answer, same_question
+from headstart.scoring.kinds.base import Candidates, Regions
+from headstart.scoring.results import Result, Value
+
+
+class Choice(Answer):
+    code = 8
+    name = "choice"
+    plural = "choices"
+    types = ("choices",)
+
+    def answers(self, value: Value) -> list[str]:
+        chosen = (value.choices,) if isinstance(value.choices, str) else value.choices or ()
+        return [_path(choice) for choice in chosen if choice != ""]
+
+    def split(self, result: Result) -> list[Value]:
+        return [Value(labels=(answer,)) for answer in dict.fromkeys(self.answers(result.value))]
+
+    def geometry(self, value: Value) -> Hashable:
+        return None
+
+    def overlaps(self, predicted: Regions, final: Regions) -> Candidates:
+        return same_question(predicted, final)
+
+
+class Taxonomy(Choice):
+    code = 9
+    name = "taxonomy"
+    plural = "taxonomy choices"
+    types = ("taxonomy",)
+
+    def answers(self, value: Value) -> list[str]:
+        return [_path(path) for path in value.taxonomy or () if path]
+
+
+def _path(choice: str | int | tuple[str | int, ...]) -> str:
+    """A taxonomy's value, and a nested choice, is the path from the top down to it."""
+    return " / ".join(map(str, choice)) if isinstance(choice, tuple) else str(choice)

@@ -1,0 +1,108 @@
+"""Brush masks. They stay runs of pixels: no bitmap is ever made."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.scoring import limits
+from headstart.scoring.arrays import Floats, Ints, ranges
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, Candidates, Kind, Regions
+from headstart.scoring.kinds.geometry import Extents, rectangle
+from headstart.scoring.kinds.rle import painted
+from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
+from headstart.scoring.results import Result, Unreadable, Value
+
+_CELLS_DRAWN = 48  # along each side of the image
+
+
+class Masks(NamedTuple):
+    shapes: RunShapes
+    sizes: list[tuple[int, int]]  # the width and the height of each
+
+
+class Mask(Kind[Masks]):
+    code = 3
+    name = "mask"
+    plural = "masks"
+    types = ("brushlabels", "brush", "magicwand")
+
+    def fits(self, value: Value) -> bool:
+        return value.rle is not None
+
+    def geometry(self, value: Value) -> Hashable:
+        return value.rle
+
+    def read(self, regions: Regions) -> Masks:
+        sizes = regions.size.round().astype(np.int64).tolist()
+        masks = [_read(result, *size) for result, size in zip(regions.results, sizes, strict=True)]
+        edges = np.array([_edges(runs, size[0]) for runs, size in masks], np.float64)
+        extents = Extents(regions.group, *edges.reshape(-1, 4).T)
+        return Masks(RunShapes.of(extents, [m[0] for m in masks]), [m[1] for m in masks])
+
+    def areas(self, shapes: Masks) -> Floats:
+        return shapes.shapes.length
+
+    def overlaps(self, predicted: Masks, final: Masks) -> Candidates:
+        return run_overlaps(predicted.shapes, final.shapes)
+
+    def outlines(self, shapes: Masks) -> list[list[Floats]]:
+        return list(map(_coarse_outlines, shapes.shapes.runs, shapes.sizes))
+
+
+def _read(result: Result, width: int, height: int) -> tuple[Runs, tuple[int, int]]:
+    """The mask at the image's size, and that size."""
+    runs, pixels = painted(result.value.rle or ())
+    if pixels == width * height:
+        return runs, (width, height)
+    own_width, own_height = result.original_width or 0, result.original_height or 0
+    if own_width * own_height == pixels and own_width >= 1 and not own_width % 1 + own_height % 1:
+        return _resized(runs, (int(own_width), int(own_height)), (width, height)), (width, height)
+    if width == height == SIZE_UNKNOWN:
+        return runs, (pixels, 1)
+    raise Unreadable(f"a mask has {pixels:,} pixels, but its image is {width} × {height}")
+
+
+def _edges(runs: Runs, width: int) -> tuple[int, int, int, int]:
+    if not len(runs.starts):
+        return 0, 0, 0, 0
+    (top, left), (bottom, right) = np.divmod(runs.starts, width), np.divmod(runs.ends - 1, width)
+    if (top != bottom).any():
+        return 0, top[0], width, bottom[-1] + 1
+    return left.min(), top[0], right.max() + 1, bottom[-1] + 1
+
+
+def _resized(runs: Runs, size: tuple[int, int], new_size: tuple[int, int]) -> Runs:
+    """Each new pixel takes the value of the old one under its centre."""
+    (width, height), (new_width, new_height) = size, new_size
+    limits.check(new_width * new_height, limits.MOST_MASK_PIXELS, "pixels in a mask")
+
+    def scaled(places: Ints, old: int, new: int) -> Ints:
+        return (2 * places * new + old - 1) // (2 * old)
+
+    first = scaled(runs.starts // width, height, new_height)
+    rows = scaled((runs.ends - 1) // width + 1, height, new_height) - first
+    limits.check(rows.sum(), limits.MOST_MASK_BYTES, "runs in a mask")
+    row = ranges(first, rows)
+    old_row = (2 * row + 1) * height // (2 * new_height)
+    # `scaled` and `old_row` round alike, so that each new row is cut from the row under it.
+    starts, ends = (
+        scaled((np.repeat(places, rows) - old_row * width).clip(0, width), width, new_width)
+        for places in runs
+    )
+    return Runs.merged(row * new_width + starts, row * new_width + ends)
+
+
+def _coarse_outlines(runs: Runs, size: tuple[int, int]) -> list[Floats]:
+    """The borders of the cells of a coarse grid that are painted."""
+    import shapely
+
+    if size[1] == 1:
+        return []
+    grid = _resized(runs, size, (_CELLS_DRAWN, _CELLS_DRAWN))
+    row, column = np.divmod(ranges(grid.starts, grid.ends - grid.starts), _CELLS_DRAWN)
+    if not len(row):  # thinner than a cell
+        return [rectangle(*_edges(runs, size[0]))]
+    whole = shapely.simplify(shapely.union_all(shapely.box(column, row, column + 1, row + 1)), 0)
+    rings = shapely.get_rings(shapely.get_parts(whole))
+    return [shapely.get_coordinates(ring)[:-1] * size / _CELLS_DRAWN for ring in rings]

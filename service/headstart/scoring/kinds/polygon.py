@@ -1,0 +1,126 @@
+"""Polygons. Shapely is imported on first use, so that a project of boxes does not wait for it."""
+
+from collections.abc import Hashable
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.scoring import limits
+from headstart.scoring.arrays import Floats, Ints, owners
+from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.geometry import Extents, iou, may_pair, touching
+from headstart.scoring.results import Unreadable, Value
+
+_BROKEN = "a polygon needs points, each with a number for x and for y"
+_MOST_POINTS_DRAWN = 200
+
+
+class Polygons(NamedTuple):
+    """In pixels."""
+
+    extents: Extents
+    area: Floats
+    drawn: NDArray[Any]  # shapely geometries, with the points as given
+    valid: NDArray[Any]  # the same, repaired where they cross themselves
+    points: Ints
+
+
+class Polygon(Kind[Polygons]):
+    code = 1
+    name = "polygon"
+    plural = "polygons"
+    types = ("polygonlabels", "polygon")
+
+    def fits(self, value: Value) -> bool:
+        return value.points is not None
+
+    def geometry(self, value: Value) -> Hashable:
+        return value.points
+
+    def read(self, regions: Regions) -> Polygons:
+        given = [result.value.points or () for result in regions.results]
+        rings = [ring if len(ring) >= 3 else ring * 3 for ring in given]
+        lengths = np.array([len(ring) for ring in rings], np.int64)
+        limits.check(lengths.max(initial=0), limits.MOST_POLYGON_POINTS, "points in a polygon")
+        points = list(chain.from_iterable(rings))
+        if not lengths.all() or set(map(len, points)) - {2}:
+            raise Unreadable(_BROKEN)
+        percent = np.fromiter(chain.from_iterable(points), np.float64, 2 * len(points))
+        scale = np.repeat(regions.size / 100, lengths, axis=0)
+        return polygons(regions.group, checked(percent, _BROKEN).reshape(-1, 2) * scale, lengths)
+
+    def areas(self, shapes: Polygons) -> Floats:
+        return shapes.area
+
+    def outlines(self, shapes: Polygons) -> list[list[Floats]]:
+        import shapely
+
+        rings = [shapely.get_coordinates(shape)[:-1] for shape in shapes.drawn]
+        return [[ring[:: len(ring) // _MOST_POINTS_DRAWN + 1]] for ring in rings]
+
+    def overlaps(self, predicted: Polygons, final: Polygons) -> Candidates:
+        import shapely
+
+        i, j, _ = may_pair(predicted.extents, predicted.area, final.extents, final.area)
+        overlap = np.ones(len(i))
+        edited = np.flatnonzero(~shapely.equals_exact(predicted.drawn[i], final.drawn[j]))
+        a, b = i[edited], j[edited]
+        for pair in np.flatnonzero(predicted.points[a] * final.points[b] > limits.MOST_CROSSINGS):
+            _check_crossings(predicted.drawn[a[pair]], final.drawn[b[pair]])
+        try:
+            shared = shapely.area(shapely.intersection(predicted.valid[a], final.valid[b]))
+        except shapely.errors.GEOSException as error:
+            raise Unreadable(
+                f"two of its outlines cannot be laid over each other: {error}"
+            ) from None
+        overlap[edited] = iou(shared, predicted.area[a], final.area[b])
+        return Candidates(i, j, overlap)
+
+
+def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:
+    """From the points of all outlines, end to end."""
+    import shapely
+
+    drawn = np.empty(len(lengths), object)
+    if len(lengths):
+        drawn[:] = shapely.polygons(shapely.linearrings(points, indices=owners(lengths)))
+    crossed = np.flatnonzero(~shapely.is_valid(drawn))
+    for row in crossed[lengths[crossed] ** 2 > limits.MOST_CROSSINGS]:
+        _check_crossings(drawn[row], drawn[row])
+    valid = drawn.copy()
+    try:
+        valid[crossed] = shapely.make_valid(
+            drawn[crossed], method="structure", keep_collapsed=False
+        )
+    except shapely.errors.GEOSException as error:
+        raise Unreadable(f"an outline that crosses itself cannot be repaired: {error}") from None
+    extents = Extents(group, *shapely.bounds(drawn).T)
+    return Polygons(extents, shapely.area(valid), drawn, valid, lengths)
+
+
+def _check_crossings(first: Any, second: Any) -> None:
+    """Shapely's time and memory grow with the crossings, of which a scribble has millions."""
+    import shapely
+
+    a, b = (shapely.get_coordinates(shape) for shape in (first, second))
+    crossings = 0
+    for i, j in touching(_edges(a), _edges(b)):
+        ends_a, ends_b = (a[i], a[i + 1]), (b[j], b[j + 1])
+        crossings += np.count_nonzero(
+            (_sides(*ends_a, *ends_b) < 0) & (_sides(*ends_b, *ends_a) < 0)
+        )
+        limits.check(crossings, limits.MOST_CROSSINGS, "crossings of polygon edges")
+
+
+def _edges(ring: Floats) -> Extents:
+    low, high = np.minimum(ring[:-1], ring[1:]), np.maximum(ring[:-1], ring[1:])
+    return Extents(np.zeros(len(low), np.int64), *low.T, *high.T)
+
+
+def _sides(start: Floats, end: Floats, p: Floats, q: Floats) -> Floats:
+    """Negative where `p` and `q` lie on different sides of the line."""
+    (dx, dy), (px, py), (qx, qy) = (end - start).T, (p - start).T, (q - start).T
+    product: Floats = (dx * py - dy * px) * (dx * qy - dy * qx)
+    return product

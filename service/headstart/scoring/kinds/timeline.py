@@ -1,0 +1,49 @@
+"""Ranges on a video's timeline. Both the first and the last frame belong to a range."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from headstart.scoring.arrays import Floats
+from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.geometry import Extents
+from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
+from headstart.scoring.results import Unreadable, Value
+
+_BROKEN = "a timeline range needs a number for start and for end"
+
+
+class TimelineRange(Kind[RunShapes]):
+    code = 6
+    name = "timeline_range"
+    plural = "ranges"
+    types = ("timelinelabels",)
+
+    def fits(self, value: Value) -> bool:
+        return value.ranges is not None
+
+    def geometry(self, value: Value) -> Hashable:
+        return value.ranges
+
+    def read(self, regions: Regions) -> RunShapes:
+        runs = [_frames(result.value) for result in regions.results]
+        first = np.array([one.starts[0] for one in runs], np.float64)
+        last = np.array([one.ends[-1] for one in runs], np.float64)
+        return RunShapes.of(Extents.along(regions.group, first, last), runs)
+
+    def areas(self, shapes: RunShapes) -> Floats:
+        return np.zeros(len(shapes.runs))
+
+    def overlaps(self, predicted: RunShapes, final: RunShapes) -> Candidates:
+        return run_overlaps(predicted, final)
+
+    def stretches(self, shapes: RunShapes) -> list[Floats]:
+        return [np.array(runs, np.float64).T for runs in shapes.runs]
+
+
+def _frames(value: Value) -> Runs:
+    if not value.ranges:
+        raise Unreadable(_BROKEN)
+    given = np.array([(one.start, one.end) for one in value.ranges], np.float64)
+    frames = checked(given, _BROKEN).round().astype(np.int64)
+    return Runs.merged(frames.min(axis=1), frames.max(axis=1) + 1)

@@ -1,0 +1,21 @@
+"""What one annotation or prediction may hold. Past a limit it is left out as unreadable.
+
+Each is far above real use, and low enough to be scored in 1 GB. docs/scoring.md lists them.
+"""
+
+from headstart.scoring.results import Unreadable
+
+MOST_REGIONS = 50_000
+MOST_PAIRS = 2_000_000  # of regions close enough to be paired under some setting
+MOST_POLYGON_POINTS = 50_000
+MOST_CROSSINGS = 50_000  # of a polygon's edges, with its own or with another's
+MOST_MASK_PIXELS = 250_000_000
+MOST_MASK_BYTES = 5_000_000
+MOST_FRAMES = 1_000_000
+MOST_FRAMES_COMPARED = 200_000_000  # summed over the tracks, and the pairs of tracks that meet
+MOST_CHARACTERS = 100_000
+
+
+def check(count: float, most: int, what: str) -> None:
+    if count > most:
+        raise Unreadable(f"it is past the limit of {most:,} {what}")
