@@ -80,9 +80,9 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
         return Thresholds(**{name: getattr(self, name) for name in Thresholds.__struct_fields__})
 
 
-def resolve(*layers: Mapping[str, Any]) -> Settings:
-    """Later layers win. Numbers may come as text, as in a query."""
-    values = {name: value for layer in layers for name, value in layer.items()}
+def resolve(values: Mapping[str, Any] | None = None) -> Settings:
+    """Numbers may come as text, as in a query."""
+    values = values or {}
     for name in sorted(values.keys() - set(Settings.__struct_fields__)):
         near = difflib.get_close_matches(name, Settings.__struct_fields__, n=1)
         known = ", ".join(Settings.__struct_fields__)
@@ -95,6 +95,15 @@ def resolve(*layers: Mapping[str, Any]) -> Settings:
         if name not in values:
             raise InputError(str(error)) from None
         raise InputError(f"{name} must be {allowed(name)}, not {values[name]!r}.") from None
+
+
+def overridden(saved: Mapping[str, Any], asked: Mapping[str, Any]) -> Settings:
+    """A threshold that is asked for takes along a saved one that stands in its way."""
+    values = {**saved, **explicit(asked)}
+    t1, t2 = values.get("t1"), values.get("t2")
+    if t1 is not None and t2 is not None and t1 > t2:
+        values["t1"] = values["t2"] = t1 if "t1" in asked else t2
+    return resolve(values)
 
 
 def schema() -> dict[str, Any]:

@@ -9,9 +9,17 @@ from headstart.errors import InputError
 def parse_json(data: bytes, source: str) -> Any:
     """For small documents. Any Unicode encoding is fine, with or without a byte-order mark."""
     try:
-        return json.loads(data)
+        return json.loads(data, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not valid JSON: {error}.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    for key, value in pairs:
+        if found[key] is not value and found[key] != value:
+            raise ValueError(f"{key!r} is given twice")
+    return found
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,5 @@
 """Shows the Inter images in Label Studio's data manager, on request."""
 
-
 from msgspec import Struct
 
 from headstart.analysis.confidence.inter import Inter

@@ -23,13 +23,13 @@ from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
-from headstart.settings import Settings, explicit, resolve
+from headstart.settings import Settings, explicit, overridden, resolve
 from headstart.store import kept, projects, tasks
 from headstart.store.projects import StoredProject
 
 
 def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = None) -> Settings:
-    return resolve(project.settings or {}, overrides or {})
+    return overridden(project.settings or {}, overrides or {})
 
 
 def selection_of(

@@ -55,7 +55,7 @@
     };
     const axis = (text) => ({ title: { text, standoff: 6 }, range: [-0.03, 1.03], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
     const marks = {
-      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom left", "bottom right"], hoverinfo: "x+y",
+      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom right", "bottom left"], hoverinfo: "x+y",
       marker: { size: 11, symbol: ["circle", "square"], color: color("ink") }, x: [], y: [],
     };
     const chance = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: "#8a94a0", dash: "dash", width: 1 }, hoverinfo: "skip" };

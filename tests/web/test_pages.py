@@ -1,0 +1,186 @@
+"""The pages in Chromium, served by real processes."""
+
+import json
+import os
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from headstart.demo.simulation import CONTROL, Run, simulate
+from headstart.demo.stand_in import StandIn
+from tests.support.build import box, task
+from tests.support.deployment import TOKEN, Deployment
+
+MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
+TASKS = list(simulate((Run(150, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
+
+expect.set_options(timeout=60_000 if os.environ.get("CI") else 30_000)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with (
+        StandIn() as stand_in,
+        Deployment(tmp_path_factory.mktemp("site"), stand_in.variables) as made,
+    ):
+        stand_in.add_project("Simulated belt", [CONTROL]).put(TASKS)
+        stand_in.add_project("Empty")
+        stand_in.users = [{"id": 77, "first_name": MARKUP}]
+        predicted = [box(label=MARKUP, score=0.5), box(50, score=0.2)]
+        stand_in.add_project(MARKUP).put([task(9001, predicted, [box()], MARKUP, completed_by=77)])
+        made.serve()
+        for project in stand_in.projects:
+            made.run("connect", project)
+        made.stand_in, made.link = stand_in, made.run("login").stdout.strip()
+        yield made
+
+
+@pytest.fixture
+def visit(site, page):
+    page.goto(site.link)
+    yield lambda path: page.goto(site.url + path)
+    site.http.put("/api/projects/1/settings", json={})
+
+
+def card(page, outcome):
+    return page.locator(f"[data-outcome={outcome}] .figure")
+
+
+def test_logging_in_with_the_token_and_out(site, page):
+    assert page.goto(f"{site.url}/projects/1").status == 401
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Simulated belt")
+    page.get_by_role("button", name="Log out").click()
+    expect(page.locator("h1")).to_have_text("Log in")
+    assert page.goto(site.url).status == 401
+
+
+def test_the_list_of_projects(visit, page):
+    visit("/")
+    row = page.locator(".project", has_text="Simulated belt")
+    expect(row).to_contain_text(
+        re.compile(r"last labeled.*\d\d%\s+Moderate.*may still help", re.DOTALL)
+    )
+    assert len(row.locator("polyline").get_attribute("points").split()) > 20
+    expect(page.locator(".project", has_text="Empty")).to_contain_text("Not scored yet")
+
+
+def test_the_report_shows_the_numbers_of_the_api(site, visit, page):
+    report = site.report(1)
+    visit("/projects/1")
+    for outcome in ("kept", "adjusted", "class_changed", "deleted", "missed"):
+        expect(card(page, outcome)).to_have_text(f"{report['summary'][outcome]:,}")
+    expect(page.locator("#score-chart")).to_contain_text(
+        re.compile("Excellent.*Session 1Session 2")
+    )
+    traces = page.evaluate("document.getElementById('score-chart').data")
+    assert traces[1]["y"] + traces[3]["y"] == [point["score"] for point in report["points"]]
+    forecast = report["trend"]["forecast"]
+    assert traces[-1]["y"][1] == pytest.approx(report["trend"]["level"] + forecast["gain"])
+    assert page.locator("#outcome-chart .bars .point").count() == 5 * len(report["points"])
+    link = page.locator("#corrected a").first.get_attribute("href")
+    assert link == f"{site.stand_in.url}/projects/1/data?task={report['most_corrected'][0]['task']}"
+
+
+def test_a_page_with_no_score_explains_and_then_follows_the_labeling(site, visit, page):
+    visit("/projects/2")
+    expect(page.locator(".verdict")).to_contain_text(
+        re.compile("Not scored yet.*What to check", re.DOTALL)
+    )
+    project = site.stand_in.projects[2]
+    for kept in (1, 2):
+        site.stand_in.submit(project, task(8000 + kept, [box(score=0.5)], [box()]))
+        expect(card(page, "kept")).to_have_text(str(kept))
+    expect(page.locator("#score-chart .scatterlayer .point")).to_have_count(1)
+    project.tasks.clear()
+    site.run("connect", 2)
+
+
+def test_filtering_by_keyboard(site, visit, page):
+    visit("/projects/1")
+    page.locator("#filters summary").press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("End")
+    page.get_by_role("button", name="Apply filters").press("Enter")
+    expect(card(page, "kept")).to_have_text(f"{site.report(1, session=2)['summary']['kept']:,}")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Points as CSV").press("Enter")
+    sessions = {line.split(",")[0] for line in download.value.path().read_text().splitlines()[1:]}
+    assert sessions == {"2"}
+
+
+def test_trying_and_saving_settings(site, visit, page):
+    kept = f"{site.report(1, iou_perfect=0.6)['summary']['kept']:,}"
+    visit("/projects/1")
+    page.locator("[name=iou_perfect]").fill("0.6")
+    page.get_by_role("button", name="Try without saving").click()
+    expect(card(page, "kept")).to_have_text(kept)
+    assert site.report(1)["settings"]["iou_perfect"] == 0.9
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Save for this project").click()
+    assert site.report(1)["settings"]["iou_perfect"] == 0.6
+    page.get_by_role("button", name="Keep this report").click()
+    page.wait_for_url("**/reports/*")
+    expect(card(page, "kept")).to_have_text(kept)
+
+
+def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visit, page):
+    visit("/projects/1")
+    cells = page.locator("#matrix tbody td")
+    before = cells.all_inner_texts()
+    handle = page.get_by_role("slider", name="T2")
+    handle.locator("span").hover()
+    rail = page.locator(".rail").bounding_box()
+    page.mouse.down()
+    page.mouse.move(rail["x"] + 0.85 * rail["width"], rail["y"] + 20, steps=5)
+    page.mouse.up()
+    t2 = float(page.locator("[data-threshold=t2]").input_value())
+    assert t2 == pytest.approx(0.85, abs=0.002)
+    assert cells.all_inner_texts() != before
+
+    page.locator("[data-threshold=t1]").fill("0.3")
+    page.keyboard.press("Enter")
+    page.get_by_role("slider", name="T1").press("ArrowRight")
+    expected = site.report(1, t1=0.31, t2=t2)["confidence"]["regions"]
+    matrix = [*expected["matrix"]["positives"].values(), *expected["matrix"]["negatives"].values()]
+    expect(cells).to_have_text([f"{count:,.0f}" for count in matrix])
+    expect(page.locator("[data-show=inter-count]")).to_have_text(str(expected["inter"]["count"]))
+    expect(page.locator("[data-setting][name=t1]")).to_have_value("0.31")
+
+    page.get_by_role("button", name="Save thresholds").click()
+    expect(page.locator("[data-show=message]")).to_have_text("Saved.")
+    saved = site.http.get("/api/projects/1/settings").json()
+    assert (saved["t1"], saved["t2"]) == (0.31, t2)
+
+    page.get_by_label("Views", exact=True).check()
+    expect(page.locator("[data-subject=views] .notice")).to_contain_text("only positives")
+
+
+@pytest.mark.parametrize("path", ["/", "/projects/3"])
+def test_users_text_stays_text(visit, page, path):
+    visit(path)
+    expect(page.locator("main")).to_contain_text(MARKUP)
+    assert page.locator("main b, main img[src=x]").count() == 0
+    assert page.evaluate("window.ran") is None
+
+
+@pytest.mark.parametrize("path", ["/", "/projects/1", "/projects/3"])
+def test_nothing_sticks_out_on_a_phone(visit, page, path):
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(path)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_offline_file_needs_nothing_else(deployment, page):
+    (deployment.folder / "export.json").write_text(json.dumps(TASKS))
+    report = deployment.json("score", "export.json", "--html", "report.html")
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto((deployment.folder / "report.html").as_uri())
+    expect(card(page, "kept")).to_have_text(f"{report['summary']['kept']:,}")
+    expect(page.locator("#score-chart .scatterlayer path").first).to_be_attached()
+    page.get_by_role("slider", name="T1").press("End")
+    expect(page.locator("[data-show=specificity]")).to_have_text("100.0%")
+    assert [url for url in requested if not url.startswith("data:")] == [page.url]
