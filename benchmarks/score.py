@@ -1,0 +1,72 @@
+"""`headstart score --json` beside the peers, whole process, on generated exports."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.exports import make
+from benchmarks.timing import HEADSTART, show, side_by_side
+
+PEER = [sys.executable, Path(__file__).with_name("peers.py")]
+SLOW_PEERS = ("pycocotools", "faster-coco-eval", "supervision")
+
+
+def beside_peers(path: Path, title: str, runs: int, slow_peers: tuple[str, ...]) -> float:
+    ours = {"headstart": [*HEADSTART, "score", path, "--json"]}
+    quick = {
+        "hotcoco with orjson": [*PEER, "hotcoco", path, "--tuned"],
+        "hotcoco": [*PEER, "hotcoco", path],
+    }
+    times = side_by_side(ours | quick, runs)
+    times |= side_by_side({peer: [*PEER, peer, path] for peer in slow_peers}, 1)
+    own = times.pop("headstart")
+    show(f"{title}: time", own.seconds, "s")
+    show(f"{title}: memory", own.megabytes, "MB", most=250)
+    for peer, timed in times.items():
+        what = f"{title}: beside {peer} ({timed.seconds:.2f} s)"
+        show(what, timed.seconds / own.seconds, "x", least=7 if peer in SLOW_PEERS else 2)
+    return own.seconds
+
+
+def main(arguments=None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--quick", action="store_true", help="only hotcoco, and no tenfold size")
+    options = parser.parse_args(arguments)
+    slow_peers = () if options.quick else SLOW_PEERS
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "export.json"
+        score = [*HEADSTART, "score", path]
+
+        make(path, 100, 8, options.seed)
+        small = {"--help": [*HEADSTART, "--help"], "JSON": [*score, "--json"], "terminal": score}
+        small["page"] = [*score, "--json", "--html", Path(folder) / "report.html"]
+        for name, timed in side_by_side(small, options.runs).items():
+            helping = name == "--help"
+            show(
+                name if helping else f"100 images, {name}",
+                timed.seconds,
+                "s",
+                most=0.25 if helping else 0.6,
+            )
+
+        make(path, 200, 500, options.seed)
+        beside_peers(path, "200 images of 500 boxes", options.runs, slow_peers)
+        make(path, 20_000, 8, options.seed)
+        usual = beside_peers(path, "20,000 images of 8 boxes", options.runs, slow_peers)
+        if not options.quick:
+            make(path, 200_000, 8, options.seed)
+            (large,) = side_by_side({"large": [*score, "--json"]}, 3).values()
+            show(
+                f"200,000 images ({large.seconds:.1f} s) over 20,000",
+                large.seconds / usual,
+                "x",
+                most=11,
+            )
+            show("200,000 images: memory", large.megabytes, "MB", most=1000)
+
+
+if __name__ == "__main__":
+    main()
