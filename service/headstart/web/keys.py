@@ -1,6 +1,7 @@
 """Keys derived from the token, which can go where the token itself should not."""
 
 import hmac
+from hashlib import sha256
 
 from itsdangerous import BadSignature, TimestampSigner
 
@@ -34,4 +35,4 @@ def opens_login(key: str, token: str) -> bool:
 
 
 def _signer(token: str) -> TimestampSigner:
-    return TimestampSigner(derive(token, "login link"), digest_method="sha256")
+    return TimestampSigner(derive(token, "login link"), digest_method=sha256)
