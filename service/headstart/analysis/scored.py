@@ -31,6 +31,7 @@ class Topic(IntEnum):
     UNSCORED = 0  # the type of a result that is not scored
     UNREADABLE = 1  # the cause
     UNOPENED = 2  # the version of a prediction on a task that was not compared
+    RESIZED = 3  # the two sizes, where the prediction and the editor disagree on the image's
 
 
 NO_LABELER = -1

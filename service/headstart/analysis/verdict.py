@@ -8,6 +8,8 @@ from headstart.analysis.breakdowns import KindRow
 from headstart.analysis.counts import level_of
 from headstart.analysis.labeling_time import LabelingTime
 from headstart.analysis.points import Summary
+from headstart.analysis.scored import Topic
+from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import TrendWords, describe_trend
 from headstart.text import counted, duration, percent
@@ -21,6 +23,7 @@ REASONS = {
     "unreadable": "The annotation or its prediction could not be read.",
 }
 
+_ON_IMAGES = {"box", "polygon", "ellipse", "mask", "keypoint"}
 _HEADLINES = {
     "low": "Labelers redo most of the prelabels",
     "moderate": "The prelabels help, but need a lot of correcting",
@@ -49,32 +52,39 @@ def noun(kinds: Sequence[KindRow]) -> str:
     return kinds[0].plural if len(kinds) == 1 else "regions"
 
 
-def scored(summary: Summary, time: LabelingTime | None, trend: Trend, regions: str) -> Verdict:
+def unit(kinds: Sequence[KindRow]) -> str:
+    """What to call one annotation: an "image", unless no region lies on one."""
+    return "task" if kinds and _ON_IMAGES.isdisjoint(row.kind for row in kinds) else "image"
+
+
+def scored(
+    summary: Summary, time: LabelingTime | None, trend: Trend, regions: str, unit: str = "image"
+) -> Verdict:
     assert summary.score is not None
     headline = _HEADLINES[level_of(summary.score)]
     sentences = [
-        f"The assistance score is {percent(summary.score)} on {counted(summary.images, 'image')}.",
+        f"The assistance score is {percent(summary.score)} on {counted(summary.images, unit)}.",
         f"{regions.capitalize()} kept as predicted: {summary.kept:,}; "
         f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
         f"added by hand: {summary.missed:,}.",
     ]
     if time and time.measured and time.estimate_disagrees:
         headline = _measured_headline(time)
-        sentences.insert(0, _measurement(time))
+        sentences.insert(0, _measurement(time, unit))
         sentences.append(
             f"The score suggests {duration(time.by_hand_seconds - time.with_prelabels_seconds)} "
-            "saved per image, which is outside the measured interval: go by the measurement."
+            f"saved per {unit}, which is outside the measured interval: go by the measurement."
         )
     elif time:
         sentences.append(
-            f"That saves an estimated {duration(time.saved_seconds)} on {images_meant(time)}."
+            f"That saves an estimated {duration(time.saved_seconds)} on {images_meant(time, unit)}."
         )
     return Verdict(headline, " ".join(sentences), trend=describe_trend(trend))
 
 
-def images_meant(time: LabelingTime) -> str:
+def images_meant(time: LabelingTime, unit: str = "image") -> str:
     which = "left to label" if time.on_remaining else "compared"
-    return f"the {counted(time.on_images, 'image')} {which}"
+    return f"the {counted(time.on_images, unit)} {which}"
 
 
 def _measured_headline(time: LabelingTime) -> str:
@@ -87,13 +97,13 @@ def _measured_headline(time: LabelingTime) -> str:
     return f"The prelabels save {percent(share)} of the labeling time"
 
 
-def _measurement(time: LabelingTime) -> str:
+def _measurement(time: LabelingTime, unit: str) -> str:
     assert time.measured
     measured = time.measured
     return (
-        f"Measured, an image takes {duration(measured.with_prelabels_seconds)} with prelabels and "
-        f"{duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
-        f"{'saved' if measured.saved_per_image >= 0 else 'lost'} on {images_meant(time)}."
+        f"Measured, each {unit} takes {duration(measured.with_prelabels_seconds)} with prelabels "
+        f"and {duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
+        f"{'saved' if measured.saved_per_image >= 0 else 'lost'} on {images_meant(time, unit)}."
     )
 
 
@@ -143,6 +153,11 @@ def _checks(
     if left_out["no_prediction"] and model_version is not None:
         there = f" The annotated tasks have these versions: {versions}." if unopened else ""
         checks.append(f'No annotated task has a prediction of version "{model_version}".{there}')
+        if from_file and not unopened:
+            checks.append(
+                "The Export button gives predictions as ids, with no content. Use a snapshot with "
+                "whole predictions, or `headstart connect PROJECT_ID`."
+            )
     elif left_out["no_prediction"]:
         checks.append(
             "Labelers started from a blank canvas. In Label Studio, check that the tasks have "
@@ -172,4 +187,17 @@ def notices(summary: Summary, left_out: Mapping[str, int], from_file: bool) -> l
     return [
         f"The score leaves out {counted(unknown, 'annotation')} whose prelabels are not known. "
         + ("`headstart connect PROJECT_ID` may find them in Label Studio." if from_file else _GONE)
+    ]
+
+
+def size_notices(selection: Selection) -> list[str]:
+    """Percentages of two different sizes may not mean the same places."""
+    notes = selection.scored.texts(Topic.RESIZED, selection.selected)
+    if not notes:
+        return []
+    task, sizes = min((int(selection.scored.images["task"][row]), sizes) for row, sizes in notes)
+    return [
+        f"On {counted(len(notes), 'image')} the two sides disagree on the image's size: task "
+        f"{task} is {sizes}. The editor's size was used. If width and height are swapped, the "
+        "model ignores the photo's EXIF rotation, and its regions land in the wrong place."
     ]

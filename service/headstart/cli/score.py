@@ -1,3 +1,9 @@
+import gc
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,29 +27,69 @@ from headstart.settings import resolve
     metavar="V",
     help="Compare every annotation with this version's prediction, opened or not.",
 )
+@click.option(
+    "--label-config",
+    type=shared.FILE,
+    help="The project's labeling config (XML). Results for controls that it lacks are not scored.",
+)
 @shared.settings_options(without="by_hand_project")
 @shared.filter_options()
-def score(export: Path, by_hand: Path | None, model_version: str | None, **options: Any) -> None:
+def score(
+    export: Path,
+    by_hand: Path | None,
+    model_version: str | None,
+    label_config: Path | None,
+    **options: Any,
+) -> None:
     """Report on a Label Studio JSON export. Needs no server.
+
+    EXPORT is a file, a folder of files, or - for the standard input.
 
     \b
     Example:
       headstart score export.json --html report.html --remaining 5000
     """
+    gc.set_threshold(100_000)  # a batch's objects then come and go with no collection between
+
     from headstart.analysis.selection import parse_filters
     from headstart.cli.output import present, refuse_overwriting
+    from headstart.labelstudio.config import read_controls
     from headstart.labelstudio.reading import Reading
     from headstart.pipeline.files import report_on_export
 
+    gc.freeze()  # no collection, in a forked process or at exit, looks through the modules
     settings = resolve(shared.given_settings(options))
     if settings.by_hand_project and not by_hand:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
-    refuse_overwriting(options, [export, by_hand, options["config"]])
-    report, selection = report_on_export(
-        export,
-        settings,
-        filters=parse_filters(shared.given_filters(options)),
-        reading=Reading(model_version),
-        by_hand=by_hand,
-    )
-    present(report, selection, options, click.format_filename(export, shorten=True))
+    refuse_overwriting(options, [export, by_hand, label_config, options["config"]])
+    with _progress() as progress:
+        report, selection = report_on_export(
+            export,
+            settings,
+            filters=parse_filters(shared.given_filters(options)),
+            reading=Reading(model_version, read_controls(label_config) if label_config else None),
+            by_hand=by_hand,
+            progress=progress,
+        )
+    title = "Standard input" if export == Path("-") else export.resolve().name
+    present(report, selection, options, click.format_filename(title))
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar in a terminal, once the work has taken a second."""
+    started = time.monotonic()
+    with ExitStack() as stack:
+
+        @cache
+        def bar() -> Callable[..., None]:
+            from headstart.cli.terminal import progress_bar
+
+            shown = stack.enter_context(progress_bar())
+            return partial(shown.update, shown.add_task("Scoring tasks"))
+
+        def update(done: int, total: int) -> None:
+            if time.monotonic() > started + 1 and sys.stderr.isatty():
+                bar()(completed=done, total=total)
+
+        yield update

@@ -1,68 +1,166 @@
-"""Opens a Label Studio JSON export. Tasks stay undecoded until a batch of them is needed."""
+"""Opens Label Studio's tasks as people have them: docs/files.md lists the forms.
+
+Tasks stay undecoded until a batch of them is needed.
+"""
 
 import json
-import mmap
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from headstart.errors import InputError
-from headstart.labelstudio.tasks import Task, decode_task
+from headstart.labelstudio.documents import USE_JSON, Document
+from headstart.labelstudio.tasks import Task, decode_leniently, decode_task
 
-USE_JSON = "In Label Studio, choose Export and then the format JSON."
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TASK_KEYS = {"annotations", "predictions", "data"}
+_CHECKED = 20  # entries of each list are looked at to tell its format
+
+Decoded = TypeVar("Decoded")
+
+
+class _Identity(Struct):
+    id: Any = None
+    project: Any = None
+    created_at: Any = None
+    updated_at: Any = None
 
 
 class Export:
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
-        self._data = _content(path)
-        try:
-            self.raw_tasks = msgspec.json.decode(self._data, type=list[Raw])
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError(f"{self.name} is not a JSON export: {error}. {USE_JSON}") from None
-        self._refuse_other_formats()
-        self.release()
+    """A file, a folder of files, `-` for the standard input, or tasks that are in memory."""
+
+    def __init__(self, source: Path | Iterable[Mapping[str, Any]]) -> None:
+        if isinstance(source, Path):
+            self._documents = [Document.open(path) for path in _files(source)]
+        else:
+            text = json.dumps(list(source), default=_plain_value)
+            self._documents = [Document("The list of tasks", text.encode())]
+        many = len(self._documents) > 1
+        self.name = str(source) if many else self._documents[0].name
+        self._refusal = ""
+        self.raw_tasks: list[memoryview] = []
+        lists = 0
+        for document in self._documents:
+            for entries in self._lists(document):
+                self.raw_tasks += entries
+                lists += 1
+        if lists > 1:
+            self._drop_repeats()
+
+    def require_tasks(self) -> None:
+        """Refuses a list of something else, which would pass for tasks with no annotations."""
+        if self._refusal:
+            raise InputError(self._refusal)
 
     def tasks(self, positions: Sequence[int]) -> list[Task]:
         return [self._task(position) for position in positions]
 
+    def plain(self, position: int) -> dict[str, Any]:
+        """The whole task, as JSON has it."""
+        return self._decode(self.raw_tasks[position], dict[str, Any], self.name)
+
     def data(self, position: int) -> dict[str, Any]:
         """The task's `data`, such as the address of its image."""
-        found = msgspec.json.decode(self.raw_tasks[position]).get("data")
+        found = self.plain(position).get("data")
         return found if isinstance(found, dict) else {}
 
     def release(self) -> None:
         """Gives back the memory of the parts read so far. They are read again when needed."""
-        if isinstance(self._data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            self._data.madvise(mmap.MADV_DONTNEED)
+        for document in self._documents:
+            document.release()
 
     def _task(self, position: int) -> Task:
         try:
             return decode_task(self.raw_tasks[position])
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        except msgspec.DecodeError as error:
             raise InputError(
                 f"Entry {position + 1} of {self.name} is not a task: {error}. {USE_JSON}"
             ) from None
 
-    def _refuse_other_formats(self) -> None:
-        if not self.raw_tasks or self._task(0).annotations is not None:
-            return
-        if {"annotation_id", "annotator"} & msgspec.json.decode(self.raw_tasks[0]).keys():
+    def _lists(self, document: Document) -> Iterator[list[memoryview]]:
+        for value in document.values():
+            if isinstance(value, list):
+                entries = value
+            else:
+                fields = self._decode(value, dict[str, Raw], document.name)
+                entries = [value]
+                if "tasks" in fields:  # a page from the tasks API
+                    page = self._decode(memoryview(fields["tasks"]), list[Raw], document.name)
+                    entries = [memoryview(task) for task in page]
+                elif fields.keys().isdisjoint(_TASK_KEYS):
+                    self._refusal = f"{document.name} holds no task. {USE_JSON}"
+            for entry in entries[:_CHECKED]:
+                self._check_format(
+                    self._decode(entry, dict[str, Raw], document.name), document.name
+                )
+            yield entries
+
+    def _check_format(self, entry: dict[str, Raw], name: str) -> None:
+        if "categories" in entry and "data" not in entry:
             raise InputError(
-                f"{self.name} is a JSON-MIN export, which holds no predictions. {USE_JSON}"
+                f"{name} is from a COCO or YOLO export, with no predictions. {USE_JSON}"
             )
+        if "annotations" in entry:
+            return
+        if "completions" in entry:
+            raise InputError(
+                f"{name} has `completions`, as before Label Studio 1.0, which do not say what was "
+                f"prelabeled. Import it into a current Label Studio. {USE_JSON}"
+            )
+        if "annotation_id" in entry or "annotator" in entry:
+            raise InputError(f"{name} is a JSON-MIN export, which holds no predictions. {USE_JSON}")
+        if "image_id" in entry and "category_id" in entry:
+            self._refusal = f"{name} is a list of COCO results, with no annotations. {USE_JSON}"
+        elif "result" in entry:
+            self._refusal = f"{name} has annotations or predictions without their tasks. {USE_JSON}"
+        elif bytes(entry.get("total_annotations", b"0")) not in (b"0", b"null"):
+            self._refusal = f"{name} lists tasks without their annotations. Ask for fields=all."
 
+    def _drop_repeats(self) -> None:
+        """Of a task that is there twice, the later state counts, and else the fuller copy."""
+        best: dict[Hashable, tuple[str, int, int]] = {}
+        for position, raw in enumerate(self.raw_tasks):
+            task = self._decode(raw, _Identity, self.name)
+            key = position if task.id is None else f"{task.project} {task.id} {task.created_at}"
+            rank = str(task.updated_at or ""), len(raw), position
+            best[key] = max(rank, best.get(key, rank))
+            if position % 10_000 == 0:
+                self.release()
+        self.raw_tasks = [self.raw_tasks[rank[2]] for rank in best.values()]
 
-def _content(path: Path) -> mmap.mmap | bytes:
-    """The file as UTF-8 with no byte-order mark."""
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.peek(4))
-        if encoding == "utf-8" and path.is_file() and path.stat().st_size:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    @staticmethod
+    def _decode(raw: memoryview, type_: type[Decoded], name: str) -> Decoded:
         try:
-            return file.read().decode(encoding).encode()
-        except UnicodeError as error:
-            raise InputError(f"{path} is not a JSON export: {error}. {USE_JSON}") from None
+            try:
+                return msgspec.json.decode(raw, type=type_)
+            except (msgspec.DecodeError, UnicodeError):
+                return msgspec.json.decode(msgspec.json.encode(decode_leniently(raw)), type=type_)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(
+                f"{name} has an entry that is not a task: {error}. {USE_JSON}"
+            ) from None
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in _SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"{path} has no .json file. A YOLO export has no predictions. {USE_JSON}")
+    return files
+
+
+def _plain_value(value: Any) -> Any:
+    """NumPy's numbers and arrays, the SDK's models, and dates."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return value.model_dump() if hasattr(value, "model_dump") else str(value)

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+import msgspec
+
 from headstart.analysis.scored import Status
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.scoring.regions import regions_of, twin_key
@@ -44,12 +46,14 @@ def candidates(task: Task, annotation: Annotation) -> Candidates:
         if copy
     ]
     listed = [p for p in task.predictions or () if isinstance(p, Prediction)]
+    made = {p.id: p.created_at for p in listed}
     distinct: dict[Hashable, Prediction] = {}
     for prediction in (*copies, *listed):
-        key = prediction.id, prediction.created_at
         if prediction.id is None:
-            key = id(prediction), None
-        distinct.setdefault(key, prediction)
+            distinct.setdefault(msgspec.json.encode(prediction), prediction)
+        else:
+            key = prediction.id, prediction.created_at or made.get(prediction.id)
+            distinct.setdefault(key, prediction)
     known = list(distinct.values())
     ids = {p for p in task.predictions or () if isinstance(p, int)}
     return Candidates(known, ids - {p.id for p in known if p.id is not None})
@@ -118,7 +122,7 @@ def _content(results: tuple[Result, ...] | None) -> Counter[Hashable]:
 def _traced(known: Iterable[Prediction], annotation: Annotation) -> Prediction | None:
     """The prediction to which the annotation's regions point, by their ids or as exact twins."""
     results = annotation.result or ()
-    ids = {result.id for result in results if result.origin != "manual"} - {None, ""}
+    ids = {str(r.id) for r in results if r.origin != "manual" and r.id not in (None, "")}
     twins = {twin_key(region) for region in regions_of(results)[0] if _says_predicted(region)}
     if not ids and not twins:
         return None
@@ -127,7 +131,7 @@ def _traced(known: Iterable[Prediction], annotation: Annotation) -> Prediction |
     def evidence(prediction: Prediction) -> tuple[int, int, bool, float, int]:
         predicted, made = prediction.result or (), seconds(prediction.created_at)
         return (
-            len(ids.intersection(result.id for result in predicted)),
+            len(ids.intersection(str(r.id) for r in predicted if r.id is not None)),
             len(twins.intersection(map(twin_key, regions_of(predicted)[0]))) if twins else 0,
             made <= submitted,
             made if made <= submitted else -made,

@@ -11,7 +11,7 @@ from headstart.analysis.scored import IMAGE, NO_LABELER, NOTE, Measured, Status,
 from headstart.labelstudio.opened import Opened, candidates, find_opened, newest_of_version
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seconds
 from headstart.scoring.names import Names
-from headstart.scoring.overlaps import Comparison, measure
+from headstart.scoring.overlaps import Comparison, Overlaps, measure, measure_with_sizes
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result, Unreadable
 
@@ -89,12 +89,13 @@ def _shown_regions(
 def measure_images(images: list[Image]) -> Measured:
     """An image with a broken region is replaced, in the list too, by an unreadable one."""
     names = Names()
-    try:
-        overlaps = measure([image.comparison for image in images], names)
-    except Unreadable:
-        for row, cause in list(_broken(images, range(len(images)))):
-            images[row] = images[row].unreadable(cause)
-        overlaps = measure([image.comparison for image in images], names)
+    parts = list(_measure(images, range(len(images)), names))
+    overlaps = (
+        Overlaps(*map(np.concatenate, zip(*(part[0] for part in parts), strict=True)))
+        if len(parts) > 1
+        else parts[0][0]
+    )
+    resized = {row: sizes for part in parts for row, sizes in part[1].items()}
 
     versions = {image.prediction.version for image in images if image.prediction}
     keys = {version: names.add(version) for version in versions}
@@ -102,22 +103,32 @@ def measure_images(images: list[Image]) -> Measured:
     notes = [
         (row, topic, names.add(text))
         for row, image in enumerate(images)
-        if image.unscored or image.status is not _COMPARED
-        for topic, text in _notes(image)
+        if image.unscored or image.status is not _COMPARED or row in resized
+        for topic, text in _notes(image, resized.get(row))
     ]
     return Measured(np.array(records, IMAGE), overlaps, np.array(notes, NOTE), names)
 
 
-def _broken(images: list[Image], rows: range) -> Iterator[tuple[int, str]]:
-    """Regions are read many at once, so the broken ones are found by halving."""
+def _measure(
+    images: list[Image], rows: range, names: Names
+) -> Iterator[tuple[Overlaps, dict[int, str]]]:
+    """Regions are read many at once, so a broken one is found by halving. That also splits a
+    batch that is past a limit although each of its images is within it."""
     try:
-        measure([images[row].comparison for row in rows], Names())
+        overlaps, resized = measure_with_sizes([images[row].comparison for row in rows], names)
     except Unreadable as error:
-        if len(rows) == 1:
-            yield rows[0], str(error)
-        else:
-            yield from _broken(images, rows[: len(rows) // 2])
-            yield from _broken(images, rows[len(rows) // 2 :])
+        cause = str(error)
+    else:
+        for table in overlaps:
+            table["image"] += rows.start
+        yield overlaps, {rows.start + row: sizes for row, sizes in resized.items()}
+        return
+    if len(rows) == 1:
+        images[rows.start] = images[rows.start].unreadable(cause)
+        yield measure([], names), {}
+    else:
+        yield from _measure(images, rows[: len(rows) // 2], names)
+        yield from _measure(images, rows[len(rows) // 2 :], names)
 
 
 def _record(image: Image, versions: dict[str, int], names: Names) -> tuple[object, ...]:
@@ -125,7 +136,7 @@ def _record(image: Image, versions: dict[str, int], names: Names) -> tuple[objec
     task, annotation, (found_as, opened), status, prediction = image[:5]
     if found_as is not _COMPARED:
         opened = None
-    opened_empty = opened is not None and not opened.result
+    opened_empty = opened is not None and not opened.result and not opened.error
     blank_start = (opened_empty or found_as is Status.NO_PREDICTION) and not candidates(
         task, annotation
     ).could_prelabel(annotation)
@@ -135,7 +146,8 @@ def _record(image: Image, versions: dict[str, int], names: Names) -> tuple[objec
         first_annotated_at = min(times, default=annotated_at)
     predicted_at = seconds(prediction.created_at) if prediction else 0.0
     as_opened = opened is not None and (
-        opened is prediction or (prediction is not None and opened.id == prediction.id)
+        opened is prediction
+        or (prediction is not None and opened.id is not None and opened.id == prediction.id)
     )
     lead_time = annotation.lead_time
     return (
@@ -169,7 +181,9 @@ def _labeler(person: int | str | User | None, names: Names) -> int:
     return int(person) if person.isdecimal() and len(person) < 19 else names.add(person)
 
 
-def _notes(image: Image) -> Iterator[tuple[Topic, str]]:
+def _notes(image: Image, sizes: str | None) -> Iterator[tuple[Topic, str]]:
+    if sizes:
+        yield Topic.RESIZED, sizes
     for result in image.unscored:
         yield Topic.UNSCORED, result.type
     if image.status is Status.UNREADABLE:

@@ -1,5 +1,7 @@
 """Tasks as exports, webhooks and the API give them, with the fields that Headstart reads."""
 
+import json
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -65,33 +67,53 @@ class Task(Struct, gc=False):
     updated_at: datetime | None = None
 
 
-class _LooseTask(Struct):
-    id: Id | None = None
-    annotations: list[Any] | None = None
-    predictions: list[Any] | None = None
-    updated_at: Any = None
-
-
 _decode = msgspec.json.Decoder(Task, strict=False).decode
-_decode_loosely = msgspec.json.Decoder(_LooseTask, strict=False).decode
+_ESCAPE = re.compile(
+    r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
+)
+_LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 Part = TypeVar("Part", Prediction, Annotation)
 
 
-def decode_task(raw: msgspec.Raw | bytes) -> Task:
+def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
     """A broken annotation or prediction gets an `error`, and the rest of the task is read.
 
     Raises `msgspec.DecodeError` if it is no task at all.
     """
     try:
         return _decode(raw)
-    except msgspec.ValidationError:
-        task = _decode_loosely(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        task = decode_leniently(raw)
+    if not isinstance(task, dict):
+        raise msgspec.DecodeError("it is not a JSON object")
     return Task(
-        task.id,
-        tuple(map(salvage_annotation, task.annotations or ())),
-        tuple(_salvage_prediction(prediction) for prediction in task.predictions or ()),
-        _convert(task.updated_at, datetime),
+        _convert(task.get("id"), Id),
+        tuple(map(salvage_annotation, _as_list(task.get("annotations")))),
+        tuple(map(_salvage_prediction, _as_list(task.get("predictions")))),
+        _convert(task.get("updated_at"), datetime),
     )
+
+
+def decode_leniently(raw: msgspec.Raw | bytes | memoryview) -> Any:
+    """Takes what Python and browsers write but JSON forbids. NaN and numbers too large to hold
+    become null, and half of an emoji becomes the replacement character."""
+    try:
+        text = _ESCAPE.sub(lambda escape: escape[1] or "\ufffd", str(raw, "utf-8"))
+        return json.loads(
+            text,
+            parse_constant=lambda _: None,
+            parse_int=lambda digits: int(digits) if len(digits) < 300 else None,
+        )
+    except UnicodeError:
+        raise msgspec.DecodeError("it has text that is not UTF-8; save it as UTF-8") from None
+    except RecursionError:
+        raise msgspec.DecodeError("it is nested more than 500 levels deep") from None
+    except ValueError as error:
+        raise msgspec.DecodeError(str(error)) from None
+
+
+def _as_list(entries: Any) -> list[Any]:
+    return entries if isinstance(entries, list) else [entries] if entries else []
 
 
 def salvage_annotation(entry: Any) -> Annotation:
@@ -130,4 +152,5 @@ def seconds(moment: datetime | None) -> float:
     """Since 1970. A missing time is the earliest, and one with no zone is UTC."""
     if moment is None:
         return 0.0
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return since if 0 < since < _LAST_SECOND else 0.0  # an absurd time is as good as none

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ BATCH_BYTES = 1 << 21  # a batch's objects then fit the processor's cache
 BATCHES_PER_PROCESS = 4  # with fewer, starting a process costs more than it saves
 MOST_PROCESSES = 8
 
+Tasks = Path | Iterable[Mapping[str, Any]]
+Progress = Callable[[int, int], None]  # tasks done, and in all
+
 
 class _Batch(NamedTuple):
     scored: Scored
@@ -29,59 +32,69 @@ class _Batch(NamedTuple):
 
 
 def report_on_export(
-    path: Path,
+    tasks: Tasks,
     settings: Settings,
     *,
     filters: Filters | None = None,
     reading: Reading | None = None,
-    by_hand: Path | None = None,
+    by_hand: Tasks | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> tuple[Report, Selection]:
-    export, reading, thresholds = Export(path), reading or Reading(), settings.thresholds
-    scored, positions = _score(export, reading, thresholds)
+    export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
+    scored, positions = _score(export, reading, thresholds, progress)
 
     def draw_image(row: int) -> list[Panel]:
         images = read_images(export.tasks([positions[row]]), reading)
         return draw(images[row - np.searchsorted(positions, positions[row])].comparison, thresholds)
 
-    baseline = _score(Export(by_hand), Reading(), thresholds).scored.images if by_hand else None
-    selection = select(
-        scored,
-        filters or Filters(),
-        settings.version_pattern,
-        fixed_model=reading.model_version is not None,
+    def selected(scored: Scored) -> Selection:
+        fixed = reading.model_version is not None
+        return select(scored, filters or Filters(), settings.version_pattern, fixed_model=fixed)
+
+    unaided = None if by_hand is None else _score(Export(by_hand), Reading(), thresholds, progress)
+    source = Source(
+        draw_image,
+        baseline=unaided.scored.images if unaided else None,
+        model_version=reading.model_version,
+        reselect=lambda other: selected(_score(export, reading, other, progress).scored),
     )
-    source = Source(draw_image, baseline=baseline, model_version=reading.model_version)
+    selection = selected(scored)
     return build_report(selection, settings, source), selection
 
 
-def _score(export: Export, reading: Reading, thresholds: Thresholds) -> _Batch:
+def _score(export: Export, reading: Reading, thresholds: Thresholds, progress: Progress) -> _Batch:
     def score_batch(positions: range) -> _Batch:
         tasks = export.tasks(positions)
         export.release()
         scored = measure_images(read_images(tasks, reading)).graded(thresholds)
         return _Batch(scored, positions.start + owners([len(t.annotations or ()) for t in tasks]))
 
+    export.require_tasks()
     ends = np.cumsum([len(raw) for raw in export.raw_tasks])
     cuts = [0, *(np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1).tolist(), len(ends)]
-    batches = _on_every_core(score_batch, list(map(range, cuts, cuts[1:])))
+    batches = []
+    for batch in _on_every_core(score_batch, list(map(range, cuts, cuts[1:]))):
+        batches.append(batch)
+        progress(cuts[len(batches)], len(ends))
     return _Batch(
         join([batch.scored for batch in batches]),
         np.concatenate([batch.positions for batch in batches]),
     )
 
 
-def _on_every_core(score: Callable[[range], _Batch], jobs: list[range]) -> list[_Batch]:
+def _on_every_core(score: Callable[[range], _Batch], jobs: list[range]) -> Iterator[_Batch]:
     """Forked processes share the open file. Only on Linux is forking safe enough for that."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
     processes = min(cores, MOST_PROCESSES, len(jobs) // BATCHES_PER_PROCESS)
     if processes < 2:
-        return [score(job) for job in jobs]
+        yield from map(score, jobs)
+        return
 
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
     with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (score,)) as pool:
-        return list(pool.map(_score_inherited, jobs))
+        yield from pool.map(_score_inherited, jobs)
 
 
 _inherited: list[Callable[[range], _Batch]] = []  # filled in the forked processes only

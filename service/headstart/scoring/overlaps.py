@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.scoring import limits
-from headstart.scoring.arrays import Bools, Floats, Ints, Table, floats, owners, table
+from headstart.scoring.arrays import Bools, Floats, Ints, Table, coded, floats, owners, table
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, Candidates, Regions
 from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
 from headstart.scoring.regions import (
     KIND_OF_REGION,
-    Assembled,
     attributes_of,
     class_name,
     labels_of,
@@ -36,7 +35,9 @@ PAIR = np.dtype(
     ]
 )
 
-_CODES = {type_: kind.code for type_, kind in KIND_OF_REGION.items()}
+_TYPES = list(KIND_OF_REGION)
+_CODES = np.array([kind.code for kind in KIND_OF_REGION.values()])
+_ASSEMBLED = np.array([type_ == kind.name for type_, kind in KIND_OF_REGION.items()])
 _LONGEST_SIDE = 1e7  # pixels; a longer one is no size at all
 
 
@@ -64,18 +65,19 @@ class _Side:
         limits.check(max(lengths, default=0), limits.MOST_REGIONS, "regions on an image")
         self.regions = regions = list(chain.from_iterable(images))
         self.image = owners(lengths)
-        self.position = np.arange(len(regions)) - np.searchsorted(self.image, self.image)
-        self.object = _ints([objects[r.to_name, r.item_index or 0] for r in regions])
+        self.position = np.arange(len(regions)) - np.repeat(np.cumsum([0, *lengths])[:-1], lengths)
+        to_name = coded([region.to_name for region in regions], objects.__getitem__)
+        item = coded([region.item_index or 0 for region in regions], objects.__getitem__)
+        self.object = to_name, item
         self.size = np.column_stack(
             [
                 floats([region.original_width for region in regions]),
                 floats([region.original_height for region in regions]),
             ]
         )
-        labels = labels_of(regions)
-        keys = {label: names.add(class_name(label)) for label in set(labels)}
-        self.kind = _ints([_CODES[region.type] for region in regions])
-        self.label = _ints([keys[label] for label in labels])
+        type_ = coded([region.type for region in regions], _TYPES.index)
+        self.kind, self.assembled = _CODES[type_], _ASSEMBLED[type_].any()
+        self.label = coded(labels_of(regions), lambda labels: names.add(class_name(labels)))
         self.table = table(REGION, len(regions), image=self.image, kind=self.kind, label=self.label)
 
     def select(self, rows: Ints, group: Ints, sizes: Floats) -> Regions:
@@ -130,17 +132,22 @@ def _groups(
     predicted: _Side, final: _Side, objects: int
 ) -> tuple[list[Ints], Floats, dict[int, str]]:
     """Each side's groups (an image's data objects), their sizes, and the disagreements."""
-    keys = np.concatenate([side.image * objects + side.object for side in (predicted, final)])
+    keys = np.concatenate(
+        [(s.image * objects + s.object[0]) * objects + s.object[1] for s in (predicted, final)]
+    )
     distinct, group = np.unique(keys, return_inverse=True)
     groups = np.split(group, [len(predicted.regions)])
 
-    by_model, by_editor = stated = np.full((2, len(distinct), 2), np.nan)
-    for side, group, sizes in zip((predicted, final), groups, stated, strict=True):
+    by_model, by_editor = np.full((2, len(distinct), 2), np.nan)
+    for side, group, sizes in zip((predicted, final), groups, (by_model, by_editor), strict=True):
         known = np.flatnonzero(is_size(side.size))
         sizes[group[known]] = side.size.take(known, axis=0)
     disagreements = {
-        int(distinct[row] // objects): "{:.0f} × {:.0f} in the prediction and {:.0f} × {:.0f} in "
-        "the editor".format(*by_model[row], *by_editor[row])
+        int(
+            distinct[row] // objects**2
+        ): "{:.0f} × {:.0f} in the prediction and {:.0f} × {:.0f} in the editor".format(
+            *by_model[row], *by_editor[row]
+        )
         for row in np.flatnonzero((np.abs(by_model - by_editor) >= 1).any(axis=1))
     }
     sizes = np.where(np.isnan(by_editor), by_model, by_editor)
@@ -166,7 +173,7 @@ def _attribute_codes(
     comparisons: Sequence[Comparison], predicted: _Side, final: _Side
 ) -> tuple[Ints, Ints]:
     """Equal for regions that agree on every per-region control that their prediction fills."""
-    if Assembled not in set(map(type, predicted.regions)):
+    if not predicted.assembled:
         return np.zeros_like(predicted.image), np.zeros_like(final.image)
     codes: dict[Hashable, int] = defaultdict(count().__next__)
     of_predicted: list[int] = []

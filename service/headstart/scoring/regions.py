@@ -55,7 +55,12 @@ def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Re
 
 
 def labels_of(regions: Sequence[Result]) -> list[Labels]:
-    return [getattr(r.value, _LABEL_FIELDS[r.type]) or r.value.labels for r in regions]
+    return [
+        (r.type == "rectanglelabels" and r.value.rectanglelabels)  # the commonest, found quickly
+        or getattr(r.value, _LABEL_FIELDS[r.type])
+        or r.value.labels
+        for r in regions
+    ]
 
 
 def class_name(labels: Labels) -> str:

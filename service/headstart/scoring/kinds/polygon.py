@@ -108,9 +108,7 @@ def _check_crossings(first: Any, second: Any) -> None:
     crossings = 0
     for i, j in touching(_edges(a), _edges(b)):
         ends_a, ends_b = (a[i], a[i + 1]), (b[j], b[j + 1])
-        crossings += np.count_nonzero(
-            (_sides(*ends_a, *ends_b) < 0) & (_sides(*ends_b, *ends_a) < 0)
-        )
+        crossings += int(((_sides(*ends_a, *ends_b) < 0) & (_sides(*ends_b, *ends_a) < 0)).sum())
         limits.check(crossings, limits.MOST_CROSSINGS, "crossings of polygon edges")
 
 

@@ -1,0 +1,157 @@
+"""Cuts a JSON file into its entries without decoding them, in memory that does not grow with it."""
+
+import codecs
+import json
+import mmap
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from headstart.errors import InputError
+
+USE_JSON = "In Label Studio, choose Export and then the format JSON."
+STANDARD_INPUT = Path("-")
+
+_MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have thousands
+_RELEASE_EVERY = 1 << 25
+_SPACE = re.compile(rb"[ \t\r\n]*")
+_TRAILING = "JSON is malformed: trailing characters (byte "
+_skip = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+class Document:
+    """One list, one object, or several of them one after another, as in JSON Lines."""
+
+    def __init__(self, name: str, content: mmap.mmap | bytes) -> None:
+        self.name, self._content = name, content
+        encoding = json.detect_encoding(content[:4])
+        if not encoding.startswith("utf-8"):
+            try:
+                self._content = str(content, encoding).encode()
+            except UnicodeError:
+                raise InputError(f"{name} is not a text file. {USE_JSON}") from None
+        self._data = memoryview(self._content)
+        self._released = 0
+
+    @classmethod
+    def open(cls, path: Path) -> "Document":
+        if path == STANDARD_INPUT:
+            return cls("The standard input", _spooled(sys.stdin.buffer))
+        with path.open("rb") as file:
+            return cls(str(path), _content(file) if path.is_file() else _spooled(file))
+
+    def values(self) -> Iterator[list[memoryview] | memoryview]:
+        """Each list as its entries, and each object whole."""
+        at = self._next(3 if self._content[:3] == codecs.BOM_UTF8 else 0)
+        self._refuse_other_files(bytes(self._data[at : at + 4]))
+        while at < len(self._data):
+            if self._data[at] == ord("["):
+                entries, at = self._entries(at)
+                yield entries
+            else:
+                start, at = at, self._end(at)
+                yield self._data[start:at]
+            at = self._next(at)
+        self.release()
+
+    def release(self) -> None:
+        """Gives back the memory of the parts read so far. They are read again when needed."""
+        if isinstance(self._content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self._content.madvise(mmap.MADV_DONTNEED)
+
+    def _refuse_other_files(self, start: bytes) -> None:
+        if not start:
+            what = "is empty"
+        elif start.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+            what = "is an archive: unpack it. COCO and YOLO exports hold no predictions"
+        elif not start.startswith((b"[", b"{")):
+            what = "is not JSON. CSV, TSV, YOLO and XML exports hold no predictions"
+        else:
+            return
+        raise InputError(f"{self.name} {what}. {USE_JSON}")
+
+    def _entries(self, at: int) -> tuple[list[memoryview], int]:
+        """Of the list that starts here, and where it ends."""
+        data, entries = self._content, []
+        at = self._next(at + 1)
+        while data[at : at + 1] != b"]":
+            end = self._end(at)
+            entries.append(self._data[at:end])
+            at = end
+            if data[at : at + 1] == b",":
+                at = self._next(at + 1)
+            elif data[at : at + 1] != b"]":
+                raise self._broken("Expecting ',' or ']'", at)
+        return entries, at + 1
+
+    def _next(self, at: int) -> int:
+        space = _SPACE.match(self._data, at)
+        return space.end() if space else at
+
+    def _end(self, start: int) -> int:
+        """Of the value that starts here, and of the white space after it."""
+        if start > self._released + _RELEASE_EVERY:
+            self._released = start
+            self.release()
+        try:
+            _skip(self._data[start:])
+        except msgspec.DecodeError as error:
+            # msgspec has no call that reads just one value, but it says where the next begins.
+            if (message := str(error)).startswith(_TRAILING):
+                return start + int(message[len(_TRAILING) : -1]) - 1
+            return self._next(self._lenient_end(start))
+        except RecursionError:
+            raise self._too_deep(start) from None
+        return len(self._data)
+
+    def _lenient_end(self, start: int) -> int:
+        """Python's own reader is slower, but takes NaN and half of an emoji, as Python writes."""
+        size = 1 << 14
+        while True:
+            text = str(self._data[start : start + size], "latin-1")  # a character for each byte
+            try:
+                return start + json.JSONDecoder(parse_int=str).raw_decode(text)[1]
+            except RecursionError:
+                raise self._too_deep(start) from None
+            except json.JSONDecodeError as error:
+                ran_out = error.msg.startswith("Unterminated") or error.pos > len(text) - 10
+                if not ran_out or len(text) < size:
+                    unfinished = ran_out and not text.rstrip().endswith(("]", "}"))
+                    where = len(self._data) if unfinished else start + error.pos
+                    raise self._broken(error.msg, where) from None
+            size *= 4
+
+    def _broken(self, cause: str, at: int) -> InputError:
+        if at >= len(self._data):
+            return InputError(
+                f"{self.name} is cut off: it ends in the middle of its JSON, after "
+                f"{len(self._data):,} bytes. Export or download it again."
+            )
+        return InputError(
+            f"{self.name} is not valid JSON at byte {at + 1:,}: {cause}. Mend it, or export again."
+        )
+
+    def _too_deep(self, at: int) -> InputError:
+        return InputError(
+            f"{self.name} is nested too deeply: the entry at byte {at + 1:,} has more than 500 "
+            "levels. Take that entry out."
+        )
+
+
+def _content(file: BinaryIO) -> mmap.mmap | bytes:
+    if file.seek(0, 2) >= _MAPPED_FROM:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    file.seek(0)
+    return file.read()
+
+
+def _spooled(pipe: BinaryIO) -> mmap.mmap | bytes:
+    with tempfile.TemporaryFile() as file:
+        shutil.copyfileobj(pipe, file)
+        return _content(file)

@@ -1,0 +1,75 @@
+"""Headstart from Python: what `headstart score` does, for a script or a notebook."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from headstart.analysis.report import Report
+from headstart.analysis.selection import parse_filters
+from headstart.errors import InputError
+from headstart.labelstudio.config import read_controls
+from headstart.labelstudio.reading import Reading
+from headstart.pipeline.files import Tasks, report_on_export
+from headstart.settings import resolve
+
+__all__ = ["InputError", "Page", "Report", "page", "score"]
+
+File = str | PathLike[str]
+Given = File | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+
+
+def score(
+    tasks: Given,
+    *,
+    model_version: str | None = None,
+    by_hand: Given | None = None,
+    label_config: File | None = None,
+    filters: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Report:
+    """The report on an export's path, or on a list of tasks as dicts.
+
+    The arguments are the flags of `headstart score`: `score("export.json", iou_min=0.4)`.
+    Raises `InputError`, whose message has the cause and the way out.
+    """
+    controls = read_controls(Path(label_config).expanduser()) if label_config else None
+    return report_on_export(
+        _tasks(tasks),
+        resolve(settings),
+        filters=parse_filters(filters or {}),
+        reading=Reading(None if model_version is None else str(model_version), controls),
+        by_hand=None if by_hand is None else _tasks(by_hand),
+    )[0]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A notebook shows it when it is the last value of a cell."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: File) -> None:
+        Path(path).expanduser().write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame, the page and the notebook cannot restyle or script each other.
+        return (
+            f'<iframe title="Headstart report" sandbox="allow-scripts" srcdoc="{escape(self.html)}"'
+            ' style="width: 100%; height: 900px; border: 0"></iframe>'
+        )
+
+
+def page(report: Report, title: str = "Report") -> Page:
+    """The report as one page that needs no server."""
+    from headstart.web.page import offline_page
+
+    return Page(offline_page(report, title))
+
+
+def _tasks(given: Given) -> Tasks:
+    if isinstance(given, str | PathLike):
+        return Path(given).expanduser()
+    return given.get("tasks", [given]) if isinstance(given, Mapping) else given
