@@ -72,7 +72,6 @@ def redis_server(folder, port=None):
 
 @contextmanager
 def postgresql_server():
-    """Yields its address, without a database's name."""
     found = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )
@@ -91,20 +90,17 @@ def postgresql_server():
         log = Path(folder) / "log"
         with running(command, log, stop=signal.SIGQUIT, **options):
             wait_for(lambda: "ready to accept" in log.read_text(), what=log.read_text)
-            yield f"postgresql://headstart@127.0.0.1:{port}"
-
-
-def administer(server, statement):
-    import psycopg
-
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(statement)
+            yield f"postgresql://headstart@127.0.0.1:{port}/postgres"
 
 
 def new_database(server):
+    """The address of an empty schema, which is far quicker to make than a database."""
+    import psycopg
+
     name = f"test_{uuid.uuid4().hex}"
-    administer(server, f"CREATE DATABASE {name}")
-    return f"{server}/{name}"
+    with psycopg.connect(server) as connection:
+        connection.execute(f"CREATE SCHEMA {name}")
+    return f"{server}?options=-csearch_path%3D{name}"
 
 
 @dataclass

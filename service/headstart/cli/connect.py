@@ -54,7 +54,9 @@ def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
 
     service = Service()
     title = printable(service.project(project_id).title)
-    question = f"Delete the scores, kept reports and alerts of project {project_id} ({title})?"
+    question = (
+        f"Delete the scores, reports, alerts and eval sets of project {project_id} ({title})?"
+    )
     if not yes and not sys.stdin.isatty():
         raise InputError(f"{question} There is no terminal to ask in, so pass --yes.")
     if not yes:

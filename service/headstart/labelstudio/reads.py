@@ -46,6 +46,7 @@ class ProjectInfo(Struct):
 class Listed(Struct):
     id: int
     updated_at: datetime | None = None
+    created_at: datetime | None = None
     annotators: list[Any] | None = None
     total_annotations: int | None = None
     cancelled_annotations: int | None = None

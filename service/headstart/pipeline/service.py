@@ -18,6 +18,9 @@ class Service:
         migrate(self.database)
         self.loader = Loader(self.database)
 
+    def close(self) -> None:
+        self.database.close()
+
     @cached_property
     def label_studio(self) -> LabelStudio:
         return LabelStudio.from_environment(self.environment)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from headstart.store.tables import every_table
 
 ROWS_AT_ONCE = 500
+_FEWER = {"eval_files": 4, "reports": 20}  # their rows can be megabytes
 
 
 def count_rows(connection: Connection) -> int:
@@ -20,7 +21,8 @@ def copy_rows(source: Connection, target: Connection) -> Iterator[int]:
     for table in reversed(every_table()):
         target.execute(sql.delete(table))
     for table in every_table():
-        everything = sql.select(table).execution_options(yield_per=ROWS_AT_ONCE)
+        at_once = _FEWER.get(table.name, ROWS_AT_ONCE)
+        everything = sql.select(table).execution_options(yield_per=at_once)
         for rows in source.execute(everything).mappings().partitions():
             target.execute(sql.insert(table), [dict(row) for row in rows])
             yield len(rows)

@@ -1,0 +1,79 @@
+import itertools
+import time
+
+import jwt
+import pytest
+
+from headstart.environment import Environment
+from headstart.errors import InputError
+from headstart.labelstudio import reads
+from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.pipeline.service import Service
+from tests.support.deployment import base_variables
+from tests.support.faulty import Faulty, refusal
+from tests.support.projects import connected, kept, outcomes_of
+
+
+def token(type_, seconds=3600, number=0):
+    claims = {"token_type": type_, "exp": int(time.time()) + seconds, "jti": str(number)}
+    return jwt.encode(claims, "k" * 32)
+
+
+def test_backfill_under_a_path_prefix_with_tokens_that_run_out(tmp_path, stand_in):
+    numbers, uses_left = itertools.count(), {}
+
+    def guard(call):
+        path = call.path.removeprefix("/tools/ls")
+        if path == call.path:
+            return refusal(404)
+        if path == "/api/token/refresh/":
+            access = token("access", number=next(numbers))
+            uses_left[f"Bearer {access}"] = 3
+            return 200, {"access": access}, {}
+        if not uses_left.get(call.authorization):
+            return refusal(401)
+        uses_left[call.authorization] -= 1
+        return super(Faulty, stand_in).respond(call._replace(path=path))
+
+    stand_in.fault = guard
+    variables = {
+        "LABEL_STUDIO_URL": f"{stand_in.url}/tools/ls/",
+        "LABEL_STUDIO_API_KEY": token("refresh"),
+    }
+    service = Service(Environment(base_variables(tmp_path) | variables))
+    project = connected(service, stand_in, map(kept, range(1, 501)))
+    assert outcomes_of(service, project) == {"kept": 500}
+    assert len(uses_left) > 2
+
+
+def test_a_redirect_is_not_followed(service, stand_in):
+    with Faulty() as other:
+        stand_in.fault = lambda call: refusal(307, Location=f"{other.url}/api/projects/1/")
+        with pytest.raises(LabelStudioError, match="redirects elsewhere"):
+            reads.project_info(service.label_studio, 1)
+        assert other.calls == []
+
+
+def test_a_write_is_never_repeated(service, stand_in):
+    stand_in.fault = lambda call: refusal(500)
+    with pytest.raises(LabelStudioError):
+        service.label_studio.request("POST", "api/webhooks/", json={})
+    assert len(stand_in.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "key", ["legacy-key", token("refresh"), token("refresh", -5)], ids=range(3)
+)
+def test_a_refused_token_is_named_but_not_quoted(stand_in, key):
+    stand_in.fault = lambda call: (401, {"detail": f"Bad token {key}"}, {})
+    with pytest.raises(LabelStudioError, match="refuses LABEL_STUDIO_API_KEY") as error:
+        reads.project_info(LabelStudio(stand_in.url, key), 1)
+    assert key not in str(error.value)
+
+
+@pytest.mark.parametrize("url", ["", "127.0.0.1:8080", "http://me:hunter2@127.0.0.1"])
+def test_a_wrong_address_is_named_but_not_quoted(url):
+    environment = Environment({"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": "key"})
+    with pytest.raises(InputError, match="LABEL_STUDIO_URL") as error:
+        LabelStudio.from_environment(environment)
+    assert "hunter2" not in str(error.value)
