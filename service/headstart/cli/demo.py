@@ -34,6 +34,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
     """
     from headstart.cli.output import present
     from headstart.cli.terminal import progress_bar
+    from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE
     from headstart.pipeline.reports import project_report
@@ -45,6 +46,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
             task = bar.add_task("Simulated labelers submit", total=None)
             for done, total in play(service, stand_in):
                 bar.update(task, completed=done, total=total)
+        add_eval_set(service, PROJECT_ID)
         report, selection = project_report(service, PROJECT_ID)
         present(report, selection, {"html": html, "as_json": as_json}, TITLE)
         if sys.stdout.isatty() if serve is None else serve:

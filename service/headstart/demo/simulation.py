@@ -88,21 +88,43 @@ def correct(
     predicted, final, seconds = [], [], 3.0
     for slot in rng.sample(range(12), rng.randint(3, 9)):
         id_, label, box = f"{task}-{slot}", rng.choice(list(DIFFICULTY)), _place(rng, slot)
-        fate = "missed" if skill is None else "kept"
-        if skill is not None and rng.random() < (1 - skill) * DIFFICULTY[label]:
-            fate = rng.choices(("adjusted", "class_changed", "deleted", "missed"), (4, 1, 2, 3))[0]
+        fate = "missed" if skill is None else _fate(rng, skill, label)
         seconds += {"kept": 0.5, "adjusted": 3, "class_changed": 2, "deleted": 1.5, "missed": 6}[
             fate
         ]
         if fate != "missed":
-            guess = _shift(rng, box) if fate == "adjusted" else box
-            confidence = rng.betavariate(*{"kept": (7, 2), "deleted": (3, 4)}.get(fate, (5, 3)))
-            named = LOOKALIKE[label] if fate == "class_changed" else label
-            predicted.append(region(id_, guess, named) | {"score": round(confidence, 3)})
+            predicted.append(_predicted(rng, id_, box, label, fate))
         if fate != "deleted":
             origin = {"kept": "prediction", "missed": "manual"}.get(fate, "prediction-changed")
             final.append(region(id_, box, label) | {"origin": origin})
     return predicted, final, seconds
+
+
+def guess(rng: random.Random, truth: list[Json], skill: float) -> list[Json]:
+    """The model's boxes on a frame that was labeled from scratch, so none is exactly alike."""
+    predicted = []
+    for true in truth:
+        value, label = true["value"], true["value"]["rectanglelabels"][0]
+        x, y = (value[axis] + rng.gauss(0, 0.3) for axis in "xy")
+        # A frame that is hard for one version is hard for the next.
+        fate = _fate(random.Random(true["id"]), skill + rng.gauss(0, 0.02), label)
+        if fate != "missed":
+            box = x, y + 40 * (fate == "deleted"), value["width"], value["height"]
+            predicted.append(_predicted(rng, true["id"], box, label, fate))
+    return predicted
+
+
+def _fate(rng: random.Random, skill: float, label: str) -> str:
+    if rng.random() >= (1 - skill) * DIFFICULTY[label]:
+        return "kept"
+    return rng.choices(("adjusted", "class_changed", "deleted", "missed"), (4, 1, 2, 3))[0]
+
+
+def _predicted(rng: random.Random, id_: str, box: Box, label: str, fate: str) -> Json:
+    box = _shift(rng, box) if fate == "adjusted" else box
+    confidence = rng.betavariate(*{"kept": (7, 2), "deleted": (3, 4)}.get(fate, (5, 3)))
+    named = LOOKALIKE[label] if fate == "class_changed" else label
+    return region(id_, box, named) | {"score": round(confidence, 3)}
 
 
 def _place(rng: random.Random, slot: int) -> Box:

@@ -1,5 +1,88 @@
+"""Watches eval sets, and scores new model versions, on threads that nothing else waits for."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from headstart.errors import HeadstartError, InputError
+from headstart.evalset import sets
+from headstart.evalset.alerting import review_set
 from headstart.pipeline.service import Service
+from headstart.store import evalsets
+from headstart.store.evalsets import StoredSet
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 2.0
+REST_FACTOR = 20  # a round is followed by a pause this many times as long, up to a minute
+LABELING_SECONDS = 60.0
+SCORING_SECONDS = 600.0
+
+Job = Callable[[Service, StoredSet], None]
 
 
 def start_evaluator(service: Service) -> None:
-    pass
+    # Apart, so that a slow backend delays no alert.
+    for name, job in (("eval-alerts", review_set), ("eval-scoring", look_if_due)):
+        threading.Thread(target=_repeat, args=(service, name, job), name=name, daemon=True).start()
+
+
+def scoring_seconds(service: Service) -> float:
+    given = service.environment.get("HEADSTART_EVAL_SECONDS") or str(SCORING_SECONDS)
+    try:
+        if 0 <= float(given) < float("inf"):
+            return float(given)
+    except ValueError:
+        pass
+    raise InputError("HEADSTART_EVAL_SECONDS must be a number of seconds, or 0 for never.")
+
+
+def look_if_due(service: Service, stored: StoredSet) -> None:
+    info, project_id = stored.info, stored.project_id
+    if stored.due_at > time.time() or info.eval_project is None:
+        return
+    from headstart.evalset import labeling, versions  # most processes never need their libraries
+
+    pause = scoring_seconds(service)
+    rest = pause or SCORING_SECONDS
+    if not info.frozen_at:
+        rest = min(rest, LABELING_SECONDS)
+    sets.save(service, stored, due_at=time.time() + rest)  # first, so that a crash cannot loop
+    try:
+        labeling.refresh(service, project_id)
+    except HeadstartError as error:  # the set's status says so too, and scoring may still work
+        log.warning("Project %s: %s", project_id, error)
+    if not (info.frozen_at and pause):
+        return
+    problem = None
+    try:
+        if backend := versions.backend_of(service, project_id):
+            options = versions.options_of(service, project_id)
+            versions.score_from_backend(service, stored, backend, options, only_new=True)
+    except HeadstartError as error:
+        problem = str(error)
+    sets.save(service, stored, backend_error=problem, due_at=time.time() + rest)
+
+
+def run_round(service: Service, name: str, job: Job) -> None:
+    with service.database.read() as connection:
+        projects = {stored.project_id for stored in evalsets.every(connection)}
+    for project_id in sorted(projects):
+        with service.database.lock(f"{name}-{project_id}") as had:
+            try:
+                if had:
+                    job(service, sets.find_set(service, project_id))
+            except Exception as error:  # one project's trouble must not stop the others
+                known = isinstance(error, HeadstartError)
+                log.warning("Eval set of project %s: %s", project_id, error, exc_info=not known)
+
+
+def _repeat(service: Service, name: str, job: Job) -> None:
+    while True:
+        began = time.thread_time()
+        try:
+            run_round(service, name, job)
+        except HeadstartError as error:  # the database is down, which the dispatcher reports
+            log.debug("Eval sets cannot be looked at: %s", error)
+        time.sleep(min(max(LOOK_SECONDS, REST_FACTOR * (time.thread_time() - began)), 60))

@@ -1,0 +1,129 @@
+"""What is known of an eval set, and the warnings that keep it fit."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from headstart.text import counted
+
+FEWEST_FRAMES, MOST_FRAMES = 30, 500
+FEWEST_EPISODES = 5
+OLDEST_DAYS = 365
+
+Reason = Literal[
+    "needs_review",
+    "prediction",
+    "unreadable",
+    "missing_region",
+    "other_class",
+    "low_overlap",
+    "keypoint_apart",
+    "boundary_apart",
+    "other_value",
+]
+
+
+class EvalSet(Struct, kw_only=True):
+    number: int  # counts a project's sets from 1
+    state: Literal["labeling", "frozen", "archived"] = "labeling"
+    frames: int
+    episodes: int | None = None
+    episode_field: str | None = None
+    seed: int
+    labelers: int = 2
+    min_iou: float = 0.7
+    model_had_run: bool = False  # before the sample was drawn
+    dropped: int = 0  # frames that were deleted from the eval project before the freeze
+    eval_project: int | None = None
+    eval_project_identity: str | None = None  # when Label Studio created it; ids can be reused
+    created_at: datetime
+    frozen_at: datetime | None = None
+    archived_at: datetime | None = None
+    sha256: str | None = None
+
+
+class Problem(Struct):
+    reason: Reason
+    text: str
+
+
+class Labeling(Struct):
+    annotation: int
+    labeler: int | None
+
+
+class OpenTask(Struct):
+    """A task of the eval project that stands in the way of the freeze."""
+
+    task: int
+    url: str | None
+    annotations: list[Labeling]
+    problems: list[Problem]
+
+
+class Progress(Struct, kw_only=True):
+    """The eval project as last seen."""
+
+    settled: int = 0
+    unlabeled: int = 0
+    open: list[OpenTask] = []
+    deleted: int = 0
+    added: int = 0
+    edited: list[int] = []  # tasks whose labels changed after the freeze
+    error: str | None = None
+
+
+def size_warnings(frames: int, episodes: int | None) -> list[str]:
+    found = []
+    if frames < FEWEST_FRAMES:
+        found.append(
+            f"With {counted(frames, 'frame')}, only large changes will show. "
+            f"Use {FEWEST_FRAMES} or more."
+        )
+    if frames > MOST_FRAMES:
+        found.append(
+            f"{frames:,} frames are much work to label from scratch. "
+            f"{MOST_FRAMES} or fewer are usually enough."
+        )
+    if episodes is not None and episodes < FEWEST_EPISODES:
+        found.append(
+            f"The frames come from only {counted(episodes, 'episode')}, so intervals will be wide "
+            "or missing. Draw more frames, or name a field with shorter episodes."
+        )
+    return found
+
+
+def set_notices(eval_set: EvalSet, progress: Progress, age_days: int) -> list[str]:
+    found = size_warnings(eval_set.frames, eval_set.episodes)
+    if eval_set.model_had_run:
+        found.append(
+            "The set was drawn after a model had run, from the tasks that were left. It may not "
+            "stand for the whole project."
+        )
+    if age_days > OLDEST_DAYS and eval_set.state != "archived":
+        found.append(
+            "The set is over a year old, and today's footage may look different. Replace it."
+        )
+    if gone := eval_set.dropped or progress.deleted:
+        found.append(
+            f"Deleted from the eval project before the freeze: {counted(gone, 'frame')}. If those "
+            "were the hard ones, the scores are too high."
+        )
+    if progress.added:
+        found.append(
+            f"Added to the eval project, and ignored: {counted(progress.added, 'task')}. A set is "
+            "replaced, never extended."
+        )
+    if progress.edited:
+        found.append(
+            f"Changed in Label Studio after the freeze: {counted(len(progress.edited), 'task')} "
+            f"({some(progress.edited)}). Scores still use the frozen labels."
+        )
+    if progress.error:
+        found.append(f"The eval project cannot be read. {progress.error}")
+    return found
+
+
+def some(ids: list[int], most: int = 10) -> str:
+    return ", ".join(map(str, ids[:most])) + (", …" if ids[most:] else "")

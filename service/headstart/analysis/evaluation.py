@@ -1,0 +1,154 @@
+"""One model's scores against true labels, and how sure they are.
+
+Intervals come from a half-sample bootstrap: each replicate scores a random half of the episodes.
+The halves depend on the truth alone, so the replicates of two models pair up.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from headstart.analysis.trend.intervals import _student
+from headstart.scoring.arrays import Bools
+
+METRIC_NAMES = {
+    "map": "mAP",
+    "map50": "mAP50",
+    "mask_map": "Mask mAP",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "accuracy": "Accuracy",
+    "pixel_error": "Pixel error",
+}
+MOST_REPLICATES, FEWEST_REPLICATES = 200, 40
+REPLICATED_EPISODES = 200_000  # bounds the work on a large file, where intervals are narrow anyway
+
+Series = list[float | None]  # a metric in each replicate; None where that half has nothing to score
+
+
+class Interval(Struct):
+    low: float
+    high: float
+
+
+class Difference(Struct):
+    """New minus old, on the same frames, with its 95% interval."""
+
+    change: float
+    low: float | None
+    high: float | None
+
+    @property
+    def rose(self) -> bool:
+        return self.low is not None and self.low > 0
+
+    @property
+    def fell(self) -> bool:
+        return self.high is not None and self.high < 0
+
+
+class Matches(Struct, kw_only=True):
+    truth: int
+    predicted: int
+    correct: int
+    precision: float
+    recall: float
+    f1: float
+    map: float | None = None
+    map50: float | None = None
+
+
+class ClassScore(Matches, kw_only=True, rename={"label": "class"}):
+    label: str
+
+
+class Evaluation(Matches, kw_only=True):
+    """A metric is null where the truth has no regions that it applies to."""
+
+    mask_map: float | None = None
+    accuracy: float | None = None
+    pixel_error: float | None = None
+    intervals: dict[str, Interval] = {}
+    by_class: list[ClassScore]
+    images: int
+    episodes: int
+    confidence_threshold: float
+    max_detections: int
+    capped_images: int = 0
+    notices: list[str] = []
+
+    @property
+    def headline(self) -> str:
+        """The metric that stands for the rest."""
+        return next(name for name in ("map", "accuracy", "f1") if getattr(self, name) is not None)
+
+
+class Resampled(Struct):
+    evaluation: Evaluation
+    replicates: dict[str, Series]
+    class_f1: dict[str, Series] = {}
+
+
+def halves(episodes: int) -> Bools:
+    """(replicates, episodes): which episodes each replicate holds."""
+    count = min(max(REPLICATED_EPISODES // episodes, FEWEST_REPLICATES), MOST_REPLICATES)
+    half = np.arange(episodes) < episodes // 2
+    return np.random.default_rng(0).permuted(np.tile(half, (count, 1)), axis=1)
+
+
+def intervals(scored: Resampled) -> dict[str, Interval]:
+    found = {}
+    for name, series in scored.replicates.items():
+        value = getattr(scored.evaluation, name)
+        if value is not None and (reach := _reach(series, scored.evaluation.episodes)) is not None:
+            highest = np.inf if name == "pixel_error" else 1.0
+            found[name] = Interval(max(value - reach, 0.0), min(value + reach, highest))
+    return found
+
+
+def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
+    both = {
+        name: (getattr(old.evaluation, name), getattr(new.evaluation, name))
+        for name in METRIC_NAMES
+    }
+    return {
+        name: paired(b - a, old.replicates[name], new.replicates[name], new.evaluation.episodes)
+        for name, (a, b) in both.items()
+        if a is not None and b is not None
+    }
+
+
+def paired(change: float, old: Series, new: Series, episodes: int) -> Difference:
+    reach = _reach((np.array(new, float) - np.array(old, float)).tolist(), episodes)
+    if reach is None:
+        return Difference(change, None, None)
+    return Difference(change, change - reach, change + reach)
+
+
+def _reach(series: Sequence[float | None], episodes: int) -> float | None:
+    """Half the width of the 95% interval. A half varies about the whole as the whole does about
+    the truth."""
+    values = np.array(series, float)
+    values = values[np.isfinite(values)]
+    if episodes < 2 or len(values) < 2:
+        return None
+    half = episodes // 2
+    spread = values.std(ddof=1) * np.sqrt(half / (episodes - half))
+    return float(spread * _student(np.array(min(episodes, len(values)) - 1.0)))
+
+
+def show(name: str, value: float, *, signed: bool = False) -> str:
+    """A metric's value, or with `signed` a change in it."""
+    number = f"{value if name == 'pixel_error' else value * 100:{'+' if signed else ''}.1f}"
+    return number.replace("-", "−") + (" px" if name == "pixel_error" else "" if signed else "%")
+
+
+def show_difference(name: str, difference: Difference) -> str:
+    change = show(name, difference.change, signed=True)
+    change += "" if name == "pixel_error" else " points"
+    if difference.low is None or difference.high is None:
+        return change
+    low, high = (show(name, bound, signed=True) for bound in (difference.low, difference.high))
+    return f"{change} (95% interval {low} to {high})"

@@ -1,0 +1,160 @@
+"""Presents the results of `headstart eval`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from headstart.analysis.clean_score import CleanScore
+from headstart.analysis.eval_set import Progress
+from headstart.analysis.evaluation import (
+    METRIC_NAMES,
+    Difference,
+    Evaluation,
+    show,
+    show_difference,
+)
+from headstart.cli.output import print_json
+from headstart.evalset.progress import Report
+from headstart.text import counted, printable
+
+if TYPE_CHECKING:
+    from headstart.evalset.leakage import Leakage
+
+MOST_ROWS = 30
+_CLASS_METRICS = ("map", "map50", "precision", "recall", "f1")
+
+
+@contextmanager
+def reporting() -> Iterator[Report]:
+    from headstart.cli.terminal import progress_bar
+
+    bar = progress_bar()
+    bar.live.transient = True
+    with bar:
+        task = bar.add_task("", total=None, visible=False)
+        yield lambda step, done, total: bar.update(
+            task, description=step, completed=done, total=total, visible=True
+        )
+
+
+def print_scores(
+    version: str | None, scores: Evaluation, difference: dict[str, Difference], as_json: bool
+) -> None:
+    if as_json:
+        plain = msgspec.to_builtins(scores)
+        print_json({"model_version": version, **plain, "difference": difference})
+        return
+    _say(f"{version or 'The predictions'}, on {counted(scores.images, 'image')}:")
+    rows = []
+    for name, title in METRIC_NAMES.items():
+        if (value := getattr(scores, name)) is not None:
+            around = scores.intervals.get(name)
+            interval = f"{show(name, around.low)} to {show(name, around.high)}" if around else "–"
+            change = [show_difference(name, difference[name])] if name in difference else []
+            rows.append([title, show(name, value), interval, *change])
+    print_table(["", "Score", "95% interval", *(["Change"] if difference else [])], rows)
+    print_table(
+        ["Class", "True", *(METRIC_NAMES[name] for name in _CLASS_METRICS)],
+        (
+            [row.label, f"{row.truth:,}", *(_cell(row, name) for name in _CLASS_METRICS)]
+            for row in scores.by_class[:MOST_ROWS]
+        ),
+    )
+    if more := len(scores.by_class[MOST_ROWS:]):
+        _say(f"--json has {counted(more, 'more class', 'more classes')}.")
+    for notice in scores.notices:
+        _say(f"Note: {notice}")
+
+
+def print_status(found: CleanScore, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    info, words = found.set, found.words
+    episodes = f" from {counted(info.episodes, 'episode')}" if info.episodes else ""
+    _say(
+        f"Eval set {info.number}, {info.state}: {counted(info.frames, 'frame')}{episodes}, "
+        f"{counted(found.age_days, 'day')} old. {found.url or ''}"
+    )
+    if info.sha256:
+        _say(f"SHA-256: {info.sha256}")
+    _say(f"{words.title}. {words.evidence} {words.action}")
+    if metric := found.metric:
+        rows = [
+            [
+                one.version,
+                _cell(one.scores, metric),
+                show_difference(metric, one.difference[metric]) if one.difference else "–",
+                _cell(one.assistance, "score"),
+            ]
+            for one in found.versions[-MOST_ROWS:]
+        ]
+        print_table(["Version", METRIC_NAMES[metric], "Change", "Assistance"], rows)
+    for notice in found.notices:
+        _say(f"Note: {notice}")
+
+
+def print_progress(project_id: int, progress: Progress, as_json: bool) -> None:
+    if as_json:
+        print_json(progress)
+        return
+    for task in progress.open:
+        by = ", ".join(f"annotation {a.annotation} by user {a.labeler}" for a in task.annotations)
+        _say(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
+        for problem in task.problems:
+            _say(f"  - {problem.text}")
+    _say(
+        f"Settled: {progress.settled:,}. Open: {len(progress.open):,}. "
+        f"Waiting for labelers: {progress.unlabeled:,}."
+    )
+    if progress.open:
+        _say(
+            "Mend the labels in Label Studio, or decide with "
+            f"`headstart eval resolve {project_id} --task ID --keep ANNOTATION`."
+        )
+    if progress.unlabeled:
+        _say("Have labelers use Label All Tasks: the table's quick view shows the other's work.")
+
+
+def print_leakage(found: "Leakage", as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    for leak in found.leaks:
+        frame = f"eval frame {leak.eval_file}" if leak.eval_file else "an eval task"
+        said = {
+            "identical": f"is {frame}",
+            "same_picture": f"shows the same picture as {frame}",
+            "episode": f"is of the eval episode {leak.episode}",
+        }
+        _say(f"LEAK {leak.file} {said[leak.how]}")
+    for unread in found.unread:
+        _say(f"UNREAD {unread.file}: {unread.cause}")
+    _say(
+        f"{'Passed' if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
+        f"{len(found.leaks):,} leaked, {len(found.unread):,} unread."
+    )
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    from headstart.cli.terminal import console
+
+    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console().print(table)
+
+
+def _cell(scores: object, name: str) -> str:
+    value = getattr(scores, name, None)
+    return "–" if value is None else show(name, value)
+
+
+def _say(text: str) -> None:
+    click.echo(printable(text).rstrip())

@@ -1,0 +1,217 @@
+"""The commands of `headstart eval` that use a set."""
+
+import sys
+from contextlib import ExitStack
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+import click
+
+from headstart.cli.options import project_argument
+from headstart.errors import InputError
+from headstart.text import counted, printable
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+PROJECT = click.IntRange(1, 2**31 - 1)
+SET_NUMBER = click.option(
+    "--set", "number", type=int, metavar="N", help="An archived set. Default: the current one."
+)
+as_json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+@click.command()
+@click.argument("project_id", type=PROJECT, required=False)
+@click.option("--truth", type=EXISTING, help="COCO or Label Studio labels, or an exported set.")
+@click.option("--predictions", type=FILE, help="COCO or Label Studio predictions.")
+@click.option("--baseline", type=FILE, help="With --truth: earlier predictions to compare with.")
+@click.option("--model-version", metavar="V", help="Names the version, or picks it from the file.")
+@click.option("--backend", metavar="URL", help="Call this in place of the project's ML backend.")
+@click.option(
+    "--max-detections",
+    type=click.IntRange(1, 10**6),
+    metavar="N",
+    help="The most that mAP counts of one class in an image. Default: 100, as in COCO.",
+)
+@click.option(
+    "--confidence-threshold",
+    type=click.FloatRange(0, 1),
+    help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
+)
+@as_json_option
+def score(
+    project_id: int | None,
+    truth: Path | None,
+    predictions: Path | None,
+    baseline: Path | None,
+    model_version: str | None,
+    backend: str | None,
+    max_detections: int | None,
+    confidence_threshold: float | None,
+    as_json: bool,
+) -> None:
+    """Score a model version on a project's frozen set, or against a file of true labels.
+
+    With a project and no file, the ML backend is called. With --truth, no server is needed.
+
+    \b
+    Examples:
+      headstart eval score 7
+      headstart eval score 7 --predictions v12.json --model-version v12
+      headstart eval score --truth instances.json --predictions results.json --json
+    """
+    from headstart.cli.eval_output import print_scores
+    from headstart.evalset.metrics import Options
+
+    if project_id is None:
+        from headstart.analysis.evaluation import differences
+        from headstart.evalset.score_files import read_truth, score_file
+
+        if not (truth and predictions) or backend:
+            raise InputError("Give either PROJECT_ID, or both --truth and --predictions.")
+        true = read_truth(truth)
+        options = Options(max_detections or Options.max_detections, confidence_threshold or 0)
+        scored, version = score_file(true, predictions, model_version, options)
+        old = score_file(true, baseline, None, options).scored if baseline else None
+        print_scores(version, scored.evaluation, differences(old, scored) if old else {}, as_json)
+        return
+    if truth or baseline or confidence_threshold is not None or (predictions and backend):
+        raise InputError(
+            "A project has its own truth, baseline and confidence threshold, and is scored from "
+            "either --predictions or a backend."
+        )
+
+    from headstart.cli.eval_output import reporting
+    from headstart.evalset import sets, versions
+    from headstart.pipeline.service import Service
+
+    service = Service()
+    stored = sets.frozen_set(service, project_id)
+    options = versions.options_of(service, project_id, max_detections)
+    if predictions:
+        id_: int | None = versions.score_from_file(
+            service, stored, predictions, model_version, options
+        )
+    elif called := versions.backend_of(service, project_id, backend):
+        with reporting() as report:
+            id_ = versions.score_from_backend(
+                service, stored, called, options, name=model_version, report=report
+            )
+    else:
+        raise InputError(
+            f"Project {project_id} has no ML backend. Give --predictions or --backend."
+        )
+    found = next(one for one in sets.status(service, stored).versions if one.id == id_)
+    print_scores(found.version, found.scores, found.difference, as_json)
+
+
+@click.command("check-leakage")
+@click.argument("eval_set", metavar="SET")
+@click.argument("paths", metavar="[FOLDER_OR_MANIFEST]...", nargs=-1, type=EXISTING)
+@click.option("--project", "projects", type=PROJECT, multiple=True, help="A project to check.")
+@click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder that holds a manifest's files. Default: the manifest's own.",
+)
+@click.option("--ignore", multiple=True, metavar="GLOB", help="Files to leave out, as in '*.zip'.")
+@as_json_option
+def check_leakage(
+    eval_set: str,
+    paths: tuple[Path, ...],
+    projects: tuple[int, ...],
+    root: Path | None,
+    ignore: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Exit with 1 if training data holds an eval frame or episode, or a file cannot be read.
+
+    SET is a project's id, or what `headstart eval export` wrote, which needs no server. Renamed,
+    re-encoded, resized and rotated copies are found too.
+
+    \b
+    Examples:
+      headstart eval check-leakage eval-set.json data/train
+      headstart eval check-leakage 7 train.txt --project 7
+    """
+    from headstart.cli.eval_output import print_leakage, reporting
+    from headstart.environment import Environment
+    from headstart.evalset import leakage, training_data
+    from headstart.evalset.naming import set_named
+    from headstart.labelstudio.client import LabelStudio
+    from headstart.labelstudio.media import Media
+
+    if not paths and not projects:
+        raise InputError("Name what to check: a folder, a manifest or --project ID.")
+    contents = set_named(eval_set)
+    with ExitStack() as stack:
+        sources = {str(p): training_data.at_path(p, contents.episode_field, root) for p in paths}
+        if projects:
+            api = LabelStudio.from_environment(Environment())
+            listed = partial(training_data.in_project, api, stack.enter_context(Media(api)))
+            sources |= {f"Project {id_}": list(listed(id_, contents)) for id_ in projects}
+        if empty := next((name for name, files in sources.items() if not files), None):
+            raise InputError(f"{empty} is empty, so there is nothing to check.")
+        files = [
+            file
+            for own in sources.values()
+            for file in own
+            if not any(
+                fnmatch(file.path, glob) or fnmatch(file.path, f"*/{glob}") for glob in ignore
+            )
+        ]
+        found = leakage.check(contents, files, stack.enter_context(reporting()))
+    if not (found.checked or found.unread):
+        raise InputError("There is no image to check. Name the folder that holds the images.")
+    print_leakage(found, as_json)
+    sys.exit(0 if found.passed else 1)
+
+
+@click.command()
+@project_argument
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@SET_NUMBER
+@click.option("--no-files", is_flag=True, help="Leave out the images: enough for CI.")
+def export(project_id: int, folder: Path, number: int | None, no_files: bool) -> None:
+    """Write a frozen set to a new folder: eval-set.json, coco.json and the images.
+
+    \b
+    Example:
+      headstart eval export 7 eval/
+    """
+    from headstart.evalset import exporting, sets
+    from headstart.pipeline.service import Service
+
+    service = Service()
+    artifact = sets.artifact_of(service, sets.frozen_set(service, project_id, number))
+    read = None if no_files else exporting.from_store(service, project_id)
+    exporting.export(artifact, folder, read)
+    frames = counted(len(artifact.contents.frames), "frame")
+    click.echo(printable(f"Wrote {frames} to {folder}. SHA-256: {artifact.sha256}"))
+
+
+@click.command()
+@click.argument("eval_set", metavar="SET")
+@click.option("--sha256", metavar="HASH", help="The hash that the set must have.")
+@as_json_option
+def verify(eval_set: str, sha256: str | None, as_json: bool) -> None:
+    """Exit with 1 unless a frozen set's labels and files are as they were frozen.
+
+    SET is a project's id, or what `headstart eval export` wrote. Of eval-set.json by itself, only
+    the labels are checked.
+
+    \b
+    Example:
+      headstart eval verify eval/
+    """
+    from headstart.cli.output import print_json
+    from headstart.evalset.exporting import verify_set
+
+    found = verify_set(eval_set, sha256)
+    if as_json:
+        print_json(found)
+    else:
+        whole = f"The labels and {counted(found.files, 'file')} are as frozen: {found.sha256}"
+        click.echo("\n".join(map(printable, found.faults or [whole])))
+    sys.exit(1 if found.faults else 0)

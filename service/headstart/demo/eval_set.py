@@ -1,0 +1,48 @@
+"""Gives the demo a frozen eval set, and scores the simulated model's versions on it."""
+
+import random
+from datetime import UTC, datetime
+
+import msgspec
+
+from headstart.analysis.eval_set import EvalSet
+from headstart.demo import simulation
+from headstart.evalset import creating, labeling, sets, versions
+from headstart.evalset.artifact import SetFrame
+from headstart.evalset.frames import score_frames
+from headstart.evalset.metrics import Options
+from headstart.evalset.task_files import frames_of_set
+from headstart.labelstudio.tasks import Prediction
+from headstart.pipeline.service import Service
+from headstart.store import evalsets
+
+FRAMES = 100
+SCORED_VERSIONS = (1, 3, 5, 8, 12, 18, 26, 35, 44)  # of the last training session
+
+
+def add_eval_set(service: Service, project_id: int) -> None:
+    """The frames have labels and no images, and were never in the training project."""
+    rng = random.Random(2)
+    frames = [
+        SetFrame(
+            task=number,
+            source_task=-number,
+            data={"image": f"simulated/eval-{number:03d}.jpg"},
+            result=simulation.correct(rng, number, None)[1],
+        )
+        for number in range(1, FRAMES + 1)
+    ]
+    info = EvalSet(number=1, frames=FRAMES, seed=2, created_at=datetime.now(UTC))
+    creating.store_set(service, project_id, info, "", frames)
+    stored = sets.find_set(service, project_id)
+    contents = sets.contents_of(service, stored)
+    with service.database.write() as connection:
+        evalsets.left_training(connection, stored, [frame.source_task for frame in frames])
+    labeling.store_frozen(service, stored, contents)
+
+    truth = frames_of_set(contents)
+    for version in SCORED_VERSIONS:
+        skill = simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
+        results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
+        scored = score_frames(truth, msgspec.convert(results, list[Prediction]), Options())
+        versions.record(service, stored, f"v{version}", "file", scored)

@@ -1,0 +1,127 @@
+"""Where two labelers differ, and whether a label shows signs of a prediction."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from headstart.analysis.eval_set import Problem
+from headstart.evalset.frames import AREA_KINDS, overlaps_of
+from headstart.evalset.task_files import results_of
+from headstart.labelstudio.copying import Submitted, WholeTask
+from headstart.scoring.matching import Outcome, match
+from headstart.scoring.names import Names
+from headstart.scoring.overlaps import Comparison, measure
+from headstart.scoring.regions import (
+    KIND_OF_REGION,
+    attributes_of,
+    class_name,
+    labels_of,
+    regions_of,
+    twin_key,
+)
+from headstart.scoring.results import Result
+from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
+
+BOUNDARY_FRAMES = 5
+
+
+def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Problem]:
+    """Raises `Unreadable` if a region is broken."""
+    (a, rest_a), (b, rest_b) = (regions_of(results_of(s.result or [])) for s in (first, second))
+    overlaps = measure([Comparison(a, b)], Names())
+    thresholds = Thresholds(iou_min=LOWEST_IOU, iou_perfect=min_iou)
+    i, j, paired_as = match(overlaps, thresholds, np.ones(len(a), bool))
+    pairs = zip(
+        i.tolist(), j.tolist(), paired_as.tolist(), overlaps_of(overlaps, i, j), strict=True
+    )
+    problems = [
+        problem
+        for p, f, outcome, overlap in pairs
+        if (problem := _of_pair(a[p], b[f], outcome, overlap))
+    ]
+    for annotation, regions, paired in ((first, a, set(i.tolist())), (second, b, set(j.tolist()))):
+        problems += [
+            Problem("missing_region", f"Only annotation {annotation.id} has {_named(region)}.")
+            for row, region in enumerate(regions)
+            if row not in paired
+        ]
+    values_a, values_b = (
+        Counter((r.from_name, r.value) for r in rest) for rest in (rest_a, rest_b)
+    )
+    controls = {str(name) for name, _ in (values_a - values_b) + (values_b - values_a)}
+    return problems + [Problem("other_value", f"“{name}” differs.") for name in sorted(controls)]
+
+
+def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[Problem]:
+    """`source` is the task in the training project, where a model may have run."""
+    if task.predictions:
+        yield Problem(
+            "prediction", "The task has a prediction. Delete it, and label the task anew."
+        )
+    predicted = {
+        twin_key(region)
+        for prediction in (source.predictions if source else ())
+        for region in _drawn(results_of(prediction.get("result") or []))
+    }
+    for annotation in task.finished:
+        results = results_of(annotation.result or [])
+        signs = {
+            "was started from a prediction": annotation.parent_prediction is not None,
+            "has a region that came from a prediction": any(
+                (result.origin or "").startswith("prediction") for result in results
+            ),
+            "has a region with a model's confidence": any(r.score is not None for r in results),
+            "repeats a prediction of the training project exactly": not predicted.isdisjoint(
+                map(twin_key, _drawn(results))
+            ),
+        }
+        if sign := next((text for text, shows in signs.items() if shows), None):
+            text = f"Annotation {annotation.id} {sign}. Delete it, and label the task anew."
+            yield Problem("prediction", text)
+
+
+def are_independent(first: Submitted, second: Submitted) -> bool:
+    """By two people, and neither copied from the other."""
+    ids = [{result.get("id") for result in s.result or ()} - {None, ""} for s in (first, second)]
+    copied = first.parent_annotation or second.parent_annotation or ids[0] & ids[1]
+    return first.completed_by != second.completed_by and not copied
+
+
+def _drawn(results: Sequence[Result]) -> list[Result]:
+    """Two people may choose the same class, but they never draw the same shape."""
+    return [r for r in regions_of(results)[0] if KIND_OF_REGION[r.type].name in AREA_KINDS]
+
+
+def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> Problem | None:
+    kind = KIND_OF_REGION[a.type].name
+    if outcome == Outcome.CLASS_CHANGED or attributes_of(a) != attributes_of(b):
+        return Problem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
+    if ends := _boundaries(a, b):
+        apart = max(abs(one - other) for one, other in ends)
+        text = f"A boundary of {_named(a)} is {apart:g} frames apart."
+        return Problem("boundary_apart", text) if apart > BOUNDARY_FRAMES else None
+    if outcome == Outcome.KEPT:
+        return None
+    if kind == "keypoint":
+        text = f"The two place {_named(a)} {-overlap:.1f} px apart."
+        return Problem("keypoint_apart", text)
+    return Problem("low_overlap", f"The two overlap by {overlap:.2f} on {_named(a)}.")
+
+
+def _boundaries(a: Result, b: Result) -> list[tuple[float, float]]:
+    """Of two timeline segments: where each of the two puts each start and end."""
+    ranges_a, ranges_b = a.value.ranges or (), b.value.ranges or ()
+    if len(ranges_a) != len(ranges_b):
+        return []
+    pairs = zip(ranges_a, ranges_b, strict=True)
+    ends = [both for x, y in pairs for both in ((x.start, y.start), (x.end, y.end))]
+    return [(one or 0, other or 0) for one, other in ends]
+
+
+def _named(region: Result) -> str:
+    values = sorted(str(value) for _, value in attributes_of(region))
+    name = ", ".join(filter(None, [class_name(labels_of([region])[0]), *values]))
+    x, y = region.value.x, region.value.y
+    place = "" if x is None or y is None else f" at {x:.0f}%, {y:.0f}%"
+    return f"the {KIND_OF_REGION[region.type].name.replace('_', ' ')} “{name}”{place}"

@@ -1,0 +1,48 @@
+"""Raises the eval set's alerts, each once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from headstart.analysis.clean_score import SATURATED_NOTICE, CleanScore, labeled_words
+from headstart.analysis.eval_set import OLDEST_DAYS, some
+from headstart.analysis.trend_words import TrendWords
+from headstart.evalset import sets
+from headstart.pipeline.alerts import new_alert, store_alert
+from headstart.pipeline.clean_score import VERSIONS_ON_REPORT
+from headstart.pipeline.reports import describe
+from headstart.pipeline.service import Service
+from headstart.store import alerts
+from headstart.store.evalsets import StoredSet
+
+
+def review_set(service: Service, stored: StoredSet) -> None:
+    """Only one process at a time may run this for a project."""
+    project = describe(service, service.project(stored.project_id))
+    found, prefix = sets.status(service, stored, VERSIONS_ON_REPORT), f"eval {stored.info.number} "
+    with service.database.read() as connection:
+        watched = alerts.watched(connection, project.id)
+    said = {subject.removeprefix(prefix): state for subject, state in watched.items()}
+    for type_, state, words in _due(project.id, found, said):
+        alert = new_alert(service, project, type_, words)
+        with service.database.write() as connection:
+            alerts.watch(connection, project.id, prefix + type_, state)
+            store_alert(connection, alert)
+
+
+def _due(
+    project: int, found: CleanScore, said: dict[str, Any]
+) -> Iterator[tuple[str, Any, TrendWords]]:
+    """The type of each new alert, what to remember of it, and its words."""
+    replace_it = f"Run `headstart eval create {project} --replace`."
+    labeled = found.labeled_in_training
+    # Until someone acts, labelers meet one eval task after another. One alert covers them all.
+    if labeled and set(labeled).isdisjoint(said.get("eval_labeled", ())):
+        yield "eval_labeled", labeled, labeled_words(project, some(labeled))
+    if (apart := found.divergence) and apart.since_id >= said.get("eval_diverged", 0):
+        yield "eval_diverged", max(version.id for version in found.versions), found.words
+    if found.saturated and "eval_saturated" not in said:
+        words = TrendWords("The eval set is saturated", SATURATED_NOTICE, replace_it)
+        yield "eval_saturated", True, words
+    if found.age_days > OLDEST_DAYS and "eval_old" not in said:
+        evidence = f"It was drawn {found.age_days:,} days ago, and the footage may have changed."
+        yield "eval_old", True, TrendWords("The eval set is over a year old", evidence, replace_it)

@@ -1,0 +1,90 @@
+"""Regions with an area as columns, and COCO's average precision of them, from hotcoco."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import hotcoco
+import numpy as np
+
+from headstart.errors import InputError
+from headstart.scoring.arrays import Bools, Floats, Ints
+
+COCO_MAX_DETECTIONS = 100
+
+
+class Detections(NamedTuple):
+    """True or predicted."""
+
+    image: Ints
+    label: Ints
+    box: Floats  # (n, 4) left, top, width and height in pixels
+    score: Floats
+    crowd: Bools
+    masks: Sequence[Any] | None = None  # COCO segmentations, if every row has one
+    keypoints: Sequence[Sequence[float] | None] | None = None  # x, y and visibility of each
+
+
+class Scene(NamedTuple):
+    """What the numbers in `Detections` stand for."""
+
+    sizes: Floats  # (images, 2) width and height; 0 if not known
+    episode: Ints  # of each image, numbered from 0
+    classes: list[str]
+
+
+class Precision(NamedTuple):
+    by_class: Floats  # (10 overlaps from 0.5 to 0.95, classes); NaN for a class with no truth
+    map: list[float | None]  # in each replicate
+    map50: list[float | None]
+
+
+def average_precision(
+    truth: Detections,
+    predicted: Detections,
+    scene: Scene,
+    halves: Bools,
+    max_detections: int,
+    *,
+    masks: bool = False,
+) -> Precision:
+    # Only numbers reach hotcoco, so neither a file's ids nor its other fields can upset it.
+    sizes = scene.sizes.round().astype(int).tolist()
+    try:
+        true = hotcoco.COCO.from_arrays(
+            [{"id": n, "width": w, "height": h} for n, (w, h) in enumerate(sizes)],
+            [{"id": n, "name": str(n)} for n in range(len(scene.classes))],
+            truth.image,
+            truth.label,
+            truth.box,
+            area=np.abs(truth.box[:, 2:].prod(axis=1)),
+            iscrowd=truth.crowd,
+            segmentation=list(truth.masks or ()) if masks else None,
+        )
+        found = true.load_res(
+            np.column_stack([predicted.image, predicted.box, predicted.score, predicted.label]),
+            segmentation=list(predicted.masks or ()) if masks else None,
+        )
+        run = hotcoco.COCOeval(true, found, "segm" if masks else "bbox")
+        run.params.area_rng, run.params.area_rng_lbl = [[0, 1e10]], ["all"]
+        run.params.max_dets = [max_detections]
+        run.evaluate()
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"A {'segmentation' if masks else 'box'} is broken: {error}.") from None
+    run.accumulate()
+    assert run.eval
+    by_class = run.eval["precision"][..., 0, 0].mean(axis=1)
+    subsets = {
+        str(n): np.flatnonzero(half[scene.episode]).tolist() for n, half in enumerate(halves)
+    }
+    sliced = run.slice_by(subsets)
+
+    def series(name: str) -> list[float | None]:
+        return [None if sliced[n][name] < 0 else sliced[n][name] for n in subsets]
+
+    return Precision(np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50"))
+
+
+def capped_images(predicted: Detections, classes: int, max_detections: int) -> int:
+    """COCO applies its cap to each class of an image."""
+    cells, counts = np.unique(predicted.image * classes + predicted.label, return_counts=True)
+    return len(np.unique(cells[counts > max_detections] // classes))

@@ -1,0 +1,150 @@
+"""Looks for an eval set's frames and episodes in training data."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from headstart.errors import HeadstartError
+from headstart.evalset.artifact import Contents, SetFile, SetFrame
+from headstart.evalset.lookalikes import Lookalikes, NotAnImage, Picture, Undecodable, pictures_in
+from headstart.evalset.progress import Report, silent
+
+_IMAGES = ".avif .bmp .gif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
+_PACKED = (  # files that may hold frames, and that are not opened
+    ".7z .arrow .avi .bz2 .dcm .dng .gz .h5 .hdf5 .heic .heif .jxl .m4v .mdb .mkv .mov .mp4 .mpeg "
+    ".mpg .npy .npz .parquet .rar .rec .tar .tfrecord .tfrecords .tgz .webm .wmv .xz .zip .zst"
+)
+IMAGE_SUFFIXES, PACKED_SUFFIXES = _IMAGES.split(), _PACKED.split()
+MOST_THREADS = 8
+
+How = Literal["identical", "same_picture", "episode"]
+
+
+class Candidate(NamedTuple):
+    """A file of the training data."""
+
+    name: str  # for the user
+    path: str  # the part of its path that may name an episode
+    read: Callable[[], bytes] | None  # None if there is only an episode to check
+    episode: str | None = None
+    is_image: bool = False  # whatever its name says
+    is_eval_task: bool = False  # a task with no file, whose data is that of an eval task
+
+
+class Leak(Struct):
+    file: str
+    how: How
+    eval_task: int | None = None
+    eval_file: str | None = None
+    episode: str | None = None
+
+
+class Unread(Struct):
+    file: str
+    cause: str
+
+
+class Leakage(Struct):
+    passed: bool
+    checked: int
+    leaks: list[Leak]
+    unread: list[Unread]
+
+
+class Recognizer:
+    """Knows an eval set's frames and episodes."""
+
+    def __init__(self, contents: Contents) -> None:
+        files = [(frame, file) for frame in contents.frames for file in frame.files]
+        self._by_hash = {file.sha256: (frame, file) for frame, file in files}
+        self._pictured = [(frame, file) for frame, file in files if file.thumbnail]
+        self._lookalikes = Lookalikes([file.thumbnail or b"" for _, file in self._pictured])
+        self.has_pictures = bool(self._pictured)
+        self._episodes = {frame.episode for frame in contents.frames if frame.episode}
+        self._in_paths = [
+            (episode, _episode_pattern(episode, contents.episode_field or ""))
+            for episode in sorted(self._episodes)
+        ]
+
+    def by_content(self, name: str, content: bytes) -> Leak | None:
+        """Raises `Undecodable` if it is neither an eval file nor a whole image."""
+        if found := self._by_hash.get(hashlib.sha256(content).hexdigest()):
+            return _leak(name, "identical", *found)
+        pictures = pictures_in(content) if self.has_pictures else ()
+        return next(filter(None, (self.by_picture(name, picture) for picture in pictures)), None)
+
+    def by_picture(self, name: str, picture: Picture) -> Leak | None:
+        known = self._lookalikes.find(picture)
+        return None if known is None else _leak(name, "same_picture", *self._pictured[known])
+
+    def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
+        """An episode that is stated counts. Else the path may name one."""
+        if stated is None:
+            plain = _plain(path)
+            stated = next((e for e, pattern in self._in_paths if pattern.search(plain)), None)
+        return Leak(name, "episode", episode=stated) if stated in self._episodes else None
+
+
+def check(contents: Contents, candidates: Sequence[Candidate], report: Report = silent) -> Leakage:
+    recognizer = Recognizer(contents)
+    outcomes = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        for outcome in pool.map(lambda candidate: _check(recognizer, candidate), candidates):
+            outcomes.append(outcome)
+            report("Checking", len(outcomes), len(candidates))
+    leaks = [outcome for outcome in outcomes if isinstance(outcome, Leak)]
+    unread = [outcome for outcome in outcomes if isinstance(outcome, Unread)]
+    checked = len(leaks) + outcomes.count("clean")
+    return Leakage(bool(checked) and not leaks and not unread, checked, leaks, unread)
+
+
+def _check(recognizer: Recognizer, file: Candidate) -> Leak | Unread | Literal["clean", "stray"]:
+    suffix = PurePosixPath(file.path).suffix.lower()
+    # JSON cannot hold a file name that is not Unicode.
+    file = file._replace(name=file.name.encode(errors="replace").decode())
+    in_episode = recognizer.by_episode(file.name, file.path, file.episode)
+    if file.read is None:
+        return Leak(file.name, "identical") if file.is_eval_task else in_episode or "clean"
+    if suffix in PACKED_SUFFIXES and recognizer.has_pictures:
+        return in_episode or Unread(file.name, "it may hold frames; unpack it, or use --ignore")
+    try:
+        return recognizer.by_content(file.name, file.read()) or in_episode or "clean"
+    except Undecodable as error:
+        # macOS writes a "._" file of its own beside each one.
+        named_image = suffix in IMAGE_SUFFIXES and not PurePosixPath(file.path).name.startswith(
+            "._"
+        )
+        if isinstance(error, NotAnImage) and not (named_image or file.is_image):
+            return "stray"
+        return in_episode or Unread(file.name, str(error))
+    except OSError as error:
+        return in_episode or Unread(file.name, error.strerror or str(error))
+    except HeadstartError as error:
+        return in_episode or Unread(file.name, str(error).rstrip("."))
+
+
+def _leak(name: str, how: How, frame: SetFrame, file: SetFile) -> Leak:
+    return Leak(name, how, frame.task, file.name, frame.episode)
+
+
+def _episode_pattern(episode: str, field: str) -> re.Pattern[str]:
+    """An episode as a whole word of a path. A bare number could be a frame's, so it must name a
+    folder, or follow the field's name."""
+    name = re.escape(
+        re.sub(r"\.[a-z][a-z0-9]{1,3}$", "", _plain(episode))
+    )  # "clip3.mp4" is "clip3"
+    if len(episode) < 3 or episode.isdecimal():
+        word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", _plain(field)) or field)
+        return re.compile(rf"(^|/){name}/|(?<![^\W_]){word}[-_ =]?0*{name}(?![^\W_])")
+    return re.compile(rf"(?<![^\W_]){name}(?![^\W_])")
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold().replace("\\", "/")

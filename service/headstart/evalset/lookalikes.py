@@ -1,0 +1,123 @@
+"""Tells a copy of a picture, however it was saved, from another frame of the same camera.
+
+A hash of the whole picture cannot: two frames of a fixed camera differ less overall than a JPEG
+differs from its source. So thumbnails are compared pixel by pixel, and a difference in one place
+is enough to tell them apart. Edges are given the slack that resampling needs.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageSequence, UnidentifiedImageError
+
+Pixels = NDArray[Any]
+
+SIDE = 128
+COARSE_SIDE = 16
+COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
+FLAT_LIMIT = 6.0  # grey levels that compression may add where there is no edge
+EDGE_SLACK = 0.2  # of the contrast around a pixel
+COLOUR_LIMIT = 16
+GREY_CHROMA = 4
+BROWSER_FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "GIF", "BMP", "AVIF")
+
+
+class Undecodable(ValueError):
+    pass
+
+
+class NotAnImage(Undecodable):
+    pass
+
+
+class Picture(NamedTuple):
+    pixels: Pixels  # (SIDE, SIDE, 3) RGB, squeezed to a square
+    shortest: int  # the shorter side of the original
+
+
+def pictures_in(content: bytes) -> Iterator[Picture]:
+    """One for each page of the file. EXIF is ignored, since every orientation is tried."""
+    try:
+        with Image.open(io.BytesIO(content)) as image:
+            yield from map(picture_of, ImageSequence.Iterator(image))
+    except UnidentifiedImageError:
+        raise NotAnImage("it is not an image") from None
+    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError):
+        raise Undecodable("it is cut off, damaged or too large") from None
+
+
+def picture_of(image: Image.Image) -> Picture:
+    shortest = min(image.size)
+    # A JPEG decodes straight to a smaller size. The box leaves out its padding.
+    drafted = image.draft("RGB", (2 * SIDE, 2 * SIDE))
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
+        deep = np.asarray(image, float)
+        full = next((top for top in (1, 255, 1023, 4095, 16383) if deep.max() <= top), 65535)
+        image = Image.fromarray(np.rint(deep * 255 / full).clip(0, 255).astype(np.uint8))
+    box = drafted[1] if drafted else None
+    small = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
+    return Picture(np.asarray(small), shortest)
+
+
+def shown_thumbnail(content: bytes) -> bytes | None:
+    """As PNG. Raises `Undecodable` unless a browser can show the image."""
+    if b"<svg" in content[:1024] and not content.lstrip().lower().startswith(b"<!doctype html"):
+        return None
+    pixels = next(pictures_in(content)).pixels
+    with Image.open(io.BytesIO(content)) as image:
+        if image.format not in BROWSER_FORMATS:
+            raise Undecodable(f"browsers do not show {image.format} files")
+    saved = io.BytesIO()
+    Image.fromarray(pixels).save(saved, "PNG")
+    return saved.getvalue()
+
+
+class Lookalikes:
+    def __init__(self, thumbnails: Sequence[bytes]) -> None:
+        self._known = [np.asarray(Image.open(io.BytesIO(png))) for png in thumbnails]
+        coarse = [_grey(pixels, COARSE_SIDE) for pixels in self._known]
+        self._coarse = np.array(coarse, np.float32).reshape(-1, COARSE_SIDE**2)
+
+    def find(self, picture: Picture) -> int | None:
+        """The known picture that this is a copy of, turned or mirrored or not."""
+        coarse = np.array([turned.ravel() for turned in _turns(_grey(picture.pixels, COARSE_SIDE))])
+        apart = np.abs(self._coarse[:, None] - coarse).max(axis=2)
+        # A small copy has lost the detail, and shows its compression more.
+        side = min(SIDE, max(COARSE_SIDE, picture.shortest // 3))
+        for known, turn in sorted(
+            np.argwhere(apart <= COARSE_LIMIT).tolist(), key=lambda at: apart[*at]
+        ):
+            turned = np.ascontiguousarray(_turns(picture.pixels)[turn])
+            if _same(self._known[known], turned, side):
+                return int(known)
+        return None
+
+
+def _same(a: Pixels, b: Pixels, side: int) -> bool:
+    grey_a, grey_b, around = _grey(a, side), _grey(b, side), np.ones((3, 3), np.uint8)
+    contrasts = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around) for grey in (grey_a, grey_b))
+    # The lesser contrast: an object that only one of them has must not excuse itself.
+    if (np.abs(grey_a - grey_b) > FLAT_LIMIT + EDGE_SLACK * np.minimum(*contrasts)).any():
+        return False
+    chroma_a, chroma_b = _chroma(a), _chroma(b)
+    either_grey = min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA
+    return bool(either_grey or np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
+
+
+def _grey(pixels: Pixels, side: int) -> Pixels:
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def _chroma(pixels: Pixels) -> Pixels:
+    coarse = cv2.resize(pixels, (COARSE_SIDE, COARSE_SIDE), interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(coarse, cv2.COLOR_RGB2YCrCb)[..., 1:].astype(np.float32) - 128
+
+
+def _turns(pixels: Pixels) -> list[Pixels]:
+    """The eight orientations that EXIF can name."""
+    return [np.rot90(side, quarter) for side in (pixels, pixels[::-1]) for quarter in range(4)]

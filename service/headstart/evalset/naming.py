@@ -1,0 +1,21 @@
+"""A set is named by its project's id, or by the path of its export, which needs no store."""
+
+from pathlib import Path
+
+from headstart.evalset.artifact import Contents, read_artifact
+
+
+def project_named(text: str) -> int | None:
+    return int(text) if text.isdecimal() and not Path(text).exists() else None
+
+
+def set_named(text: str) -> Contents:
+    """A project's set need not be frozen yet: its frames are known from the draw on."""
+    if (project_id := project_named(text)) is None:
+        return read_artifact(Path(text))
+
+    from headstart.evalset import sets
+    from headstart.pipeline.service import Service
+
+    service = Service()
+    return sets.contents_of(service, sets.find_set(service, project_id))

@@ -1,0 +1,9 @@
+"""How long work says how far it has come."""
+
+from collections.abc import Callable
+
+Report = Callable[[str, int, int | None], None]  # the step, how much is done, and of how much
+
+
+def silent(step: str, done: int, total: int | None) -> None:
+    pass

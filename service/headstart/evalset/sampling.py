@@ -1,0 +1,42 @@
+"""Draws the sample."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from headstart.errors import InputError
+from headstart.labelstudio.copying import Entry
+from headstart.text import counted
+
+
+def draw(tasks: Sequence[Entry], size: int, seed: int, field: str | None) -> list[Entry]:
+    """Whole episodes, until there are at least `size` tasks. With no field, each task is one."""
+    episodes = defaultdict(list)
+    for task in tasks:
+        episodes[task.episode(field) if field else str(task.id)].append(task)
+    if field and (without := episodes.pop(None, None)):
+        fields = ", ".join(sorted({*without[0].data, *(without[0].meta or ())}))
+        raise InputError(
+            f"“{field}” is missing or empty in {counted(len(without), 'task')}, so whole episodes "
+            f"cannot be drawn. Task {without[0].id} has the fields {fields}."
+        )
+    # One finished task puts its whole episode into training.
+    free = [name for name, own in episodes.items() if not any(task.finished for task in own)]
+    available = sum(len(episodes[name]) for name in free)
+    if available < size:
+        where = "are in episodes that no labeler has begun" if field else "are unfinished"
+        raise InputError(
+            f"The sample needs {size:,} tasks, and {available:,} {where}. Import more, or lower "
+            "--size."
+        )
+    sample: list[Entry] = []
+    for name in sorted(free, key=lambda name: _lot(seed, name)):
+        if len(sample) >= size:
+            break
+        sample += episodes[name]
+    return sorted(sample, key=lambda task: task.id)
+
+
+def _lot(seed: int, name: str | None) -> bytes:
+    """Unlike a library's shuffle, a hash draws the same sample in every version."""
+    return hashlib.sha256(f"{seed}:{name}".encode()).digest()

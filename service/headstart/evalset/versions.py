@@ -1,0 +1,163 @@
+"""Scores model versions on a project's frozen set, and stores the scores."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from headstart.analysis.clean_score import Origin
+from headstart.analysis.evaluation import Resampled
+from headstart.environment import checked_address
+from headstart.errors import InputError
+from headstart.evalset import sets
+from headstart.evalset.artifact import SetFrame
+from headstart.evalset.frames import score_frames
+from headstart.evalset.metrics import Options
+from headstart.evalset.progress import Report, silent
+from headstart.evalset.score_files import score_file, truth_of_set
+from headstart.labelstudio import copying
+from headstart.labelstudio.backend import Backend, BackendClient, BackendError, registered_backends
+from headstart.pipeline.reports import settings_of
+from headstart.pipeline.service import Service
+from headstart.store import evalsets
+from headstart.store.evalsets import StoredSet
+
+LONGEST_VERSION = 500
+UNNAMED = "unnamed"
+
+
+class VersionChanged(BackendError):
+    pass
+
+
+def backend_of(service: Service, project_id: int, url: str | None = None) -> Backend | None:
+    """The backend to call for a project's predictions, if it has one."""
+    variable = service.environment.get
+    url = url and checked_address(url, "--backend")
+    url = url or service.environment.address(f"HEADSTART_BACKEND_URL_{project_id}")
+    user, password = (variable(f"HEADSTART_BACKEND_{n}_{project_id}") for n in ("USER", "PASSWORD"))
+    # This also has Label Studio set the backend up first, with a token that Headstart lacks.
+    known = next(iter(registered_backends(service.label_studio, project_id)), None)
+    if known and not url:
+        url = known.url
+        if known.auth_method == "BASIC_AUTH":
+            user = user or known.basic_auth_user
+            if not password:
+                raise BackendError(
+                    "The ML backend has a password, which Label Studio does not give out. Set "
+                    f"HEADSTART_BACKEND_PASSWORD_{project_id}."
+                )
+    login = (user or "", password) if password else None
+    return Backend(url, login, known and known.extra_params) if url else None
+
+
+def options_of(service: Service, project_id: int, max_detections: int | None = None) -> Options:
+    """A raised cap stays, so that later versions are scored as the last one was."""
+    threshold = settings_of(service.project(project_id)).confidence_threshold
+    with service.database.read() as connection:
+        last = evalsets.newest_scores(connection, sets.find_set(service, project_id), 1)
+    cap = last[0].scored.evaluation.max_detections if last else Options.max_detections
+    return Options(max_detections or cap, threshold)
+
+
+def score_from_file(
+    service: Service, stored: StoredSet, path: Path, version: str | None, options: Options
+) -> int:
+    """The id of the score, here and below."""
+    truth = truth_of_set(sets.contents_of(service, stored))
+    scored, version = score_file(truth, path, version, options)
+    if not version:
+        raise InputError("The predictions name no model version. Give one with --model-version.")
+    return record(service, stored, version, "file", scored)
+
+
+def score_from_backend(
+    service: Service,
+    stored: StoredSet,
+    backend: Backend,
+    options: Options,
+    *,
+    name: str | None = None,
+    only_new: bool = False,
+    report: Report = silent,
+) -> int | None:
+    """None if `only_new`, and the backend serves the version that it served last time."""
+    project_id, api = stored.project_id, service.label_studio
+    setup, contents = copying.project_setup(api, project_id), sets.contents_of(service, stored)
+    client = BackendClient(backend, project_id, setup.created_at or "", setup.label_config)
+    tasks = [_as_task(service, stored, frame) for frame in contents.frames]
+
+    # A prediction's own version is what Label Studio stores, and may differ from that of /setup.
+    announced = client.setup(api.url)
+    try:
+        predictions = [client.predict(tasks[0])]
+    except BackendError as error:
+        raise BackendError(f"{error} {_how_it_fetches(service)}") from None
+    version = name or predictions[0].version or announced or UNNAMED
+    with service.database.read() as connection:
+        served = [
+            v for _, v, source in evalsets.versions(connection, stored) if source == "backend"
+        ]
+    if only_new and served[-1:] == [_storable(version)]:
+        return None
+    for task in tasks[1:]:
+        predictions.append(client.predict(task))
+        report("Asking the backend", len(predictions), len(tasks))
+        if predictions[-1].version not in ("", predictions[0].version or announced):
+            break
+    named = {prediction.version for prediction in predictions} - {""}
+    if len(named) > 1 or len(predictions) < len(tasks) or client.setup(api.url) != announced:
+        raise VersionChanged("The model changed while it was being scored. Try again.")
+    if not any(p.result for p in predictions) and _never_fetched(service, stored, contents.frames):
+        raise BackendError(
+            f"The ML backend predicted nothing and fetched no image. {_how_it_fetches(service)}"
+        )
+    scored = score_frames(truth_of_set(contents).frames, predictions, options)
+    sets.save(service, stored, backend_error=None)
+    return record(service, stored, version, "backend", scored)
+
+
+def record(
+    service: Service, stored: StoredSet, version: str, source: Origin, scored: Resampled
+) -> int:
+    """Scoring a version again replaces its score. But a backend that goes back to an earlier name
+    was restarted or rolled back, and that is a new point."""
+    version = _storable(version)
+    with sets.changing(service, stored.project_id), service.database.write() as connection:
+        earlier = evalsets.versions(connection, stored)
+        if source == "backend":
+            earlier = [row for row in earlier if row[2] == "backend"][-1:]
+        if same := [id_ for id_, name, _ in earlier if name == version]:
+            evalsets.replace_score(connection, same[-1], scored)
+            return same[-1]
+        evalsets.add_score(connection, stored, version, source, time.time(), scored)
+        return evalsets.versions(connection, stored)[-1][0]
+
+
+def _storable(version: str) -> str:
+    return version[:LONGEST_VERSION].replace("\0", "")  # PostgreSQL refuses that character
+
+
+def _as_task(service: Service, stored: StoredSet, frame: SetFrame) -> dict[str, Any]:
+    """A backend cannot fetch uploads with the token that it is given, so Headstart serves them."""
+    base = f"{service.internal_url}/api/projects/{stored.project_id}/eval/files/{stored.key}"
+    served = {file.address: f"{base}/{file.stored_name}" for file in frame.files}
+    return {
+        "id": frame.task,
+        "project": stored.project_id,
+        "data": copying.with_addresses(frame.data, served),
+        "meta": {},
+        "annotations": [],
+        "predictions": [],
+    }
+
+
+def _never_fetched(service: Service, stored: StoredSet, frames: list[SetFrame]) -> bool:
+    fetched = sets.find_set(service, stored.project_id, stored.info.number).fetched
+    return not fetched and any(frame.files for frame in frames)
+
+
+def _how_it_fetches(service: Service) -> str:
+    return (
+        f"It must fetch the images from {service.internal_url}: check that `headstart serve` "
+        "runs, and HEADSTART_INTERNAL_URL."
+    )

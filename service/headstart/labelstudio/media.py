@@ -1,0 +1,86 @@
+"""Fetches the files that tasks show, and uploads files that are not tasks of their own."""
+
+import base64
+from types import TracebackType
+from typing import Any, Self
+from urllib.parse import unquote
+
+import httpx
+from msgspec import Struct
+
+from headstart.errors import UnavailableError
+from headstart.labelstudio.addresses import file_name
+from headstart.labelstudio.client import TIMEOUT, LabelStudio
+
+LARGEST_FILE = 200 << 20  # Label Studio takes uploads of up to 250 MB
+CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
+
+
+class FileUnavailable(UnavailableError):
+    pass
+
+
+class _Imported(Struct):
+    file_upload_ids: list[int]
+
+
+class _Upload(Struct):
+    file: str
+
+
+class Media:
+    def __init__(self, api: LabelStudio) -> None:
+        self._api = api
+        # A redirect to another host, as to a bucket, does not take the token along.
+        self._http = httpx.Client(timeout=TIMEOUT, follow_redirects=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, _error: object, _trace: TracebackType | None) -> None:
+        self._http.close()
+
+    def belongs_to_project(self, address: str) -> bool:
+        """Such a file stops showing without its project, or without that project's storage."""
+        return address.startswith(("/data/", f"{self._api.url}/data/", *CLOUD_SCHEMES))
+
+    def fetch(self, address: str, task: int) -> bytes:
+        try:
+            if address.startswith("data:"):
+                return base64.b64decode(address.partition(",")[2])
+            return self._download(address, task)
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            cause = str(error) or type(error).__name__
+            raise FileUnavailable(
+                f"{file_name(address)} of task {task} cannot be fetched: {cause}."
+            ) from None
+
+    def upload(self, project: int, name: str, content: bytes) -> str:
+        """The address under which the project's tasks can show it."""
+        response = self._api.request(
+            "POST",
+            f"api/projects/{project}/import",
+            files={"file": (name, content)},
+            params={"commit_to_project": "false"},
+        )
+        upload = self._api.decode(response, _Imported).file_upload_ids[0]
+        return f"/data/{self._api.get(f'api/import/file-upload/{upload}', _Upload).file}"
+
+    def _download(self, address: str, task: int) -> bytes:
+        base, url = self._api.url, address
+        if address.startswith(CLOUD_SCHEMES):
+            encoded = base64.urlsafe_b64encode(address.encode()).decode()
+            url = f"{base}/tasks/{task}/presign/?fileuri={encoded}"
+        elif address.startswith("/"):
+            url = base + address
+        own = self.belongs_to_project(address) and "/../" not in unquote(address)
+        headers: Any = self._api._sdk.get_auth_headers() if own else {}
+        with self._http.stream("GET", url, headers=headers) as response:
+            if not response.is_success:
+                raise ValueError(f"the answer is {response.status_code}")
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > LARGEST_FILE:
+                    raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MB")
+        return bytes(content)
