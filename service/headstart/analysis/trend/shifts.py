@@ -29,7 +29,7 @@ PRIOR_NOISE, PRIOR_BLOCKS = 0.06**2, 8  # variance of a block, until the data kn
 NOISE_FLOOR = 0.01**2
 
 LABELER_SPREAD = 0.05  # prior standard deviation of a labeler's strictness
-REFRESH = np.unique(np.round(4 * 1.12 ** np.arange(128)).astype(np.int64))  # strictness updates
+REFRESH = np.array(sorted({round(4 * 1.12**i) for i in range(128)}))  # blocks; strictness updates
 FIRST_CHUNK, MAX_CHUNK = 256, 2048  # checkpoints examined at once
 
 
