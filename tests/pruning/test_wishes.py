@@ -26,6 +26,7 @@ def regions(field, *names):
         b'camera;path\ncam2;"cam1/frame_7.jpg"\n',
         b"D:\\recorder\\cam1\\frame_7.jpg",
         b"still/cam1/frame_7",
+        b'["cam2/frame_0.jpg", "cam1/frame_7.jpg"]',
     ],
 )
 def test_a_keep_list_is_honoured_however_it_was_saved(still, prune, tmp_path, content):

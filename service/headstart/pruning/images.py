@@ -8,11 +8,20 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 64_000_000
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class Problem(IntEnum):
@@ -66,7 +75,9 @@ def shrink(pixels: Pixels, reduction: int) -> Pixels:
 def _from_jpeg(image: Image.Image, reduction: int) -> Pixels:
     # A JPEG decodes straight to a smaller size, which skips most of the work.
     image.draft("RGB", (max(1, image.width // reduction), max(1, image.height // reduction)))
-    ImageOps.exif_transpose(image, in_place=True)
+    # Not `exif_transpose`: it writes the EXIF data again, which fails on a camera's odd tags.
+    if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
     return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 

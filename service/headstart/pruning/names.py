@@ -58,11 +58,11 @@ class FrameFinder:
         return next(filter(None, map(self._by_upload_name.get, names)), [])
 
     def listed(self, entries: Sequence[tuple[str, list[str]]], source: str) -> set[int]:
-        """Each entry is its text and the spellings to try, in order."""
+        """Each entry is a line, and its cells in case it is a row of a table."""
         frames: set[int] = set()
         unknown = []
-        for text, spellings in entries:
-            found = next(filter(None, map(self.named, spellings)), [])
+        for text, cells in entries:
+            found = self.named(text) or [frame for cell in cells for frame in self.named(cell)]
             frames.update(found)
             if not found:
                 unknown.append(text)
@@ -128,9 +128,9 @@ def read_list(path: Path) -> list[tuple[str, list[str]]]:
     try:
         lines = [line.strip() for line in data.decode(json.detect_encoding(data)).splitlines()]
         entries = [
-            (line, [line, *_cells(line)])
+            (line, _cells(line))
             for line in lines
-            if line.strip(',;\t" ') and not line.startswith("#")
+            if line.strip(',;\t" ') and not line.startswith("# ")
         ]
     except (UnicodeError, csv.Error) as error:
         raise InputError(f"{path} is not a list in UTF-8 text: {error}.") from None
@@ -146,8 +146,9 @@ def upload_name(path: str) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    """Image names first, so that a column of camera names does not select whole folders."""
-    cells = [cell.strip() for mark in ",;\t" for cell in next(csv.reader([line], delimiter=mark))]
+    """Only the image names, if it has any: a column of camera names would select whole folders."""
+    rows = (next(csv.reader([line], delimiter=mark)) for mark in ",;\t")
+    cells = [cell.strip(" []'\"") for row in rows for cell in row]
     images = [cell for cell in cells if Path(cell).suffix.lower() in IMAGE_SUFFIXES]
     return images or cells
 

@@ -1,5 +1,7 @@
 """The counts that `headstart prune` prints, and its progress bars."""
 
+import io
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -35,6 +37,8 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def print_counts(manifest: Manifest) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the locale cannot spell
     console = Console(markup=False, emoji=False, highlight=False)
     summary = manifest.summary
     console.print(
@@ -68,6 +72,7 @@ def print_counts(manifest: Manifest) -> None:
             [c.name, c.before, c.after, "rare: all kept" if c.rare else ""]
             for c in sorted(manifest.classes, key=lambda c: c.before)
         ],
+        most=len(manifest.classes),
     )
     undecided = [group for group in manifest.groups if group.decision is None]
     _table(
@@ -89,7 +94,9 @@ def print_counts(manifest: Manifest) -> None:
     )
 
 
-def _table(console: Console, headers: list[str], rows: Sequence[Sequence[object]]) -> None:
+def _table(
+    console: Console, headers: list[str], rows: Sequence[Sequence[object]], most: int = MAX_ROWS
+) -> None:
     """A header that starts with ">" is that of a column of numbers."""
     if not rows:
         return
@@ -99,9 +106,9 @@ def _table(console: Console, headers: list[str], rows: Sequence[Sequence[object]
         table.add_column(
             header.lstrip(">"), justify="right" if numbers else "left", overflow="fold"
         )
-    for row in rows[:MAX_ROWS]:
+    for row in rows[:most]:
         cells = (f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row)
         table.add_row(*map(Text, cells))
     console.print("", table)
-    if len(rows) > MAX_ROWS:
-        console.print(f"and {len(rows) - MAX_ROWS:,} more; --json lists them all")
+    if len(rows) > most:
+        console.print(f"and {len(rows) - most:,} more; --json lists them all")
