@@ -35,7 +35,7 @@ print(run.stats[0], run.stats[1])
 
 
 def coco_files(images, classes, strays, seed=0):
-    """A data set with crowds, and a result list with ties, misses and `strays` false boxes an image."""
+    """A data set with crowds, and results with ties, misses and `strays` false boxes an image."""
     rng = np.random.default_rng(seed)
 
     def boxes(count):
@@ -154,6 +154,7 @@ def copies(content):
         "224 square": saved(image.resize((224, 224))),
         "224 square, nearest": saved(image.resize((224, 224), nearest)),
         "96 wide": saved(image.resize((96, round(96 * height / width)))),
+        "halved and enlarged": saved(image.reduce(2).resize(image.size)),
         "enlarged": saved(image.resize((width * 3 // 2, height * 3 // 2))),
         "EXIF tag only": saved(image, exif=exif),
         "turned, with EXIF": saved(on_its_side, exif=exif),

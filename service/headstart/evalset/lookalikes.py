@@ -13,15 +13,20 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL.PngImagePlugin import PngInfo
 
 Pixels = NDArray[Any]
 
 SIDE = 128
 COARSE_SIDE = 16
 COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
-FLAT_LIMIT = 6.0  # grey levels that compression may add where there is no edge
-EDGE_SLACK = 0.2  # of the contrast around a pixel
-COLOUR_LIMIT = 16
+# What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
+# over the picture, and a share of the contrast around the pixel.
+FLOOR, MOST_NOISE = 4.0, 16.0
+EDGE_SLACK, RESIZED_EDGE_SLACK = 0.12, 0.3
+SOFTER = 0.95
+FLICKER = 0.05
+COLOUR_SIDE, COLOUR_LIMIT = 8, 20
 GREY_CHROMA = 4
 BROWSER_FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "GIF", "BMP", "AVIF")
 
@@ -67,45 +72,58 @@ def shown_thumbnail(content: bytes) -> bytes | None:
     """As PNG. Raises `Undecodable` unless a browser can show the image."""
     if b"<svg" in content[:1024] and not content.lstrip().lower().startswith(b"<!doctype html"):
         return None
-    pixels = next(pictures_in(content)).pixels
+    pixels, shortest = next(pictures_in(content))
     with Image.open(io.BytesIO(content)) as image:
         if image.format not in BROWSER_FORMATS:
             raise Undecodable(f"browsers do not show {image.format} files")
-    saved = io.BytesIO()
-    Image.fromarray(pixels).save(saved, "PNG")
+    saved, notes = io.BytesIO(), PngInfo()
+    notes.add_text("shortest", str(shortest))
+    Image.fromarray(pixels).save(saved, "PNG", pnginfo=notes)
     return saved.getvalue()
 
 
 class Lookalikes:
     def __init__(self, thumbnails: Sequence[bytes]) -> None:
-        self._known = [np.asarray(Image.open(io.BytesIO(png))) for png in thumbnails]
-        coarse = [_grey(pixels, COARSE_SIDE) for pixels in self._known]
+        opened = (Image.open(io.BytesIO(png)) for png in thumbnails)
+        self._known = [Picture(np.asarray(one), int(one.info["shortest"])) for one in opened]
+        coarse = [_grey(picture.pixels, COARSE_SIDE) for picture in self._known]
         self._coarse = np.array(coarse, np.float32).reshape(-1, COARSE_SIDE**2)
 
     def find(self, picture: Picture) -> int | None:
         """The known picture that this is a copy of, turned or mirrored or not."""
         coarse = np.array([turned.ravel() for turned in _turns(_grey(picture.pixels, COARSE_SIDE))])
         apart = np.abs(self._coarse[:, None] - coarse).max(axis=2)
-        # A small copy has lost the detail, and shows its compression more.
-        side = min(SIDE, max(COARSE_SIDE, picture.shortest // 3))
-        for known, turn in sorted(
-            np.argwhere(apart <= COARSE_LIMIT).tolist(), key=lambda at: apart[*at]
-        ):
+        close = np.argwhere(apart <= COARSE_LIMIT)
+        for known, turn in close[apart[*close.T].argsort()].tolist():
             turned = np.ascontiguousarray(_turns(picture.pixels)[turn])
-            if _same(self._known[known], turned, side):
+            if _same(self._known[known], picture._replace(pixels=turned)):
                 return int(known)
         return None
 
 
-def _same(a: Pixels, b: Pixels, side: int) -> bool:
-    grey_a, grey_b, around = _grey(a, side), _grey(b, side), np.ones((3, 3), np.uint8)
+def _same(known: Picture, other: Picture) -> bool:
+    a, b = known.pixels, other.pixels
+    resized = known.shortest != other.shortest or _detail(b) < SOFTER * _detail(a)
+    # A small picture has less detail, and shows its compression more.
+    side = min(known.shortest, other.shortest) // (5 if resized else 3)
+    grey_a, grey_b = (_grey(pixels, min(max(side, COARSE_SIDE), SIDE)) for pixels in (a, b))
+    # Else a flicker of the light would count as noise, and hide a small object.
+    grey_b *= np.clip((grey_a.mean() + 1) / (grey_b.mean() + 1), 1 - FLICKER, 1 + FLICKER)
+    apart, around = np.abs(grey_a - grey_b), np.ones((3, 3), np.uint8)
     contrasts = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around) for grey in (grey_a, grey_b))
-    # The lesser contrast: an object that only one of them has must not excuse itself.
-    if (np.abs(grey_a - grey_b) > FLAT_LIMIT + EDGE_SLACK * np.minimum(*contrasts)).any():
+    noise = min(3 * float(np.percentile(apart[::2, ::2], 90)), MOST_NOISE)
+    slack = RESIZED_EDGE_SLACK if resized else EDGE_SLACK
+    if (apart > FLOOR + noise + slack * np.maximum(*contrasts)).any():
         return False
     chroma_a, chroma_b = _chroma(a), _chroma(b)
     either_grey = min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA
     return bool(either_grey or np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
+
+
+def _detail(pixels: Pixels) -> float:
+    """Against the brightness. It falls in a picture that was shrunk and enlarged again."""
+    grey = _grey(pixels, SIDE)
+    return float(np.abs(cv2.Laplacian(grey, cv2.CV_32F)).mean() / (grey.mean() + 1))
 
 
 def _grey(pixels: Pixels, side: int) -> Pixels:
@@ -114,7 +132,7 @@ def _grey(pixels: Pixels, side: int) -> Pixels:
 
 
 def _chroma(pixels: Pixels) -> Pixels:
-    coarse = cv2.resize(pixels, (COARSE_SIDE, COARSE_SIDE), interpolation=cv2.INTER_AREA)
+    coarse = cv2.resize(pixels, (COLOUR_SIDE, COLOUR_SIDE), interpolation=cv2.INTER_AREA)
     return cv2.cvtColor(coarse, cv2.COLOR_RGB2YCrCb)[..., 1:].astype(np.float32) - 128
 
 

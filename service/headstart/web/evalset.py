@@ -3,6 +3,7 @@
 import mimetypes
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from flask import Blueprint, Response, request
 
@@ -36,7 +37,7 @@ def artifact(project_id: int, number: int) -> Response:
 
 
 @routes.put("/scores/<path:version>")
-@described(CleanScore, body=list[dict[str, object]])
+@described(CleanScore, body=list[dict[str, Any]])
 def score(project_id: int, version: str) -> Response:
     """Scores a model version from its predictions, in COCO's form or Label Studio's."""
     from headstart.evalset import versions

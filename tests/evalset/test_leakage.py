@@ -1,0 +1,116 @@
+import json
+
+import pytest
+
+from benchmarks.eval import copies, shot
+from benchmarks.footage import Belt, Look
+from headstart.errors import InputError
+from tests.support.eval_sets import write_set
+
+BELT = Belt(Look(width=640, height=360), seed=0)
+HELD_OUT, OTHER = shot(BELT, BELT.scene(0)), shot(BELT, BELT.scene(900))
+
+
+@pytest.fixture
+def check(run, tmp_path):
+    """Writes the files, and checks them against a set of one frame from the episode clip_7."""
+
+    def call(files, *arguments, status=1, episode="clip_7"):
+        write_set(tmp_path / "set.json", [HELD_OUT], episode)
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content)
+        found = run("check-leakage", "set.json", *(arguments or ["train"]), "--json", status=status)
+        problems = {leak["file"]: leak["how"] for leak in found["leaks"]}
+        return problems | {unread["file"]: "unread" for unread in found["unread"]}
+
+    return call
+
+
+def test_a_copy_is_found_whatever_its_name(check, run):
+    files = {"train/a.jpg": OTHER, "train/.deep/b.dat": HELD_OUT, "train/a.txt": b"0 1 1 1 1"}
+    assert check(files) == {"train/.deep/b.dat": "identical"}
+    assert "train/.deep/b.dat" in run("check-leakage", "set.json", "train", status=1)
+
+
+def test_altered_copies_are_found(check):
+    files = {f"train/{name}": content for name, content in copies(HELD_OUT).items()}
+    assert check(files) == dict.fromkeys(files, "same_picture")
+
+
+def test_other_frames_of_the_same_camera_pass(check):
+    scenes = [BELT.scene(position) for position in (4, 8, 16, 32, 213, 640)]
+    scenes.append(BELT.scene(0))
+    scenes[-1][20:32, 300:312] += 50
+    assert not check({f"train/{n}.jpg": shot(BELT, s) for n, s in enumerate(scenes)}, status=0)
+
+
+def test_what_cannot_be_read_is_no_pass(check, tmp_path):
+    files = {"train/cut.jpg": OTHER[:3000], "train/empty.PNG": b"", "train/more.zip": b"PK"}
+    (tmp_path / "train").mkdir()
+    (tmp_path / "train/gone.jpg").symlink_to("nowhere.jpg")
+    fine = {"train/fine.jpg": OTHER, "train/._fine.jpg": b"\0\5\26\7"}
+    assert check(files | fine) == dict.fromkeys([*files, "train/gone.jpg"], "unread")
+    assert "train/more.zip" not in check({}, "train", "--ignore", "*.zip")
+
+
+def test_linked_folders_are_followed_once(check, tmp_path):
+    (tmp_path / "train").mkdir()
+    (tmp_path / "train/linked").symlink_to(tmp_path / "pool")
+    (tmp_path / "train/loop").symlink_to(tmp_path / "train")
+    assert check({"pool/a.jpg": HELD_OUT}) == {"train/linked/a.jpg": "identical"}
+
+
+@pytest.mark.parametrize(
+    ("episode", "inside", "outside"),
+    [
+        ("clip_7", ["clip_7/a.jpg", "Clip_7-0001.jpg"], ["clip_70/a.jpg", "clip_1_7.jpg"]),
+        ("clip_7.mp4", ["clip_7_0001.jpg"], ["clip_77.jpg"]),
+        ("7", ["7/a.jpg", "clip07_1.jpg"], ["frame_7.jpg", "7.jpg"]),
+    ],
+)
+def test_an_episode_is_found_in_paths(check, episode, inside, outside):
+    found = check({f"train/{name}": OTHER for name in inside + outside}, episode=episode)
+    assert found == {f"train/{name}": "episode" for name in inside}
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        "# train\r\nimages/a.jpg\r\n\r\nimages\\b, 2.jpg\r\n",
+        '\ufeffTraining frames\nlabel;file\nok;images/a.jpg\nok;"images/b, 2.jpg"\n;\n',
+        json.dumps({"images": [{"file_name": "a.jpg"}, {"file_name": "b, 2.jpg"}]}),
+        json.dumps(
+            [{"data": {"photo": f"/data/local-files/?d=images/{n}.jpg"}} for n in ("a", "b, 2")]
+        ),
+        '{"image": "images/a.jpg"}\n{"image": "images/b, 2.jpg"}\n',
+    ],
+)
+def test_manifests(check, manifest):
+    files = {"data/images/a.jpg": HELD_OUT, "data/images/b, 2.jpg": OTHER}
+    found = check(files | {"data/list": manifest.encode()}, "data/list")
+    assert [(name[-5:], how) for name, how in found.items()] == [("a.jpg", "identical")]
+
+
+def test_a_manifest_can_state_the_episode_and_must_name_real_files(check):
+    files = {"a.jpg": OTHER, "list.csv": b"file,clip\na.jpg,clip_7\nlost.jpg,clip_8\n"}
+    assert check(files, "list.csv") == {
+        "list.csv: a.jpg": "episode",
+        "list.csv: lost.jpg": "unread",
+    }
+
+
+def test_nothing_to_check_is_bad_input(check):
+    with pytest.raises(InputError, match="no image"):
+        check({"train/labels.txt": b"0"})
+
+
+def test_a_set_that_was_edited_is_refused(run, tmp_path):
+    path = write_set(tmp_path / "set.json", [HELD_OUT], "clip_7")
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=4, sort_keys=True), "utf-16")
+    run("verify", "set.json")
+    run("verify", "set.json", "--sha256", "0" * 64, status=1)
+    path.write_text(path.read_text("utf-16").replace("clip_7", "clip_8"))
+    assert "hash is wrong" in run("verify", "set.json", status=1)
+    with pytest.raises(InputError, match="changed after the freeze"):
+        run("check-leakage", "set.json", ".")

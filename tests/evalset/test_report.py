@@ -1,0 +1,144 @@
+"""The clean curve on the report and the page, and its alerts."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from headstart.analysis.eval_set import EvalSet
+from headstart.evalset import creating, labeling, sets
+from headstart.evalset.alerting import review_set
+from headstart.evalset.artifact import SetFrame
+from headstart.pipeline import connecting
+from headstart.pipeline.reports import project_report
+from headstart.store import evalsets, projects
+from headstart.web.page import offline_page
+from tests.support.build import box, prediction, task
+
+FRAMES = 60
+
+
+class Project:
+    def __init__(self, service, stand_in, client, settle):
+        self.service, self.client, self.settle = service, client, settle
+        self.tasks = stand_in.add_project("Generated", ["label"])
+        connecting.connect(service, 1)
+
+    def freeze(self, number=1, days_old=0):
+        frames = [
+            SetFrame(task=n, source_task=9000 + n, data={}, result=[box()]) for n in range(FRAMES)
+        ]
+        drawn = datetime.now(UTC) - timedelta(days=days_old)
+        info = EvalSet(number=number, frames=FRAMES, seed=0, created_at=drawn)
+        creating.store_set(self.service, 1, info, "", frames)
+        stored = sets.find_set(self.service, 1)
+        labeling.store_frozen(self.service, stored, sets.contents_of(self.service, stored))
+
+    def version(self, name, kept, right):
+        """Labelers keep a share of its prelabels, and it is right on a share of the eval set."""
+        first, rng = len(self.tasks.tasks) + 1, random.Random(name)
+        self.tasks.put(
+            task(first + n, [box()], [box()] if rng.random() < kept else [], name)
+            for n in range(150)
+        )
+        self.settle(sweep=True)
+        found = [prediction(n, [box()], name, task=n) for n in range(round(right * FRAMES))]
+        response = self.client.put(f"/api/projects/1/eval/scores/{name}", json=found)
+        assert response.status_code == 200, response.text
+
+    @property
+    def clean(self):
+        return self.client.get("/api/projects/1/report").json["eval"]
+
+    def alerts(self):
+        review_set(self.service, sets.find_set(self.service, 1))
+        listed = self.client.get("/api/alerts").json
+        return [alert["type"] for alert in listed if alert["type"].startswith("eval")]
+
+
+@pytest.fixture
+def project(service, stand_in, client, settle):
+    made = Project(service, stand_in, client, settle)
+    assert made.clean is None
+    made.freeze()
+    return made
+
+
+def test_a_rise_that_the_eval_set_does_not_show_is_said_and_alerted_once(project):
+    project.version("v1", kept=0.4, right=0.5)
+    project.version("v2", kept=0.8, right=0.5)
+    assert project.clean["divergence"]["since"] == "v1"
+    assert "clean score is not" in project.clean["words"]["title"]
+    assert project.alerts() == ["eval_diverged"]
+    project.version("v3", kept=0.85, right=0.52)
+    assert project.alerts() == ["eval_diverged"]
+    assert project.client.get("/api/projects/1/eval").json == project.clean
+
+
+@pytest.mark.parametrize(
+    ("kept", "right", "title"),
+    [(0.8, 0.9, "really got better"), (0.42, 0.52, "No clear change"), (0.4, 0.2, "got worse")],
+)
+def test_other_changes_raise_no_alert(project, kept, right, title):
+    project.version("v1", kept=0.4, right=0.5)
+    project.version("v2", kept, right)
+    assert title in project.clean["words"]["title"]
+    assert project.alerts() == []
+
+
+def test_scoring_again_replaces_and_refreshes_the_page(project):
+    project.version("v1", kept=0.4, right=0.5)
+    before = project.client.get("/api/projects/1/revision").json
+    assert project.client.put("/api/projects/1/eval/scores/v1", json=[]).status_code == 200
+    assert [version["scores"]["map"] for version in project.clean["versions"]] == [0]
+    assert project.client.get("/api/projects/1/revision").json != before
+
+
+def test_an_eval_task_that_gets_labeled_is_alerted(project):
+    assert project.clean["in_training"] == FRAMES
+    assert "Still in the training project" in project.clean["notices"][0]
+    project.tasks.put([task(9001, None, [], was_cancelled=True), task(9002, None, [box()])])
+    project.settle(sweep=True)
+    assert project.clean["labeled_in_training"] == [9002]
+    assert project.alerts() == project.alerts() == ["eval_labeled"]
+
+
+def test_a_replaced_set_keeps_its_history_and_its_own_curve(project):
+    project.version("v1", kept=0.9, right=1)
+    assert project.alerts() == ["eval_saturated"]
+    project.freeze(number=2, days_old=400)
+    project.version("v2", kept=0.9, right=0.5)
+    assert [(v["version"], v["difference"]) for v in project.clean["versions"]] == [("v2", {})]
+    assert "over a year old" in project.clean["notices"][1]
+    assert project.alerts() == ["eval_old", "eval_saturated"]
+    old = project.client.get("/api/projects/1/eval/sets/1").json
+    assert (old["set"]["state"], old["versions"][0]["version"]) == ("archived", "v1")
+
+
+def test_the_routes_need_the_token_and_files_their_key(project, service):
+    with service.database.write() as connection:
+        evalsets.put_file(connection, 1, "abc", b"picture")
+    stranger, key = project.client.application.test_client(), sets.find_set(service, 1).key
+    for path in ("", "/sets/1/eval-set.json", "/files/wrong/abc.png"):
+        assert stranger.get(f"/api/projects/1/eval{path}").status_code == 401
+    assert stranger.get(f"/api/projects/1/eval/files/{key}/abc.png").data == b"picture"
+    paths = project.client.get("/api/openapi.json").json["paths"]
+    assert "/api/projects/{project_id}/eval" in paths
+
+
+def test_forgetting_a_project_deletes_its_sets(project, service):
+    with service.database.write() as connection:
+        assert len(evalsets.held_out_tasks(connection, 1)) == FRAMES
+        projects.delete(connection, 1)
+        assert (evalsets.every(connection), evalsets.held_out_tasks(connection, 1)) == ([], set())
+
+
+def test_the_offline_page_draws_both_curves_with_names_as_text(project, service, page, tmp_path):
+    project.version("v1", kept=0.4, right=0.5)
+    project.version("<b>v2&amp;", kept=0.8, right=0.5)
+    (tmp_path / "report.html").write_text(offline_page(project_report(service, 1)[0], "Generated"))
+    page.goto((tmp_path / "report.html").as_uri())
+    page.wait_for_selector("#eval-chart .point")
+    assert page.locator("#eval-chart .trace .point").count() == 4
+    assert page.locator("#eval-chart .xtick").all_text_contents() == ["v1", "<b>v2&amp;"]
+    assert "clean score is not" in page.inner_text("#eval")

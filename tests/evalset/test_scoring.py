@@ -1,0 +1,226 @@
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from label_studio_sdk.converter.brush import mask2rle
+from pycocotools import mask as coco_mask
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from benchmarks.eval import coco_files
+from headstart.errors import InputError
+from tests.support.build import annotation, box, prediction
+
+SIZE = {"original_width": 200, "original_height": 100}
+
+
+def reference(truth, results, kind="bbox"):
+    true = COCO()
+    true.dataset = copy.deepcopy(truth)
+    true.createIndex()
+    run = COCOeval(true, true.loadRes(copy.deepcopy(results)), kind)
+    run.evaluate()
+    run.accumulate()
+    run.summarize()
+    return run
+
+
+def dataset(*boxes, images=2):
+    return {
+        "images": [
+            {"id": n, "file_name": f"{n}.jpg", "width": 200, "height": 100}
+            for n in range(1, images + 1)
+        ],
+        "categories": [{"id": 0, "name": "car"}, {"id": 5, "name": "dog"}],
+        "annotations": [found | {"id": n} for n, found in enumerate(boxes)],
+    }
+
+
+def detection(bbox=(20, 10, 40, 20), image=1, category=0, **more):
+    return {"image_id": image, "category_id": category, "bbox": bbox, **more}
+
+
+def tasks(*frames, prefix="/data/upload/1/0a1b2c3d-"):
+    """Each frame is its true and its predicted results."""
+    return [
+        {
+            "id": n,
+            "data": {"image": f"{prefix}{n}.jpg", "camera": "north"},
+            "annotations": [annotation(n, true)],
+            "predictions": [prediction(n, predicted)],
+        }
+        for n, (true, predicted) in enumerate(frames, 1)
+    ]
+
+
+def result(type_, name="label", **value):
+    return {"type": type_, "from_name": name, "to_name": "image", "value": value, **SIZE}
+
+
+@pytest.mark.parametrize(("classes", "strays"), [(1, 130), (6, 5)])
+def test_map_equals_pycocotools(score, classes, strays):
+    truth, results = coco_files(40, classes, strays)
+    truth["images"].reverse()
+    truth["categories"].append({"id": 99, "name": "never seen"})
+    results.append(results[0] | {"category_id": 77})
+    found, expected = score(truth, results), reference(truth, results)
+    assert [found["map"], found["map50"]] == pytest.approx(expected.stats[:2], abs=1e-9)
+    first = next(row for row in found["by_class"] if row["class"] == "class 1")
+    assert first["map"] == pytest.approx(expected.eval["precision"][:, :, 0, 0, 2].mean())
+    assert bool(found["capped_images"]) == (strays > 100)
+    around = found["intervals"]["map"]
+    assert around["low"] < found["map"] < around["high"]
+
+
+def test_annotation_id_0_and_loose_fields_change_nothing(score):
+    truth = dataset(detection(area=None, segmentation=[], ignore=0))
+    truth |= {"info": {"year": "", "version": 1}, "licenses": [{"id": ""}]}
+    del truth["images"][0]["file_name"]
+    found = score(truth, [detection(image="1", score=0.9)])
+    assert (found["map"], found["map50"], found["f1"]) == pytest.approx((1, 1, 1))
+
+
+@pytest.mark.parametrize("truth", [dataset(detection()), tasks(([box()], []))])
+def test_no_detections_score_0(score, truth):
+    found = score(truth, [])
+    assert [found[name] for name in ("map", "map50", "precision", "recall", "f1")] == [0] * 5
+
+
+def test_with_no_true_region_there_is_no_map(score):
+    found = score(dataset(), [detection()])
+    assert (found["map"], found["precision"], found["predicted"]) == (None, 0, 1)
+
+
+def test_precision_and_recall_by_class(score):
+    crowd = detection((100, 0, 100, 100), iscrowd=1)
+    truth = dataset(detection(), detection(image=2), detection(image=2, category=5), crowd)
+    results = [
+        detection((22, 10, 40, 20), score=0.9),
+        detection(score=0.8),  # a second one on the same car
+        detection((150, 10, 20, 20), score=0.8),  # in the crowd
+        detection(image=2, category=5, score=0.2),
+    ]
+    found = score(truth, results)
+    assert (found["truth"], found["predicted"], found["correct"]) == (3, 3, 2)
+    assert [(c["class"], c["precision"], c["recall"]) for c in found["by_class"]] == [
+        ("car", 0.5, 0.5),
+        ("dog", 1, 1),
+    ]
+    sure = score(truth, results, "--confidence-threshold", 0.5)
+    assert (sure["f1"], sure["map"]) == (0.4, found["map"])
+
+
+def test_the_cap_is_named_and_can_be_raised(score):
+    crowded = [detection((n % 15 * 12, n // 15 * 10, 10, 8), score=0.9) for n in range(150)]
+    capped, whole = (score(dataset(*crowded), crowded, *o) for o in ((), ("--max-detections", 300)))
+    assert capped["map"] == pytest.approx(67 / 101)
+    assert "--max-detections" in capped["notices"][0]
+    assert (whole["map"], whole["capped_images"], whole["notices"]) == (pytest.approx(1), 0, [])
+
+
+def test_masks_equal_pycocotools(score):
+    truth, results = coco_files(10, 2, 1)
+    for found in truth["annotations"] + results:
+        x, y, width, height = found["bbox"]
+        found["segmentation"] = [[x, y, x + width, y, x, y + height]]
+    for found in results:
+        encoded = coco_mask.frPyObjects(found["segmentation"], 640, 640)[0]
+        found["segmentation"] = encoded | {"counts": encoded["counts"].decode()}
+        del found["bbox"]
+    found = score(truth, results)
+    assert found["mask_map"] == pytest.approx(reference(truth, results, "segm").stats[0], abs=1e-9)
+    assert found["map"] == pytest.approx(reference(truth, results).stats[0], abs=1e-9)
+
+
+def test_both_formats_give_the_same_scores(score):
+    in_percent = tasks(
+        ([box(**SIZE)], [box(x=12, score=0.9), box(x=60, label="dog", score=0.5)]),
+        ([box(label="dog", **SIZE)], [box(label="dog", score=0.4)]),
+    )
+    truth = dataset(detection(), detection(image=2, category=5))
+    results = dataset(
+        detection((24, 10, 40, 20), score=0.9),
+        detection((120, 10, 40, 20), category=5, score=0.5),
+        detection(image=2, category=5, score=0.4),
+    )
+    for true in (truth, in_percent):
+        for predicted in (results, in_percent):
+            found = score(true, predicted)
+            assert (found["map"], found["map50"], found["f1"]) == pytest.approx((0.6, 0.75, 0.8))
+
+
+def test_tasks_are_paired_by_their_image_and_not_by_their_id(score):
+    frames = ([box()], [box()]), ([box(x=50)], [box(x=50)])
+    elsewhere = tasks(*frames, prefix="s3://bucket/")
+    elsewhere[0]["id"], elsewhere[1]["id"] = 2, 1
+    assert score(tasks(*frames), elsewhere)["f1"] == 1
+    assert score(tasks(*frames), [prediction(9, [box(x=50)], task=2)])["recall"] == 0.5
+
+
+def test_brush_masks_are_compared_pixel_by_pixel(score):
+    def brush(left):
+        painted = np.zeros((100, 200), np.uint8)
+        painted[10:20, left : left + 9] = 255
+        return result("brushlabels", format="rle", rle=mask2rle(painted), brushlabels=["car"])
+
+    found = score(*[tasks(([brush(50)], [brush(52)]))] * 2)  # they overlap by 7/11
+    assert (found["mask_map"], found["map"], found["f1"]) == pytest.approx((0.3, 0.3, 1))
+
+
+def test_keypoints_get_a_pixel_error_and_choices_an_accuracy(score):
+    def frame(x, choice):
+        point = result("keypointlabels", x=x, y=50, keypointlabels=["tip"])
+        return [point, result("choices", "state", choices=[choice])]
+
+    both = tasks((frame(10, "ok"), frame(11, "ok")), (frame(10, "ok"), frame(15, "torn")))
+    found = score(both, both)
+    assert (found["pixel_error"], found["accuracy"], found["f1"]) == pytest.approx((6, 0.5, 0.5))
+    assert found["map"] is None
+    true, guessed = detection(keypoints=[5, 5, 2, 0, 0, 0]), detection(keypoints=[8, 9, 1, 7, 7, 1])
+    assert score(dataset(true), [guessed])["pixel_error"] == 5
+
+
+def test_the_paired_difference_tells_a_gain_from_noise(score):
+    truth, results = coco_files(100, 3, 1)
+
+    def change(old, new):
+        Path("old.json").write_text(json.dumps(old))
+        return score(truth, new, "--baseline", "old.json")["difference"]["map"]
+
+    assert change(results, results) == {"change": 0, "low": 0, "high": 0}
+    noise = change(results[::2], results[1::2])
+    assert noise["low"] < 0 < noise["high"]
+    assert change([r for n, r in enumerate(results) if n % 20], results)["low"] > 0
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "message"),
+    [
+        (dataset(detection()), [detection(image=9)], "image 9"),
+        (dataset(detection()), [detection((1, 2, 3))], "bbox of four numbers"),
+        (dataset(detection()), [detection(None)], "bbox of four numbers"),
+        (dataset(detection()), [detection((0.1, 0.1, 0.2, 0.2))], "in pixels"),
+        ([detection()], dataset(detection()), "swapped"),
+        (dataset(images=0), [], "no images"),
+        (tasks(([box()], [])), [detection()], "only ids"),
+        (tasks(([box()], [])), tasks(([], []), prefix="other-"), "No image"),
+        (tasks(([box()], [])), [{"id": 1, "predictions": [4]}], "only the ids"),
+        (
+            tasks(([box()], [])),
+            [{"id": 1, "predictions": [prediction(1, [], v) for v in "ab"]}],
+            "--model-version",
+        ),
+    ],
+)
+def test_bad_input_names_its_cause(score, truth, predictions, message):
+    with pytest.raises(InputError, match=message):
+        score(truth, predictions)
+
+
+def test_the_terminal_shows_the_scores(score, run):
+    score(dataset(detection(), detection(image=2)), [detection()])
+    shown = run("score", "--truth", "truth.json", "--predictions", "predictions.json")
+    assert "66.7%" in shown
+    assert "car" in shown
