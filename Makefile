@@ -25,7 +25,7 @@ bench: .venv/installed-bench label-studio
 	$(BIN)/python -m benchmarks $(BENCH)
 
 # For the tests on real parts. Each needs an environment of its own.
-label-studio: .label-studio/installed
+label-studio: .label-studio/installed .ml-backend/installed
 
 requirements: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -51,4 +51,10 @@ $(BIN)/uv:
 .label-studio/installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .label-studio
 	$(INSTALL) .label-studio/bin/python label-studio==$(LABEL_STUDIO_VERSION)
+	@touch $@
+
+# label-studio-ml imports redis and rq, but does not ask for them.
+.ml-backend/installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .ml-backend
+	$(INSTALL) .ml-backend/bin/python label-studio-ml==$(ML_BACKEND_VERSION) redis rq
 	@touch $@

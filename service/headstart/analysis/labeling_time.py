@@ -36,6 +36,11 @@ class LabelingTime(Struct):
     idle_tabs: int
     measured: MeasuredTime | None
     estimate_disagrees: bool  # it lies outside the measured interval
+    by_experiment: bool = False  # the by-hand images are the gateway's blind sample
+
+    @property
+    def go_by_measurement(self) -> bool:
+        return self.estimate_disagrees or self.by_experiment
 
 
 class Times(NamedTuple):
@@ -58,13 +63,22 @@ def by_hand(images: Table) -> Bools:
     return found
 
 
+def idle_limit(lead_times: Floats) -> float:
+    """A time above this is a tab that was left open."""
+    known = lead_times[~np.isnan(lead_times)]
+    return max(IDLE_SECONDS, IDLE_TIMES_MEDIAN * float(np.median(known)) if len(known) else 0)
+
+
 def working_times(lead_times: Floats) -> Times:
     """The known times, with tabs that were left open set aside."""
     known = lead_times[~np.isnan(lead_times)]
-    if not len(known):
-        return Times(known, 0)
-    idle = known > max(IDLE_SECONDS, IDLE_TIMES_MEDIAN * float(np.median(known)))
+    idle = known > idle_limit(known)
     return Times(known[~idle], int(idle.sum()))
+
+
+def student(freedom: float) -> float:
+    """The 97.5% point of Student's t by its series, which is within 0.001 from 4 degrees on."""
+    return float(np.polyval([1.5895, 2.5558, 2.8225, 2.37227, 1.959964], 1 / freedom))
 
 
 def difference_of_means(a: Floats, b: Floats) -> tuple[float, float]:
@@ -74,9 +88,7 @@ def difference_of_means(a: Floats, b: Floats) -> tuple[float, float]:
     if not spread:
         return difference, 0.0
     freedom = spread**2 / (spread_a**2 / (len(a) - 1) + spread_b**2 / (len(b) - 1))
-    # The 97.5% point of Student's t by its series, which is within 0.001 from 4 degrees on.
-    student = np.polyval([1.5895, 2.5558, 2.8225, 2.37227, 1.959964], 1 / freedom)
-    return difference, float(student * np.sqrt(spread))
+    return difference, float(student(freedom) * np.sqrt(spread))
 
 
 def labeling_time(
@@ -84,7 +96,6 @@ def labeling_time(
 ) -> LabelingTime | None:
     if score is None or not len(unaided.seconds):
         return None
-    each = float(unaided.seconds.mean())
     on_images = compared if remaining is None else remaining
     measured = None
     if min(len(unaided.seconds), len(prelabeled.seconds)) >= FEWEST_TO_MEASURE:
@@ -98,15 +109,33 @@ def labeling_time(
             images=len(prelabeled.seconds),
             idle_tabs=prelabeled.idle_tabs,
         )
+    by_hand_time = float(unaided.seconds.mean()), len(unaided.seconds), unaided.idle_tabs
+    return estimated(*by_hand_time, measured, score, compared, remaining)
+
+
+def estimated(
+    each: float,
+    images: int,
+    idle_tabs: int,
+    measured: MeasuredTime | None,
+    score: float,
+    compared: int,
+    remaining: int | None,
+    *,
+    by_experiment: bool = False,
+) -> LabelingTime:
+    """`each` is the mean time of the by-hand `images`."""
+    on_images = compared if remaining is None else remaining
     return LabelingTime(
         by_hand_seconds=each,
         with_prelabels_seconds=each * (1 - score),
         saved_seconds=each * score * on_images,
         on_images=on_images,
         on_remaining=remaining is not None,
-        by_hand_images=len(unaided.seconds),
-        idle_tabs=unaided.idle_tabs,
+        by_hand_images=images,
+        idle_tabs=idle_tabs,
         measured=measured,
         estimate_disagrees=measured is not None
         and not measured.low - 1e-9 <= each * score <= measured.high + 1e-9,
+        by_experiment=by_experiment,
     )

@@ -17,6 +17,7 @@ from headstart.analysis.confidence.inter import Inter, find_inter
 from headstart.analysis.confidence.section import Confidence, Reselect, confidence_section
 from headstart.analysis.confidence.subjects import judge
 from headstart.analysis.counts import Level, credit_and_total, level_of
+from headstart.analysis.experiment import Experiment, as_baseline, describe_anchoring
 from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.scored import Status, Topic
@@ -70,6 +71,7 @@ class Report(Struct, kw_only=True):
     most_corrected: list[breakdowns.CorrectedImage]
     confidence: Confidence
     eval: CleanScore | None
+    experiment: Experiment | None = None
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     filters: Filters
@@ -81,13 +83,14 @@ class Source:
     """What a report needs to know besides the scored annotations."""
 
     draw: Callable[[int], list[Panel]]  # by row of the images table
-    reselect: Reselect = None  # type: ignore[assignment]
+    reselect: Reselect
     project: Project | None = None
     remaining: int | None = None
     baseline: Table | None = None  # images of another export or project, for the by-hand time
     model_version: str | None = None
     notices: tuple[str, ...] = ()
     clean_score: CleanScore | None = None
+    experiment: Experiment | None = None
 
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
@@ -101,6 +104,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
     link = partial(task_url, source.project)
     dropped = int(counts[:, Outcome.DROPPED].sum())
+    anchoring = source.experiment.anchoring if source.experiment else None
 
     if summary.score is None:
         judged = verdict.not_scored(
@@ -114,7 +118,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             from_file=source.project is None,
         )
     else:
-        judged = verdict.scored(summary, time, trend, verdict.noun(by_kind))
+        judged = verdict.scored(summary, time, trend, verdict.noun(by_kind), verdict.unit(by_kind))
 
     report = Report(
         report_id="",
@@ -126,7 +130,12 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         left_out=left_out,
         unreadable=_unreadable(selection),
         unscored_results=dict(sorted(unscored.items())),
-        notices=[*source.notices, *verdict.notices(summary, left_out, source.project is None)],
+        notices=[
+            *source.notices,
+            *verdict.notices(summary, left_out, source.project is None),
+            *verdict.size_notices(selection),
+            *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
+        ],
         time=time,
         trend=trend,
         newest_session=session,
@@ -141,6 +150,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         most_corrected=breakdowns.most_corrected(selection, source.draw, link),
         confidence=confidence_section(selection, settings, source.reselect, link),
         eval=source.clean_score,
+        experiment=source.experiment,
         last_activity=last_activity(scored.images),
         model_version=source.model_version,
         filters=selection.filters,
@@ -201,6 +211,10 @@ def _time(
 ) -> LabelingTime | None:
     if selection.filters.label is not None:
         return None  # a labeler's clock runs per image, not per class
+    remaining = source.remaining if settings.remaining is None else settings.remaining
+    saved = source.experiment.time if source.experiment else None
+    if saved and saved.enough and summary.score is not None:
+        return as_baseline(saved, summary.score, summary.images, remaining)
     baseline = selection.scored.images if source.baseline is None else source.baseline
     unaided = by_hand(baseline)
     if selection.filters.labeler is not None:
@@ -214,5 +228,5 @@ def _time(
         working_times(selection.column("lead_time")[prelabeled]),
         summary.score,
         summary.images,
-        source.remaining if settings.remaining is None else settings.remaining,
+        remaining,
     )

@@ -10,6 +10,7 @@ from headstart.cli.connect import connect, forget
 from headstart.cli.demo import demo
 from headstart.cli.doctor import doctor
 from headstart.cli.eval import eval_
+from headstart.cli.gateway import disconnect
 from headstart.cli.prune import prune
 from headstart.cli.report import report
 from headstart.cli.score import score
@@ -19,7 +20,7 @@ from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
-_USING = (alerts, connect, demo, eval_, forget, login, prune, report, score, settings)
+_USING = (alerts, connect, demo, disconnect, eval_, forget, login, prune, report, score, settings)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 
 

@@ -4,6 +4,7 @@ import time
 import click
 
 from headstart.cli import options as shared
+from headstart.cli.gateway import connect_gateway
 from headstart.cli.upkeep import show_progress
 from headstart.errors import InputError
 from headstart.text import printable
@@ -11,14 +12,27 @@ from headstart.text import printable
 
 @click.command()
 @shared.project_argument
-def connect(project_id: int) -> None:
+@click.option(
+    "--ml-backend",
+    metavar="URL",
+    help="Make Headstart the project's ML backend, and forward to the one at URL.",
+)
+@click.option(
+    "--blind-share",
+    type=float,
+    metavar="SHARE",
+    help="The share of tasks whose prelabels the gateway withholds. At first 0.05; 0 to 1.",
+)
+def connect(project_id: int, ml_backend: str | None, blind_share: float | None) -> None:
     """Register the webhook, and score the project's past work. Safe to repeat.
 
-    Needs LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY. The webhook is the only change to the project.
+    Needs LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY. Without --ml-backend, the webhook is the only
+    change to the project. With it, `headstart serve` must be running.
 
     \b
-    Example:
+    Examples:
       headstart connect 7
+      headstart connect 7 --ml-backend http://localhost:9090 --blind-share 0.1
     """
     from headstart.cli.terminal import print_report
     from headstart.pipeline import connecting
@@ -26,7 +40,10 @@ def connect(project_id: int) -> None:
     from headstart.pipeline.service import Service
 
     service, started = Service(), time.time()
-    connecting.connect(service, project_id)
+    if ml_backend is None and blind_share is None:
+        connecting.connect(service, project_id)
+    else:
+        connect_gateway(service, project_id, ml_backend, blind_share)
     click.echo(f"Label Studio sends this project's changes to {connecting.webhook_url(service)}")
     show_progress("Scoring past work", connecting.backfill(service, project_id, started))
     report, _ = project_report(service, project_id)
@@ -43,12 +60,13 @@ def connect(project_id: int) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @click.option("--keep-webhook", is_flag=True, help="Do not call Label Studio, as when it is gone.")
 def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
-    """Delete a project's history here, and remove its webhook. Its tasks are not touched.
+    """Delete a project's history here, and remove its webhook and gateway. Its tasks stay.
 
     \b
     Example:
       headstart forget 7
     """
+    from headstart.gateway.connecting import disconnect
     from headstart.pipeline import connecting
     from headstart.pipeline.service import Service
 
@@ -61,5 +79,7 @@ def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
         raise InputError(f"{question} There is no terminal to ask in, so pass --yes.")
     if not yes:
         click.confirm(question, abort=True)
+    if not keep_webhook:
+        disconnect(service, project_id)
     connecting.forget(service, project_id, keep_webhook=keep_webhook)
     click.echo(f"Project {project_id} is forgotten.")

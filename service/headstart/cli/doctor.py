@@ -11,8 +11,8 @@ from headstart.text import counted, printable
 def doctor(project_id: int | None, as_json: bool) -> None:
     """Check the set-up, and say how to mend each fault. Exits with 1 if there is one.
 
-    Checks the database, the service, Redis and a worker, Label Studio's token, and the webhook
-    and prelabel settings of every connected project, or of the one named.
+    Checks the database, the service, Redis and a worker, Label Studio's token, and the webhook,
+    prelabel settings and gateway of every connected project, or of the one named.
 
     \b
     Example:
@@ -20,7 +20,7 @@ def doctor(project_id: int | None, as_json: bool) -> None:
     """
     from headstart.cli.output import print_json
     from headstart.environment import Environment
-    from headstart.pipeline.doctor import examine
+    from headstart.gateway.checks import examine
 
     findings = []
     for finding in examine(Environment(), project_id):

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from headstart.analysis.counts import OUTCOMES
+from headstart.analysis.experiment import describe_anchoring, describe_time
 from headstart.analysis.report import Report
 from headstart.text import duration, percent, printable
 
@@ -37,6 +38,8 @@ def print_report(report: Report, title: str) -> None:
         say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
     for line in _details(report):
         say(line)
+    if report.eval:
+        say(f"Eval set: {report.eval.words.title}. {report.eval.words.evidence}")
     for notice in report.notices:
         say(f"Note: {notice}", "yellow")
 
@@ -61,6 +64,15 @@ def _details(report: Report) -> list[str]:
         if time.measured:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"
         lines.append(f"{line}.")
+    if experiment := report.experiment:
+        line = describe_time(experiment.time) if experiment.time else "Too few images so far."
+        if more := experiment.more_blind_images:
+            line += (
+                f" A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
+            )
+        lines.append(f"Blind sample: {line}")
+        if experiment.anchoring and not experiment.anchoring.clear:  # a clear one is a notice
+            lines.append(f"Anchoring: {describe_anchoring(experiment.anchoring)}")
     confidence = report.confidence
     if (curve := confidence.regions).auc is not None:
         t2 = "none yet" if curve.suggested_t2 is None else curve.suggested_t2

@@ -15,7 +15,8 @@ from headstart.labelstudio.tasks import Task
 from headstart.labelstudio.webhooks import read_hint
 from headstart.pipeline.service import Service
 from headstart.pipeline.sweep import checked_info, sweep_of
-from headstart.store import inbox, projects, scores, tasks
+from headstart.pipeline.trials import History
+from headstart.store import gateway, inbox, projects, scores, tasks
 from headstart.store.projects import StoredProject
 from headstart.text import printable
 
@@ -72,20 +73,25 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     fetched = {listed.id: task for listed, task in found}
     with service.database.read() as connection:
         stored = tasks.regions(connection, project_id, ids)
+        history = History(connection, project_id, [listed for listed, _ in found])
     hinted = {entry.task_id for entry in entries if entry.hint}
     if at_stake := sorted((stored.keys() | hinted) - fetched.keys()):
         _confirm_gone(service, project, at_stake)
     _remind(fetched, stored, entries)
+    history.add_served(fetched)
 
     images = read_images(fetched.values(), reading_of(project))
     regions = [(i.task.id or 0, i.annotation.id or 0, memory.memorize(i)) for i in images]
     measured = measure_images(images)
     rows = scores.pack(project_id, measured)
+    trials = history.trials(images, reading_of(project))
     with service.database.write() as connection:
         tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
         scores.replace(connection, project_id, ids, rows, measured.names)
+        gateway.replace_trials(connection, project_id, ids, trials)
+        gateway.remove_tasks(connection, project_id, ids - fetched.keys())
         inbox.remove(connection, [entry.id for entry in entries])
         pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND
         projects.note_scored(connection, project_id, len(ids), time.time() + pause)

@@ -17,6 +17,7 @@ from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import compare
 from headstart.pipeline.batch import reading_of
 from headstart.pipeline.clean_score import clean_score
+from headstart.pipeline.experiment import experiment_of
 from headstart.pipeline.service import Service
 from headstart.pipeline.status import sync_notices
 from headstart.scoring.arrays import Table
@@ -71,6 +72,7 @@ def project_report(
         baseline=baseline,
         notices=tuple(notices),
         clean_score=clean_score(service, project_id, selection),
+        experiment=experiment_of(service, project_id, selection, settings.thresholds),
     )
     return build_report(selection, settings, source), selection
 

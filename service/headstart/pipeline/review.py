@@ -8,6 +8,7 @@ from headstart.analysis.report import trend_of
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend_changes import Announced, follow
 from headstart.pipeline.alerts import new_alert, store_alert
+from headstart.pipeline.experiment import experiment_of, review_experiment
 from headstart.pipeline.reports import describe, selection_of, settings_of
 from headstart.pipeline.service import Service
 from headstart.pipeline.sweep import sweep_of
@@ -25,7 +26,11 @@ def review(service: Service, project_id: int) -> None:
     # Half a backfill would announce states that are long past.
     caught_up = not behind and sweep_of(project).since is not None
     if caught_up:
-        _review_trend(service, project, selection_of(service, project, settings_of(project)))
+        settings = settings_of(project)
+        selection = selection_of(service, project, settings)
+        _review_trend(service, project, selection)
+        if experiment := experiment_of(service, project_id, selection, settings.thresholds):
+            review_experiment(service, describe(service, project), experiment)
     with service.database.write() as connection:
         projects.update(connection, project_id, review_at=None if caught_up else time.time() + 1)
 

@@ -31,7 +31,7 @@ routes = Blueprint("access", __name__)
 
 class Sessions(SecureCookieSessionInterface):
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        if request.path == "/webhook":
+        if request.path.startswith(("/webhook", "/ml/")):
             return None  # it has no use for one, and a labeler is waiting
         # So a new token logs everyone out.
         app.secret_key = keys.derive(context().secrets.token, "session")
@@ -71,7 +71,7 @@ def _bears(secret: str) -> bool:
 
 
 def wants_page() -> bool:
-    return not request.path.startswith(("/api/", "/webhook")) and (
+    return not request.path.startswith(("/api/", "/webhook", "/ml/")) and (
         request.path == "/" or "text/html" in request.headers.get("Accept", "")
     )
 

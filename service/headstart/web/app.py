@@ -10,10 +10,11 @@ from flask import Flask, Response
 from werkzeug.exceptions import HTTPException
 
 from headstart.errors import HeadstartError
+from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.pipeline.intake import Intake
 from headstart.pipeline.service import Service
-from headstart.web import access, api, evalset, hooks, monitoring, pages
+from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page
 
 log = logging.getLogger(__name__)
@@ -29,12 +30,11 @@ _HEADERS = {
 }
 
 
-def create_app(service: Service, wake: Callable[[], None]) -> Flask:
+def create_app(service: Service, wake: Callable[[], None], relay: Relay | None = None) -> Flask:
     """`wake` is called after a webhook has been stored."""
     public = urlsplit(service.environment.address("HEADSTART_PUBLIC_URL") or "")
-    app = Flask(__name__, static_folder=None)
+    app = bare_app(relay or Relay(service.environment))
     app.config.update(
-        MAX_CONTENT_LENGTH=LARGEST_BODY,
         # Cookies ignore ports, so two services on one host need two names.
         SESSION_COOKIE_NAME=f"headstart_{service.installation}",
         SESSION_COOKIE_SAMESITE="Lax",
@@ -47,10 +47,19 @@ def create_app(service: Service, wake: Callable[[], None]) -> Flask:
     app.session_interface = access.Sessions()
     for module in (access, hooks, monitoring, api, pages, evalset):
         app.register_blueprint(module.routes)
+    return app
+
+
+def bare_app(relay: Relay) -> Flask:
+    """The part that needs no database. It has no guard yet."""
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
+    app.extensions["gateway"] = relay
+    app.register_blueprint(gateway.routes)
     app.register_error_handler(Exception, _explain)
     app.after_request(_add_headers)
-    if public.path:
-        app.wsgi_app = _mounted(app.wsgi_app, public.path)  # type: ignore[method-assign]
+    if prefix := urlsplit(relay.environment.address("HEADSTART_PUBLIC_URL") or "").path:
+        app.wsgi_app = _mounted(app.wsgi_app, prefix)  # type: ignore[method-assign]
     return app
 
 
@@ -68,8 +77,8 @@ def _explain(error: Exception) -> Response:
 
 
 def _add_headers(response: Response) -> Response:
-    for name, value in _HEADERS.items():
-        response.headers.setdefault(name, value)
+    own = {name for name, _ in response.headers}
+    response.headers.extend([header for header in _HEADERS.items() if header[0] not in own])
     return response
 
 

@@ -11,13 +11,18 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
-from headstart.errors import InputError
+from headstart.environment import Environment
+from headstart.errors import InputError, UnavailableError
 from headstart.evalset.background import start_evaluator
+from headstart.gateway.relay import THREADS as GATEWAY_THREADS
+from headstart.gateway.relay import Relay
+from headstart.labelstudio.client import LabelStudio
 from headstart.logs import start_logging
 from headstart.pipeline.doctor import check_settings
 from headstart.pipeline.queue import start_background
 from headstart.pipeline.service import Service
 from headstart.web.app import create_app
+from headstart.web.standby import Standby
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +33,17 @@ STOP_SECONDS = 3
 def serve(host: str, port: int, processes: int) -> None:
     start_logging()
     address = _free_address(host, port)
-    service = Service()
-    _check_settings(service)
+    environment = Environment()
+    _check_settings(environment)
     reachable = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
         host, f"[{host}]" if ":" in host else host
     )
-    service.note_listening(f"http://{reachable}:{port}")
-    log.info("Serving at %s. `headstart login` prints a link that lets you in.", service.public_url)
-    service.database.close()
+    try:
+        _announce(Service(environment), f"http://{reachable}:{port}")
+    except UnavailableError as error:
+        if not Relay(environment).rules:
+            raise
+        log.warning("%s Until it can, only the gateway is served.", error)
     Granian(
         f"{__name__}:load",
         factory=True,
@@ -43,7 +51,7 @@ def serve(host: str, port: int, processes: int) -> None:
         port=port,
         interface=Interfaces.WSGI,
         workers=processes,
-        blocking_threads=THREADS,
+        blocking_threads=THREADS + GATEWAY_THREADS,  # each is started when first needed
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=STOP_SECONDS,
@@ -52,21 +60,36 @@ def serve(host: str, port: int, processes: int) -> None:
     ).serve()
 
 
-def load() -> Flask:
+def load() -> Flask | Standby:
     """Runs in each web process."""
     start_logging()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    service = Service()
+    relay = Relay(Environment()).start()
+    try:
+        return _start(relay)
+    except UnavailableError:
+        return Standby(relay, lambda: _start(relay))
+
+
+def _start(relay: Relay) -> Flask:
+    service = Service(relay.environment)
+    service.installation  # noqa: B018 - a first write, so that no thread starts unless all can
+    relay.follow(service.database)
     start_evaluator(service)
-    return create_app(service, start_background(service).wake)
+    return create_app(service, start_background(service).wake, relay)
 
 
-def _check_settings(service: Service) -> None:
+def _announce(service: Service, url: str) -> None:
+    service.note_listening(url)
+    log.info("Serving at %s. `headstart login` prints a link that lets you in.", service.public_url)
+    service.database.close()
+
+
+def _check_settings(environment: Environment) -> None:
     """Here a mistake is one line. In a web process it would be a crash loop."""
-    environment = service.environment
     check_settings(environment)
     if environment.get("LABEL_STUDIO_URL") and environment.get("LABEL_STUDIO_API_KEY"):
-        log.info("Reading from %s", service.label_studio.url)
+        log.info("Reading from %s", LabelStudio.from_environment(environment).url)
     else:
         log.warning("Nothing is scored until LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY are set.")
 

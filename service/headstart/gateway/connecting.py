@@ -1,0 +1,261 @@
+"""Puts the gateway between a project and its ML backend, and takes it out again.
+
+What the project was like is stored before anything changes, and each step starts from what
+Label Studio has now. So after a crash at any point, either command finishes the job.
+"""
+
+import secrets
+import time
+
+import msgspec
+from msgspec.structs import replace
+
+from headstart.errors import HeadstartError, InputError, UnavailableError
+from headstart.gateway.address import backend_address, backend_login, check_backend
+from headstart.gateway.relay import FOLLOW_SECONDS
+from headstart.gateway.rules import USER
+from headstart.labelstudio import attaching, reads, webhooks
+from headstart.labelstudio.attaching import Attached, bare, hook_url
+from headstart.labelstudio.client import LabelStudioError
+from headstart.labelstudio.webhooks import Webhook
+from headstart.pipeline import connecting
+from headstart.pipeline.clean_score import refuse_eval_project
+from headstart.pipeline.service import Service
+from headstart.store import gateway
+from headstart.store.gateway import Before, Route
+
+DEFAULT_BLIND_SHARE = 0.05
+TRIES = 3  # of registering, while the web processes may not have read the route yet
+
+
+def gateway_url(service: Service, project_id: int) -> str:
+    return f"{service.internal_url}/ml/{project_id}"
+
+
+def route_of(service: Service, project_id: int) -> Route | None:
+    with service.database.read() as connection:
+        return gateway.get(connection, project_id)
+
+
+def connect(service: Service, project_id: int, url: str | None, blind_share: float | None) -> Route:
+    """Also connects the project for scoring. What is not given stays as it is."""
+    if blind_share is not None and not 0 <= blind_share <= 1:
+        raise InputError(f"--blind-share must be from 0 to 1, such as 0.05, not {blind_share}.")
+    with service.database.lock(f"gateway-{project_id}", wait=True):
+        known = route_of(service, project_id)
+        route = _plan(service, project_id, known, url)
+        if blind_share is not None:
+            route = replace(route, blind_share=blind_share)
+        _store(service, project_id, route)
+        try:
+            _attach(service, project_id, route)
+            connecting.connect(service, project_id)
+        except BaseException as error:
+            if known:
+                _store(service, project_id, replace(known, before=route.before))
+            else:
+                _undo(service, project_id, route, error)
+            raise
+    return route
+
+
+def disconnect(service: Service, project_id: int) -> Route | None:
+    """The route that was removed, if there was one."""
+    with service.database.lock(f"gateway-{project_id}", wait=True):
+        if route := route_of(service, project_id):
+            _restore(service, project_id, route)
+    return route
+
+
+def training_hooks(service: Service, project_id: int, *backend_urls: str | None) -> list[Webhook]:
+    wanted = {hook_url(bare(url)) for url in backend_urls if url}
+    found = webhooks.list_webhooks(service.label_studio, project_id)
+    return [hook for hook in found if bare(hook.url) in wanted]
+
+
+def _plan(service: Service, project_id: int, known: Route | None, given: str | None) -> Route:
+    """Changes nothing."""
+    if given is None and known:
+        given = known.url
+    if given is None:
+        raise InputError("--blind-share needs the gateway. Add --ml-backend URL.")
+    url, own = backend_address(given), bare(gateway_url(service, project_id))
+    if url.startswith((own.rpartition("/")[0] + "/", f"{service.public_url}/ml/")):
+        raise InputError("--ml-backend must be your model's address, not the gateway's.")
+    info = reads.project_info(service.label_studio, project_id)
+    refuse_eval_project(service, info)
+    if known and known.before.identity != info.created_at:
+        raise InputError(
+            f"The gateway is that of an earlier project {project_id}. Run `headstart forget "
+            f"{project_id}` first."
+        )
+    backends = attaching.attached_backends(service.label_studio, project_id)
+    if len(backends) > 1:
+        raise InputError(
+            f"Project {project_id} has {len(backends)} ML backends, and only one prelabels. "
+            "Remove all but one under Settings > Model in Label Studio."
+        )
+    direct = next((b for b in backends if not _is_ours(b, project_id)), None)
+    login = backend_login(service.environment, project_id, given, direct)
+    login = login or (known.login if known and known.url == url else None)
+    if direct and direct.user and direct.user != (login and login[0]):
+        raise InputError(
+            f"The project's ML backend logs in as {direct.user}, with a password that Label Studio "
+            f"does not give out. Set HEADSTART_BACKEND_PASSWORD_{project_id} to it."
+        )
+    check_backend(project_id, url, login)
+
+    hooks = training_hooks(service, project_id, url, direct.url if direct else None)
+    hooks.sort(key=lambda hook: not hook.is_active)
+    if known:
+        before = known.before
+    else:
+        connected = bool(connecting.own_webhooks(service, project_id))
+        before = Before(info.created_at, info.model_version or "", None, None, [], connected)
+    if direct:
+        before = replace(
+            before, backend_url=direct.url, backend_login=login if direct.user else None
+        )
+    saved = {hook["id"] for hook in before.training_hooks}
+    more = [msgspec.to_builtins(hook) for hook in hooks if hook.id not in saved]
+    before = replace(before, training_hooks=before.training_hooks + more)
+    its_own = (
+        text
+        for hook in before.training_hooks
+        for name, text in (hook["headers"] or {}).items()
+        if name.lower() == "authorization"
+    )
+    return Route(
+        url=url,
+        login=login,
+        hook_authorization=next(its_own, None),
+        password=known.password if known else secrets.token_hex(32),
+        blind_share=known.blind_share if known else DEFAULT_BLIND_SHARE,
+        salt=service.installation,  # the same tasks are blind after connecting again
+        before=before,
+    )
+
+
+def _is_ours(backend: Attached, project_id: int) -> bool:
+    """Also once Headstart's address has changed."""
+    return backend.user == USER and bare(backend.url).endswith(f"/ml/{project_id}")
+
+
+def _store(service: Service, project_id: int, route: Route | None) -> None:
+    with service.database.write() as connection:
+        gateway.put(connection, project_id, route)
+
+
+def _attach(service: Service, project_id: int, route: Route) -> None:
+    api, url = service.label_studio, gateway_url(service, project_id)
+    old = next(iter(attaching.attached_backends(api, project_id)), None)
+    backend = _register(service, project_id, old, route)
+
+    # One webhook changes its address in one step, so that no event comes twice or not at all.
+    # The user's own is first in line, since it may be for some actions only.
+    saved = [hook["id"] for hook in route.before.training_hooks]
+    ours = training_hooks(service, project_id, url, old.url if old else None)
+    found = {hook.id: hook for hook in webhooks.list_webhooks(api, project_id)}
+    hooks = [found[id_] for id_ in saved if id_ in found] + [h for h in ours if h.id not in saved]
+    secret = service.environment.secrets().webhook
+    for spare in hooks[1:]:
+        if spare.id in saved:
+            attaching.change_hook(api, spare, is_active=False)
+        else:
+            webhooks.remove(api, spare)
+    if hooks:
+        headers = webhooks.signed(hooks[0], secret)
+        attaching.change_hook(api, hooks[0], url=hook_url(url), headers=headers)
+    else:
+        attaching.add_hook(api, project_id, hook_url(url), webhooks.signed(None, secret))
+
+    info = reads.project_info(api, project_id)
+    if info.show_collab_predictions and backend.title and info.model_version != backend.title:
+        attaching.choose_version(api, project_id, backend.title)
+
+
+def _register(service: Service, project_id: int, old: Attached | None, route: Route) -> Attached:
+    url, login = gateway_url(service, project_id), (USER, route.password)
+    for _ in range(TRIES):
+        time.sleep(2 * FOLLOW_SECONDS)
+        try:
+            return attaching.point_backend(service.label_studio, project_id, old, url, login)
+        except LabelStudioError as error:
+            if "reserved network address" in str(error):
+                raise InputError(
+                    f"Label Studio refuses an ML backend at the local address {url}. Start it with "
+                    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false."
+                ) from None
+            if error.status != 400:
+                raise
+            refusal = str(error)
+    if "Successfully connected" in refusal:
+        raise InputError(f"The ML backend at {route.url} fails at /setup. Its log has the cause.")
+    raise InputError(
+        f"Label Studio gets no answer from the gateway at {url}. Check that `headstart serve` "
+        "runs, and that HEADSTART_INTERNAL_URL is an address that Label Studio can reach."
+    )
+
+
+def _undo(service: Service, project_id: int, route: Route, cause: BaseException) -> None:
+    try:
+        _restore(service, project_id, route)
+    except HeadstartError:
+        raise UnavailableError(
+            f"{cause} The project may be half changed: run this again to finish, or `headstart "
+            f"disconnect {project_id}` to put it back."
+        ) from None
+
+
+def _restore(service: Service, project_id: int, route: Route) -> None:
+    try:
+        identity = reads.project_info(service.label_studio, project_id).created_at
+    except LabelStudioError as error:
+        if error.status != 404:
+            raise
+        identity = None
+    if identity == route.before.identity:  # else the project is gone, and its backend with it
+        _put_back(service, project_id, route.before)
+    _store(service, project_id, None)
+
+
+def _put_back(service: Service, project_id: int, before: Before) -> None:
+    api = service.label_studio
+    ours = [b for b in attaching.attached_backends(api, project_id) if _is_ours(b, project_id)]
+    for backend in ours:
+        if before.backend_url is None:
+            attaching.remove_backend(api, backend)
+            continue
+        try:
+            attaching.point_backend(
+                api, project_id, backend, before.backend_url, before.backend_login
+            )
+        except LabelStudioError as error:
+            if error.status != 400:
+                raise
+            raise UnavailableError(
+                f"Nothing was changed: Label Studio takes {bare(before.backend_url)} back only "
+                "while it answers. Start it, or remove the project's backend under Settings > "
+                "Model, and run this again."
+            ) from None
+
+    saved = {hook["id"]: hook for hook in before.training_hooks}
+    for hook in webhooks.list_webhooks(api, project_id):
+        to_gateway = hook.url.endswith(f"/ml/{project_id}/webhook")
+        if (was := saved.get(hook.id)) and (to_gateway or hook.url == was["url"]):
+            fields = {"url": was["url"], "is_active": was["is_active"]}
+            attaching.change_hook(api, hook, **fields, headers=was["headers"] or {})
+        elif to_gateway:
+            webhooks.remove(api, hook)
+    for hook in () if before.connected else connecting.own_webhooks(service, project_id):
+        webhooks.remove(api, hook)
+
+    # A version that someone has chosen since then stays.
+    info = reads.project_info(api, project_id)
+    chosen, titles = info.model_version or "", {"", *(backend.title for backend in ours)}
+    if info.show_collab_predictions and chosen != before.model_version and chosen in titles:
+        try:
+            attaching.choose_version(api, project_id, before.model_version)
+        except LabelStudioError as error:
+            if error.status != 400:  # which says that the version's predictions are gone
+                raise

@@ -1,0 +1,108 @@
+"""Records predictions without holding one up: to a file at once, to the database when it can."""
+
+import logging
+import time
+import uuid
+from hashlib import blake2b
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection
+
+from headstart.labelstudio.ml_protocol import AskedTask, Json, encode
+from headstart.store import gateway, inbox, projects
+from headstart.store.database import Database
+from headstart.store.gateway import Arm, Recorded
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 500  # tasks in a file and in a transaction, since webhooks wait for the same writer
+
+Page = tuple[list[Arm], list[Recorded]]
+
+
+class Answered(NamedTuple):
+    project: int
+    task: AskedTask
+    blind: bool
+    share: float
+    predictions: list[Json]
+    at: float
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._waiting: SimpleQueue[Answered] = SimpleQueue()
+        self.note = self._waiting.put
+
+    def is_empty(self) -> bool:
+        return self._waiting.empty()
+
+    def write(self) -> None:
+        """Waits for a note, and puts it in a file with those behind it."""
+        notes = [self._waiting.get()]
+        while len(notes) < AT_ONCE and not self._waiting.empty():
+            notes.append(self._waiting.get())
+        page: Page = [*map(_arm, notes)], [row for note in notes for row in _recorded(note)]
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
+        draft.write_bytes(msgspec.msgpack.encode(page))
+        draft.rename(draft.with_suffix(".page"))
+
+    def store(self, database: Database) -> None:
+        """Oldest first, since a task's first request decides its arm. Any process may do it."""
+        files = sorted(self._folder.glob("*.page"), reverse=True)
+        while files:
+            taken: list[Path] = []
+            arms: list[Arm] = []
+            made: list[Recorded] = []
+            while files and len(arms) < AT_ONCE:
+                taken.append(files.pop())
+                more_arms, more_made = _read(taken[-1])
+                arms += more_arms
+                made += more_made
+            with database.write() as connection:
+                _store(connection, arms, made)
+            for path in taken:
+                path.unlink(missing_ok=True)
+
+
+def _arm(note: Answered) -> Arm:
+    task = note.task
+    enrolled = not task.predictions and task.labeled_at is None and note.share > 0
+    return Arm(note.project, task.id, task.born, note.blind, note.share, enrolled)
+
+
+def _recorded(note: Answered) -> list[Recorded]:
+    """A blind task is asked for at every opening. The same answer is kept once."""
+    task, rows = note.task, []
+    for prediction in note.predictions:
+        body = encode(prediction)
+        digest = int.from_bytes(blake2b(body + bytes([note.blind]), digest_size=7).digest())
+        key = note.project, task.id, task.born, digest
+        rows.append(Recorded(*key, note.blind, note.at, task.labeled_at or 0, body))
+    return rows
+
+
+def _read(path: Path) -> Page:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=Page)
+    except FileNotFoundError:
+        return [], []  # another process has stored it
+    except msgspec.DecodeError:
+        log.warning("%s was cut short, as by a power cut. Its predictions are not recorded.", path)
+        return [], []
+
+
+def _store(connection: Connection, arms: list[Arm], made: list[Recorded]) -> None:
+    followed = {project.project_id for project in projects.every(connection)}
+    known = followed | gateway.every(connection).keys()  # the others were forgotten meanwhile
+    for project in sorted(known.intersection(arm.project_id for arm in arms)):
+        own = [arm for arm in arms if arm.project_id == project]
+        gateway.record(connection, own, [row for row in made if row.project_id == project])
+        # After an outage, a task's annotation can get here before its prediction.
+        again = gateway.scored_or_waiting(connection, project, {arm.task_id for arm in own})
+        inbox.add(connection, [(project, t, None, None) for t in again], time.time(), live=True)

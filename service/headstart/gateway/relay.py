@@ -1,0 +1,152 @@
+"""Answers Label Studio's calls. Nothing on their way touches the database or the queue."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from headstart.environment import Environment
+from headstart.errors import UnavailableError
+from headstart.gateway import upstream
+from headstart.gateway.journal import Answered, Journal
+from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
+from headstart.gateway.upstream import Call, Reply
+from headstart.labelstudio import ml_protocol as protocol
+from headstart.store.database import Database
+
+log = logging.getLogger(__name__)
+
+FOLLOW_SECONDS = 0.5  # between looks at the database
+
+
+class Lane(NamedTuple):
+    """Calls that share threads. Label Studio gives up long before `seconds`, by its own limits."""
+
+    at_once: int
+    seconds: float
+
+
+_PREDICTING, _TRAINING, _BRIEF = Lane(64, 600), Lane(64, 120), Lane(32, 30)
+_BRIEF_PATHS = ("health", "setup", "validate", "versions", "job_status", "is_training", "metrics")
+LANES = {
+    "predict": _PREDICTING,
+    **dict.fromkeys(("webhook", "train"), _TRAINING),
+    **dict.fromkeys((*_BRIEF_PATHS, "delete", "duplicate_model"), _BRIEF),
+}
+THREADS = sum(lane.at_once for lane in set(LANES.values()))
+"""The most that wait for backends. The server has this many more than the rest needs."""
+
+Forward = Callable[[bytes], Reply]
+
+
+class Relay:
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        folder = environment.data_dir / "gateway"
+        self._copy = folder / "rules.json"
+        self.rules = self._saved = load_copy(self._copy)
+        self.journal = Journal(folder / "journal")
+        self._free = {lane: threading.Semaphore(lane.at_once) for lane in LANES.values()}
+        self._versions: dict[int, Any] = {}  # as each project's `/setup` last named it
+
+    def start(self) -> "Relay":
+        upstream.transport()  # loads the certificates, for which no labeler should wait
+        _keep_doing(self.journal.write, 0, "Predictions cannot be recorded")
+        return self
+
+    def follow(self, database: Database) -> None:
+        """Two threads, so that a writer's lock never holds up a new rule."""
+        self.refresh(database)
+        refresh, store = partial(self.refresh, database), partial(self.journal.store, database)
+        _keep_doing(refresh, FOLLOW_SECONDS, "The gateway goes by the rules that it last read")
+        _keep_doing(store, FOLLOW_SECONDS, "Recorded predictions wait on disk")
+
+    def refresh(self, database: Database) -> None:
+        with database.read() as connection:
+            self.rules = rules = read_rules(connection)
+        if rules != self._saved:
+            save_copy(self._copy, rules)
+            self._saved = rules
+
+    def answer(self, project: int, rules: Rules, call: Call, *, by_hook: bool = False) -> Reply:
+        route, lane = rules.route, LANES[call.path]
+        authorization = (by_hook and route.hook_authorization) or upstream.basic(route.login)
+
+        def forward(body: bytes) -> Reply:
+            return upstream.send(route.url, authorization, call._replace(body=body), lane.seconds)
+
+        if not self._free[lane].acquire(blocking=False):
+            raise UnavailableError(f"{lane.at_once} such calls already wait for an ML backend.")
+        try:
+            if lane is _PREDICTING:
+                return self._predict(project, rules, call.body, forward)
+            if lane is _TRAINING and rules.held_out:
+                event = protocol.without_tasks(call.body, rules.held_out)
+                return Reply(200, b"{}") if event is None else forward(event)
+            reply = forward(call.body)
+        finally:
+            self._free[lane].release()
+        if call.path == "setup" and reply.status == 200:
+            self._versions[project] = (protocol.read_object(reply.body) or {}).get("model_version")
+        return reply
+
+    def _predict(self, project: int, rules: Rules, body: bytes, forward: Forward) -> Reply:
+        """A blind task goes to the model like any other, so both arms meet the same waits and
+        failures. An eval task never does, since the request carries its labels."""
+        asked = protocol.read_asked(body)
+        tasks = asked.tasks
+        blind = [rules.is_blind(task) for task in tasks]
+        sent = [
+            at
+            for at, task in enumerate(tasks)
+            if task.id not in rules.held_out and not (asked.interactive and blind[at])
+        ]
+        slots: list[Any] = [[] for _ in tasks]
+        if tasks and not sent:
+            return Reply(200, protocol.encode({"results": slots}))
+        whole = len(sent) == len(tasks)
+        reply = forward(body if whole else asked.only(sent))
+        if reply.status >= 400 or (asked.interactive and whole):
+            return reply
+
+        answer = protocol.read_object(reply.body) or {}
+        results = answer.get("results")
+        if not isinstance(results, list) or len(results) != len(sent):
+            if whole and not any(blind):
+                return reply
+            # Nobody can tell whose these are. To a lone one Label Studio asks again task by task.
+            lone = isinstance(results, list) and len(results) == 1
+            return reply._replace(body=protocol.encode({"results": [[]] if lone else []}))
+
+        # Label Studio gives a prediction with no version the backend's.
+        version = {"model_version": answer.get("model_version", self._versions.get(project))}
+        for at, slot in zip(sent, results, strict=True):
+            made = protocol.predictions_in(slot)
+            if not blind[at]:
+                slots[at] = slot
+                for prediction in made:
+                    protocol.give_ids(prediction)
+            if not asked.interactive:
+                share, versioned = rules.route.blind_share, [version | one for one in made]
+                self.journal.note(
+                    Answered(project, tasks[at], blind[at], share, versioned, time.time())
+                )
+        return Reply(reply.status, protocol.encode(answer | {"results": slots}))
+
+
+def _keep_doing(work: Callable[[], None], pause: float, meanwhile: str) -> None:
+    def run() -> None:
+        last_problem = ""
+        while True:
+            time.sleep(pause)
+            try:
+                work()
+                last_problem = ""
+            except Exception as error:  # the database or the disk; prelabels must flow regardless
+                if type(error).__name__ != last_problem:
+                    log.warning("%s: %s", meanwhile, error)
+                last_problem = type(error).__name__
+
+    threading.Thread(target=run, name="gateway", daemon=True).start()

@@ -1,0 +1,79 @@
+"""Changes which ML backend a project has, and where its training events go."""
+
+from typing import Any
+
+import httpx
+from msgspec import Struct
+
+from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.webhooks import Webhook
+
+Login = tuple[str, str]
+
+
+class Attached(Struct):
+    id: int
+    url: str
+    title: str | None = None
+    state: str | None = None  # "CO" if it answered just now
+    basic_auth_user: str | None = None
+    basic_auth_pass_is_set: bool = False
+
+    @property
+    def user(self) -> str | None:
+        """Label Studio logs in whenever it has both parts, whatever `auth_method` says."""
+        return (self.basic_auth_pass_is_set and self.basic_auth_user) or None
+
+
+def attached_backends(api: LabelStudio, project: int) -> list[Attached]:
+    return api.get("api/ml/", list[Attached], project=project)
+
+
+def bare(url: str) -> str:
+    """With no login and no last slash, and spelled one way."""
+    try:
+        return str(httpx.URL(url).copy_with(userinfo=b"")).rstrip("/")
+    except httpx.InvalidURL:
+        return url
+
+
+def hook_url(backend_url: str) -> str:
+    return f"{backend_url.rstrip('/')}/webhook"
+
+
+def point_backend(
+    api: LabelStudio, project: int, backend: Attached | None, url: str, login: Login | None
+) -> Attached:
+    """Changed in place, a backend keeps its id, title and settings. Label Studio refuses unless
+    `/health` and `/setup` answer at `url`. It never clears a password, but needs a user too."""
+    fields: dict[str, Any] = {"project": project, "url": url}
+    if login:
+        user, password = login
+        fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user}
+        fields |= {"basic_auth_pass": password}
+    else:
+        fields |= {"auth_method": "NONE", "basic_auth_user": None}
+    if backend:
+        response = api.request("PATCH", f"api/ml/{backend.id}", json=fields)
+    else:
+        response = api.request("POST", "api/ml/", json=fields | {"title": "Headstart"})
+    return api.decode(response, Attached)
+
+
+def remove_backend(api: LabelStudio, backend: Attached) -> None:
+    api.request("DELETE", f"api/ml/{backend.id}")
+
+
+def choose_version(api: LabelStudio, project: int, version: str) -> None:
+    api.request("PATCH", f"api/projects/{project}/", json={"model_version": version})
+
+
+def add_hook(api: LabelStudio, project: int, url: str, headers: dict[str, str]) -> None:
+    """As Label Studio makes one for a new backend, unless one with that address is there."""
+    fields = {"send_payload": True, "send_for_all_actions": True, "headers": headers}
+    api.request("POST", "api/webhooks/", json=fields | {"project": project, "url": url})
+
+
+def change_hook(api: LabelStudio, hook: Webhook, **changes: Any) -> None:
+    # A PATCH without `actions` would clear them.
+    api.request("PATCH", f"api/webhooks/{hook.id}/", json=changes | {"actions": hook.actions})

@@ -1,0 +1,125 @@
+"""The bodies that Label Studio and an ML backend exchange, for one who stands between them.
+
+They are read with `json`, as both ends do, since a model's reply may hold NaN.
+"""
+
+import json
+import secrets
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from headstart.errors import InputError
+from headstart.labelstudio.tasks import Id, seconds
+
+Json = dict[str, Any]
+
+
+class _Labeled(Struct):
+    created_at: datetime | None = None
+    was_cancelled: bool | None = False
+
+
+class AskedTask(Struct):
+    id: Id
+    created_at: datetime | None = None
+    annotations: list[_Labeled] | None = None
+    predictions: list[Any] | None = None
+
+    @property
+    def born(self) -> int:
+        return born(self.created_at)
+
+    @property
+    def labeled_at(self) -> float | None:
+        """When its newest annotation was made. Skips do not count."""
+        times = [seconds(a.created_at) for a in self.annotations or () if not a.was_cancelled]
+        return max(times, default=None)
+
+
+class _Params(Struct):
+    context: Any = None
+
+
+class _Predict(Struct):
+    tasks: list[AskedTask]
+    params: _Params | None = None
+
+
+class Asked(NamedTuple):
+    """A request to `/predict`."""
+
+    body: Json
+    tasks: list[AskedTask]
+    interactive: bool  # from a smart tool; Label Studio stores nothing of the answer
+
+    def only(self, positions: Collection[int]) -> bytes:
+        return encode(self.body | {"tasks": [self.body["tasks"][at] for at in positions]})
+
+
+def born(created_at: datetime | None) -> int:
+    """With its id, this tells a task from a deleted one that had the same id."""
+    return round(seconds(created_at) * 1000)
+
+
+def encode(body: Json) -> bytes:
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def read_object(data: bytes) -> Json | None:
+    try:
+        body = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    return body if isinstance(body, dict) else None
+
+
+def read_asked(data: bytes) -> Asked:
+    body = read_object(data) or {}
+    try:
+        known = msgspec.convert(body, _Predict)
+    except msgspec.ValidationError as error:
+        raise InputError(f"This is not a request for predictions: {error}.") from None
+    return Asked(body, known.tasks, bool(known.params and known.params.context is not None))
+
+
+def predictions_in(slot: Any) -> list[Json]:
+    """Those that Label Studio would store. A task's slot holds one, or a list of them."""
+    several = slot if isinstance(slot, list) else [slot]
+    return [one for one in several if isinstance(one, dict) and "result" in one]
+
+
+def give_ids(prediction: Json) -> None:
+    """The editor makes each result with no id a region of its own, and so does this. Ids that
+    are there stay: they bind a shape to its labels, and relations name them."""
+    results = prediction["result"]
+    for result in results if isinstance(results, list) else ():
+        lacks_one = isinstance(result, dict) and result.get("id") in (None, "")
+        if lacks_one and result.get("type") != "relation":
+            result["id"] = secrets.token_hex(8)
+
+
+def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
+    """A training event less the hidden tasks and their labels. None if it is only about them."""
+    event = read_object(data)
+    if event is None:
+        raise InputError("A training event must be a JSON object.")
+
+    def names(key: str) -> Callable[[Any], bool]:
+        return lambda entry: isinstance(entry, dict) and entry.get(key) in hidden
+
+    parts = {"annotation": names("task"), "task": names("id")}
+    if "action" not in event:
+        parts["annotations"] = names("id")  # the older `/train` sends whole tasks by this name
+    changed = False
+    for key, is_hidden in parts.items():
+        entries = event.get(key)
+        entries = entries if isinstance(entries, list) else [entries]
+        if any(map(is_hidden, entries)):
+            event[key], changed = [entry for entry in entries if not is_hidden(entry)], True
+            if not event[key]:
+                return None
+    return encode(event) if changed else data

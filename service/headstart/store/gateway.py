@@ -1,0 +1,180 @@
+"""The gateway's routes, the predictions that passed through it, and its experiment."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sql
+from msgspec import Struct
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary
+
+from headstart.store.database import upsert
+from headstart.store.scores import TASKS_PER_PAGE
+from headstart.store.tables import annotations, inbox, metadata, project_key
+
+routes = sql.Table(
+    "gateway_routes", metadata, project_key(), Column("route", LargeBinary, nullable=False)
+)
+
+
+def _task_key() -> list[Column[int]]:
+    """Label Studio on SQLite reuses ids, so a task is also known by when it was created."""
+    own = (Column(name, BigInteger, primary_key=True) for name in ("task_id", "born"))
+    return [project_key(), *own]
+
+
+predictions = sql.Table(
+    "gateway_predictions",
+    metadata,
+    *_task_key(),
+    Column("digest", BigInteger, primary_key=True),
+    Column("withheld", Boolean, nullable=False),
+    Column("asked_at", Double, nullable=False),
+    Column("labeled_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# What the first request for a task decided. Later ones change nothing.
+arms = sql.Table(
+    "gateway_arms",
+    metadata,
+    *_task_key(),
+    Column("blind", Boolean, nullable=False),
+    Column("share", Double, nullable=False),
+    Column("enrolled", Boolean, nullable=False),
+    sql.Index("gateway_arms_blind", "project_id", "blind", "share"),
+)
+
+# One row for each annotation in the experiment. It has overlaps unless `scores` has them.
+trials = sql.Table(
+    "gateway_trials",
+    metadata,
+    project_key(),
+    Column("task_id", BigInteger, primary_key=True),
+    Column("annotation_id", BigInteger, primary_key=True),
+    Column("blind", Boolean, nullable=False),
+    Column("share", Double, nullable=False),
+    Column("predicted", LargeBinary, nullable=False),
+    Column("final", LargeBinary, nullable=False),
+    Column("pairs", LargeBinary, nullable=False),
+)
+
+
+class Before(Struct, frozen=True):
+    """The project as `connect` found it."""
+
+    identity: str | None
+    model_version: str
+    backend_url: str | None  # None if it had no backend
+    backend_login: tuple[str, str] | None
+    training_hooks: list[dict[str, Any]]
+    connected: bool  # it had Headstart's own webhook
+
+
+class Route(Struct, frozen=True):
+    url: str  # of the real backend
+    login: tuple[str, str] | None  # for the real backend
+    hook_authorization: str | None  # the header with which its training events came
+    password: str  # with which Label Studio calls the gateway
+    blind_share: float
+    salt: str
+    before: Before
+
+
+class Recorded(NamedTuple):
+    project_id: int
+    task_id: int
+    born: int
+    digest: int
+    withheld: bool
+    asked_at: float
+    labeled_at: float  # of the task's newest annotation then, by Label Studio's clock; or 0
+    body: bytes
+
+
+class Arm(NamedTuple):
+    project_id: int
+    task_id: int
+    born: int
+    blind: bool
+    share: float  # the chance that it had of being blind
+    enrolled: bool  # it had no prediction and no annotation, and so counts in the experiment
+
+
+def every(connection: Connection) -> dict[int, Route]:
+    rows = connection.execute(sql.select(routes))
+    return {project: msgspec.json.decode(route, type=Route) for project, route in rows}
+
+
+def get(connection: Connection, project: int) -> Route | None:
+    found = connection.scalar(sql.select(routes.c.route).where(routes.c.project_id == project))
+    return msgspec.json.decode(found, type=Route) if found else None
+
+
+def put(connection: Connection, project: int, route: Route | None) -> None:
+    """None removes the route. What it recorded stays."""
+    if route is None:
+        connection.execute(sql.delete(routes).where(routes.c.project_id == project))
+    else:
+        row = {"project_id": project, "route": msgspec.json.encode(route)}
+        upsert(connection, routes, [row], update=["route"])
+
+
+def blind_above(connection: Connection, project: int, share: float) -> set[tuple[int, int]]:
+    """The tasks that were made blind while the share was higher."""
+    wanted = arms.c.project_id == project, arms.c.blind == sql.true(), arms.c.share > share
+    rows = connection.execute(sql.select(arms.c.task_id, arms.c.born).where(*wanted))
+    return {(task, born) for task, born in rows}
+
+
+def record(connection: Connection, decided: Sequence[Arm], made: Sequence[Recorded]) -> None:
+    """Safe to repeat."""
+    upsert(connection, arms, [arm._asdict() for arm in decided])
+    upsert(connection, predictions, [prediction._asdict() for prediction in made])
+
+
+def scored_or_waiting(connection: Connection, project: int, tasks: Collection[int]) -> set[int]:
+    """One statement, so that a task on its way from the inbox to its score is not missed."""
+    both = (sql.select(t.c.task_id).where(_of(t, project, tasks)) for t in (inbox, annotations))
+    return set(connection.scalars(sql.union(*both)))
+
+
+def recorded(connection: Connection, project: int, tasks: Collection[int]) -> list[Recorded]:
+    """Oldest first."""
+    select = sql.select(predictions).where(_of(predictions, project, tasks))
+    return [Recorded(*row) for row in connection.execute(select.order_by("asked_at", "digest"))]
+
+
+def arms_of(connection: Connection, project: int, tasks: Collection[int]) -> list[Arm]:
+    rows = connection.execute(sql.select(arms).where(_of(arms, project, tasks)))
+    return [Arm(*row) for row in rows]
+
+
+def replace_trials(
+    connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
+) -> None:
+    """Call it in the transaction that replaces the tasks' scores: readers go by their pages."""
+    connection.execute(sql.delete(trials).where(_of(trials, project, tasks)))
+    if rows:
+        connection.execute(sql.insert(trials), rows)
+
+
+def remove_tasks(connection: Connection, project: int, tasks: Collection[int]) -> None:
+    for table in (predictions, arms) if tasks else ():
+        connection.execute(sql.delete(table).where(_of(table, project, tasks)))
+
+
+def has_trials(connection: Connection, project: int) -> bool:
+    return bool(connection.scalar(sql.select(sql.exists().where(trials.c.project_id == project))))
+
+
+def trials_on_page(connection: Connection, project: int, page: int) -> Sequence[Sequence[Any]]:
+    """Every column but the project."""
+    first = page * TASKS_PER_PAGE
+    on_page = trials.c.task_id.between(first, first + TASKS_PER_PAGE - 1)
+    select = sql.select(*trials.c.values()[1:]).where(trials.c.project_id == project, on_page)
+    return connection.execute(select.order_by("task_id", "annotation_id")).all()
+
+
+def _of(table: sql.Table, project: int, tasks: Collection[int]) -> sql.ColumnElement[bool]:
+    return sql.and_(table.c.project_id == project, table.c.task_id.in_(tasks))

@@ -1,0 +1,56 @@
+"""The routes that Label Studio calls as a project's ML backend."""
+
+from flask import Blueprint, Response, abort, current_app, g, request
+
+from headstart.gateway.relay import LANES, Relay
+from headstart.gateway.rules import USER
+from headstart.gateway.upstream import Call, basic
+from headstart.pipeline.trials import Passed, prediction_history
+from headstart.web import keys
+from headstart.web.access import guarded_by
+from headstart.web.context import as_json, service
+from headstart.web.openapi import described
+
+routes = Blueprint("gateway", __name__)
+
+
+def relay() -> Relay:
+    found: Relay = current_app.extensions["gateway"]
+    return found
+
+
+def its_label_studio() -> bool:
+    """The password is write-only in Label Studio. A webhook's header is not, so the webhook
+    secret opens the training hook and nothing else."""
+    asked = request.view_args or {}
+    g.rules = rules = relay().rules.get(asked.get("project_id", 0))
+    header = request.headers.get("Authorization", "")
+    g.by_hook = header.startswith("Bearer ")
+    if rules and keys.same(header, basic((USER, rules.route.password)) or ""):
+        return True
+    if rules and asked.get("path") == "webhook":
+        secrets = relay().environment.secrets()
+        accepted = filter(None, (secrets.webhook, secrets.previous_webhook))
+        if any(keys.same(header, f"Bearer {secret}") for secret in accepted):
+            return True
+    refusal = as_json({"error": "This needs the login that `headstart connect` registered."}, 401)
+    refusal.headers["WWW-Authenticate"] = 'Basic realm="Headstart"'
+    return abort(refusal)
+
+
+@routes.route("/ml/<int:project_id>/<path>", methods=["GET", "POST"])
+@guarded_by(its_label_studio)
+def backend(project_id: int, path: str) -> Response:
+    if path not in LANES:
+        abort(404, "An ML backend has no such route.")
+    body = request.get_data(cache=False)
+    call = Call(request.method, path, request.query_string, dict(request.headers), body)
+    reply = relay().answer(project_id, g.rules, call, by_hook=g.by_hook)
+    return Response(reply.body, reply.status, content_type=reply.content_type)
+
+
+@routes.get("/api/projects/<int:project_id>/tasks/<int:task_id>/predictions")
+@described(list[Passed])
+def history(project_id: int, task_id: int) -> Response:
+    """The predictions that the gateway served or withheld for a task, oldest first."""
+    return as_json(prediction_history(service(), project_id, task_id))
