@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
 from headstart.analysis.trend import Trend, assess, score_intervals
+from headstart.analysis.trend_changes import follow
 
 Curve = Callable[[NDArray[np.int64]], ArrayLike]
 
@@ -87,15 +88,17 @@ def test_asking_after_every_few_images_shows_no_more_changes():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_late_submissions_do_not_undo_a_settled_state(seed):
+def test_late_submissions_give_one_alert(seed):
     session = simulate(levels_off, 2600, seed=seed)
     began = assess(*session).since_image
     arrival = np.argsort(np.arange(2600) + np.random.default_rng(seed).uniform(0, 80, 2600))
-    settled = []
+    announced, alerts = {}, []
     for images in range(began - 200, began + 200, 8):
         trend = assess(*(column[np.sort(arrival[:images])] for column in session))
-        settled += [trend.state] * trend.settled
-    assert [state for state, _ in groupby(settled)] == ["improving", "plateau"]
+        changed, change = follow(announced, 1, trend)
+        announced |= changed
+        alerts += [change.type] if change else []
+    assert alerts == ["plateau"]
 
 
 @pytest.mark.parametrize("regions", [1, 6])
@@ -284,3 +287,10 @@ def test_intervals_of_small_perfect_and_empty_groups():
     np.testing.assert_allclose(high, [np.nan, 1, 0.7935, 1], atol=1e-4)
     assert np.isnan(score_intervals([], [], [0])).all()
     assert np.shape(score_intervals([], [], [])) == (2, 0)
+
+
+def test_learning_is_not_counted_as_noise_in_the_interval():
+    total = np.full(4000, 8.0)
+    credit = np.random.default_rng(0).binomial(8, np.linspace(0.3, 0.8, 4000))
+    (low,), (high,) = score_intervals(credit, total, [0])
+    assert low < 0.55 < high < low + 0.08

@@ -13,7 +13,6 @@ LEVEL_IMAGES = 8 * BLOCK  # the present score is that of this many images with o
 
 # Labelers who work side by side submit out of timeline order, which reshuffles the newest blocks
 # and can take back a verdict reached there. One that is this many images old is beyond that.
-SETTLE_IMAGES = 4 * BLOCK
 
 
 class Forecast(msgspec.Struct, frozen=True):
@@ -38,7 +37,6 @@ class Trend(msgspec.Struct, frozen=True):
     level_images: int = 0
     since_image: int = 0  # how many images the session had when this state began
     previous_state: State | None = None
-    settled: bool = False  # the state has held long enough that late submissions cannot undo it
 
 
 def assess(
@@ -92,7 +90,6 @@ def assess(
         level_images=images - start,
         since_image=int(edges[phase.checkpoint]),
         previous_state=history.phases[-2].state if len(history.phases) > 1 else None,
-        settled=images - int(edges[phase.checkpoint]) >= SETTLE_IMAGES,
     )
 
 

@@ -10,6 +10,9 @@ from headstart.analysis.trend.blocks import Floats, Ints
 Z = 1.96
 PRIOR_IMAGES = 1.0  # imagined all-or-nothing images, so that a few that agree prove little
 BATCHES = 10  # a long group is also cut into this many, to see runs of similar frames
+BATCH_FREEDOM = (
+    2 * (BATCHES - 1) ** 2 / (3 * BATCHES - 4)
+)  # differences that overlap are worth less
 MIN_BATCH = 5  # images
 
 
@@ -57,8 +60,9 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
     if long.any():
         cuts = starts[long, None] + images[long, None] * np.arange(BATCHES + 1) // BATCHES
         sums = np.diff(np.concatenate([[0], residual.cumsum()])[cuts], axis=1)
-        variance = (sums**2).sum(axis=1) * BATCHES / (BATCHES - 1) / most[long]
-        reach[long] = np.maximum(reach[long], variance * _student(np.array(BATCHES - 1.0)) ** 2)
+        # From neighbours' differences, since a score that rises along the way is no noise.
+        variance = (np.diff(sums) ** 2).mean(axis=1) / 2 * BATCHES / most[long]
+        reach[long] = np.maximum(reach[long], variance * _student(np.array(BATCH_FREEDOM)) ** 2)
 
     centre = (score + reach / 2) / (1 + reach)
     half = np.sqrt(reach * score * (1 - score) + reach**2 / 4) / (1 + reach)
