@@ -43,7 +43,7 @@ def fill(service: Service, images: int, rng: random.Random) -> None:
         table["predicted_at"] = table["opened_at"] = table["annotated_at"] = 1e9 + 30 * ids
         table["version"] = [names.add(f"v{n}") for n in (ids // IMAGES_PER_VERSION).tolist()]
         with service.database.write() as connection:
-            tasks.note(connection, 1, dict.fromkeys(ids.tolist(), 0.0))
+            tasks.note(connection, 1, dict.fromkeys(ids.tolist(), (0.0, 1)))
             scores.replace(connection, 1, ids.tolist(), scores.pack(1, measured), names)
             if first < 100_000:
                 rows = zip(ids.tolist(), ids.tolist(), regions, strict=True)

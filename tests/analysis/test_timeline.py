@@ -57,6 +57,7 @@ def test_sessions(versions, expected):
 def test_a_step_back_within_ten_seconds_is_a_slow_replica():
     assert positions(["v9", "v1"], seconds=[0, 10]) == [(1, 1), (1, 9)]
     assert positions(["v9", "v1"], seconds=[0, 11]) == [(1, 9), (2, 1)]
+    assert positions(["v9", "v1", "v1"], seconds=[0, 5, 11]) == [(1, 1), (1, 9), (2, 1)]
 
 
 def test_a_stale_prediction_submitted_late_is_no_restart():

@@ -1,6 +1,10 @@
 """Puts compared images in order: by training session, then iteration."""
 
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +31,11 @@ class Timeline(NamedTuple):
         return np.flatnonzero(np.diff(self.session, prepend=0))
 
 
+class Model(NamedTuple):
+    name: str | None
+    counts: bool  # without a counter, going back to an old version is no restart
+
+
 @dataclass(slots=True)
 class _Session:
     number: int
@@ -47,33 +56,45 @@ def build_timeline(images: Table, compared: Bools, names: Names, pattern: str | 
 
 def _walk(versions: Ints, times: Table, names: Names, pattern: str | None) -> tuple[Ints, Ints]:
     """The session and the iteration of each prediction, given in the order they were made."""
-    parsed: dict[int, tuple[tuple[str | None, bool], int]] = {}
-    uncounted: dict[str | None, int] = {}
-    for key in dict.fromkeys(versions.tolist()):
-        name, counter = parse_version(names[key], pattern)
-        if counter is None:
-            uncounted[name] = uncounted.get(name, -1) + 1
-        parsed[key] = (name, counter is not None), uncounted[name] if counter is None else counter
-
-    current: dict[tuple[str | None, bool], _Session] = {}
+    # One step for each run of predictions of one version.
+    starts = np.flatnonzero(np.diff(versions, prepend=~versions[:1]))
+    keys = versions[starts].tolist()
+    parsed = _parsed(keys, names, pattern)
+    current: dict[Model, _Session] = {}
     opened = 0
-    sessions, iterations = [], []
-    for key, time in zip(versions.tolist(), times.tolist(), strict=True):
+    steps = []
+    for key, (start, end) in zip(keys, pairwise([*starts.tolist(), len(versions)]), strict=True):
         model, counter = parsed[key]
         session = current.get(model)
-        if session is None or (
-            counter <= session.highest - RESTART_FALL
-            and counter <= session.highest / 2
-            and time > session.highest_since + RESTART_SECONDS
-            and model[1]  # an old version that has no counter is just an old version
-        ):
+        if session and model.counts and _has_fallen(counter, session.highest):
+            restart = bisect_right(times, session.highest_since + RESTART_SECONDS, start, end)
+            if restart < end:
+                steps.append((start, session.number, counter))
+                start, session = restart, None
+        if session is None:
             opened += 1
-            session = current[model] = _Session(opened, counter, time)
+            session = current[model] = _Session(opened, counter, times[start])
         elif counter > session.highest:
-            session.highest, session.highest_since = counter, time
-        sessions.append(session.number)
-        iterations.append(counter)
-    return np.array(sessions, np.int64), np.array(iterations, np.int64)
+            session.highest, session.highest_since = counter, times[start]
+        steps.append((start, session.number, counter))
+    first, sessions, iterations = np.array(steps, np.int64).reshape(-1, 3).T
+    lengths = np.diff(first, append=len(versions))
+    return np.repeat(sessions, lengths), np.repeat(iterations, lengths)
+
+
+def _parsed(keys: list[int], names: Names, pattern: str | None) -> dict[int, tuple[Model, int]]:
+    """Versions with no counter are numbered as they first appear."""
+    parsed = {}
+    numbers: dict[str | None, Iterator[int]] = defaultdict(count)
+    for key in dict.fromkeys(keys):
+        name, counter = parse_version(names[key], pattern)
+        number = next(numbers[name]) if counter is None else counter
+        parsed[key] = Model(name, counter is not None), number
+    return parsed
+
+
+def _has_fallen(counter: int, highest: int) -> bool:
+    return counter <= highest - RESTART_FALL and counter <= highest / 2
 
 
 def newest_session(timeline: Timeline, images: Table) -> int | None:
