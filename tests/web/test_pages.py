@@ -13,7 +13,7 @@ from tests.support.build import box, task
 from tests.support.deployment import TOKEN, Deployment
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
-TASKS = list(simulate((Run(150, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
+TASKS = list(simulate((Run(250, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
 
 expect.set_options(timeout=60_000 if os.environ.get("CI") else 30_000)
 
@@ -50,7 +50,8 @@ def card(page, outcome):
 def test_logging_in_with_the_token_and_out(site, page):
     assert page.goto(f"{site.url}/projects/1").status == 401
     page.get_by_label("Token").fill(TOKEN)
-    page.keyboard.press("Enter")
+    with page.expect_event("load"):
+        page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Simulated belt")
     page.get_by_role("button", name="Log out").click()
     expect(page.locator("h1")).to_have_text("Log in")

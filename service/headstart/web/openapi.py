@@ -43,7 +43,7 @@ def document(app: Flask, root: str) -> dict[str, Any]:
     used = [type_ for _, view in views for type_ in vars(view)["description"][:2]]
     types = [Error, Settings, Filters, *(t for t in used if t and not isinstance(t, str))]
     found, components = msgspec.json.schema_components(
-        types, ref_template="#/components/schemas/{name}"
+        types, ref_template="#/components/schemas/{name}", schema_hook=lambda _: {}
     )
     schemas = dict(zip(types, found, strict=True))
     query = components["Settings"]["properties"] | components["Filters"]["properties"]
