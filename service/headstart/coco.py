@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 class Image(Struct, gc=False):
     id: Id
-    file_name: str
+    file_name: str = ""
     width: float | None = None
     height: float | None = None
 
@@ -32,6 +32,9 @@ class Annotation(Struct, gc=False):
     category_id: Id
     bbox: tuple[float, ...] | None = None  # left, top, width and height in pixels
     score: float | None = None
+    iscrowd: bool | int | None = None
+    segmentation: msgspec.Raw = msgspec.Raw()  # most of a file, and seldom needed
+    keypoints: tuple[float, ...] | None = None
 
 
 class Dataset(Struct, gc=False):

@@ -159,6 +159,14 @@ def test_tasks_are_paired_by_their_image_and_not_by_their_id(score):
     assert score(tasks(*frames), [prediction(9, [box(x=50)], task=2)])["recall"] == 0.5
 
 
+def test_another_cameras_frame_does_not_stand_in(score):
+    truth = tasks(([box()], []), prefix="/data/local-files/?d=site/cam1/")
+    right = tasks(([], [box()]), prefix="cam1/")
+    found = score(truth, right + tasks(([], [box(x=70)]), prefix="cam2/"))
+    assert found["f1"] == 1
+    assert "Left out of the predictions: 1 entry" in found["notices"][0]
+
+
 def test_brush_masks_are_compared_pixel_by_pixel(score):
     def brush(left):
         painted = np.zeros((100, 200), np.uint8)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from headstart.errors import InputError
 from headstart.text import counted, printable
 
 EXAMPLES = """\b
@@ -15,6 +16,7 @@ Examples:
   headstart prune footage/
   headstart prune footage/ --labels export.json --held-out test --review review.html
   headstart prune footage/ --decisions prune-decisions.json --output kept/
+  headstart prune footage/ --labels export.json --eval-set 7 --before all.json --after kept.json
 """
 _READ = click.Path(exists=True, dir_okay=False, path_type=Path)
 _WRITE = click.Path(dir_okay=False, path_type=Path)
@@ -75,6 +77,14 @@ def _threshold(text: str) -> float:
     metavar="PATH",
     help="A list or folder of frames that are never pruned and never in the output.",
 )
+@click.option(
+    "--eval-set",
+    metavar="SET",
+    help="Hold out this eval set's frames and episodes: a project's id, or an exported set.",
+)
+@click.option("--before", type=_READ, help="Held-out predictions of a model trained unpruned.")
+@click.option("--after", type=_READ, help="Those of a model trained on the kept frames.")
+@click.option("--truth", type=_READ, help="The held-out labels. Default: the eval set's.")
 @click.option("--review", type=_WRITE, help="Write the offline review page.")
 @click.option("--decisions", type=_READ, help="Honour the file saved from the review page.")
 @click.option(
@@ -101,6 +111,10 @@ def prune(
     rare: tuple[str, ...],
     keep: tuple[str, ...],
     held_out: tuple[str, ...],
+    eval_set: str | None,
+    before: Path | None,
+    after: Path | None,
+    truth: Path | None,
     review: Path | None,
     decisions: Path | None,
     output: Path | None,
@@ -131,6 +145,13 @@ def prune(
     outputs.check_destinations(source, output, tasks, review)
     prefix = outputs.task_prefix(source, output, url_prefix) if tasks or url_prefix else ""
     environment = Environment()
+    proof = None
+    if before or after or truth:
+        from headstart.pruning.proof import add_proof, compare
+
+        if not (before and after):
+            raise InputError("Proof needs the predictions of both models: --before and --after.")
+        proof = compare(truth, eval_set, before, after)
     if project:
         from headstart.labelstudio.client import LabelStudio
         from headstart.labelstudio.importing import Importer
@@ -140,12 +161,14 @@ def prune(
     with progress_bar("Measuring") as progress:
         plan = plan_pruning(
             open_footage(source, camera),
-            WishFiles(keep, held_out, labels, rare, decisions),
+            WishFiles(keep, held_out, labels, rare, decisions, eval_set),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
             None if no_cache else environment.data_dir / "prune",
             progress,
         )
+    if proof:
+        add_proof(plan, proof)
     if not as_json:
         print_counts(plan.manifest)
     for warning in plan.manifest.warnings:

@@ -1,5 +1,6 @@
 """Raises the eval set's alerts, each once."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from headstart.pipeline.reports import describe
 from headstart.pipeline.service import Service
 from headstart.store import alerts
 from headstart.store.evalsets import StoredSet
+
+QUIET_SECONDS = 3600  # until someone acts, labelers meet one eval task after another
 
 
 def review_set(service: Service, stored: StoredSet) -> None:
@@ -35,9 +38,9 @@ def _due(
     """The type of each new alert, what to remember of it, and its words."""
     replace_it = f"Run `headstart eval create {project} --replace`."
     labeled = found.labeled_in_training
-    # Until someone acts, labelers meet one eval task after another. One alert covers them all.
-    if labeled and set(labeled).isdisjoint(said.get("eval_labeled", ())):
-        yield "eval_labeled", labeled, labeled_words(project, some(labeled))
+    told, told_at = said.get("eval_labeled", ((), 0))
+    if set(labeled) - set(told) and time.time() - told_at > QUIET_SECONDS:
+        yield "eval_labeled", (labeled, time.time()), labeled_words(project, some(labeled))
     if (apart := found.divergence) and apart.since_id >= said.get("eval_diverged", 0):
         yield "eval_diverged", max(version.id for version in found.versions), found.words
     if found.saturated and "eval_saturated" not in said:

@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from headstart.errors import HeadstartError, InputError
 from headstart.evalset import sets
 from headstart.evalset.alerting import review_set
+from headstart.pipeline.overview import revision
 from headstart.pipeline.service import Service
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
@@ -24,7 +26,8 @@ Job = Callable[[Service, StoredSet], None]
 
 def start_evaluator(service: Service) -> None:
     # Apart, so that a slow backend delays no alert.
-    for name, job in (("eval-alerts", review_set), ("eval-scoring", look_if_due)):
+    jobs: dict[str, Job] = {"eval-alerts": partial(_review, {}), "eval-scoring": look_if_due}
+    for name, job in jobs.items():
         threading.Thread(target=_repeat, args=(service, name, job), name=name, daemon=True).start()
 
 
@@ -42,13 +45,15 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
     info, project_id = stored.info, stored.project_id
     if stored.due_at > time.time() or info.eval_project is None:
         return
-    from headstart.evalset import labeling, versions  # most processes never need their libraries
-
+    sets.save(service, stored, due_at=time.time() + SCORING_SECONDS)  # so that a fault cannot loop
     pause = scoring_seconds(service)
     rest = pause or SCORING_SECONDS
     if not info.frozen_at:
         rest = min(rest, LABELING_SECONDS)
-    sets.save(service, stored, due_at=time.time() + rest)  # first, so that a crash cannot loop
+    sets.save(service, stored, due_at=time.time() + rest)
+
+    from headstart.evalset import labeling, versions  # most processes never need their libraries
+
     try:
         labeling.refresh(service, project_id)
     except HeadstartError as error:  # the set's status says so too, and scoring may still work
@@ -76,6 +81,14 @@ def run_round(service: Service, name: str, job: Job) -> None:
             except Exception as error:  # one project's trouble must not stop the others
                 known = isinstance(error, HeadstartError)
                 log.warning("Eval set of project %s: %s", project_id, error, exc_info=not known)
+
+
+def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> None:
+    """When something has changed, and now and then for the alerts that time brings."""
+    state = revision(service, stored.project_id), time.time() // SCORING_SECONDS
+    if seen.get(stored.project_id) != state:
+        review_set(service, stored)
+        seen[stored.project_id] = state
 
 
 def _repeat(service: Service, name: str, job: Job) -> None:

@@ -7,9 +7,9 @@ import hotcoco
 import msgspec
 import numpy as np
 
+from headstart import coco
 from headstart.analysis.evaluation import Resampled
 from headstart.errors import InputError
-from headstart.evalset import coco_files as coco
 from headstart.evalset.detections import Detections, Scene
 from headstart.evalset.metrics import MATCH_IOU, Marks, Matched, Options, Samples, evaluate
 from headstart.scoring.arrays import Bools, Ints, floats, table

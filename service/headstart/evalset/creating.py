@@ -178,7 +178,7 @@ def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report:
             ):
                 raise UnavailableError(
                     f"Task {frame.task} of the eval project is gone, or does not show the file "
-                    f"of task {frame.source_task} as it was drawn."
+                    f"of task {frame.source_task} as it was drawn. Draw a new set with --replace."
                 )
             report("Checking the copy", done, len(frames))
 

@@ -24,7 +24,7 @@ COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # over the picture, and a share of the contrast around the pixel.
 FLOOR, MOST_NOISE = 4.0, 16.0
 EDGE_SLACK, RESIZED_EDGE_SLACK = 0.12, 0.3
-SOFTER = 0.95
+SOFTER = 0.97
 FLICKER = 0.05
 COLOUR_SIDE, COLOUR_LIMIT = 8, 20
 GREY_CHROMA = 4
@@ -66,6 +66,10 @@ def picture_of(image: Image.Image) -> Picture:
     box = drafted[1] if drafted else None
     small = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
     return Picture(np.asarray(small), shortest)
+
+
+def picture_of_pixels(bgr: Pixels) -> Picture:
+    return picture_of(Image.fromarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)))
 
 
 def shown_thumbnail(content: bytes) -> bytes | None:

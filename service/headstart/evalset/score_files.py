@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from headstart import coco
 from headstart.analysis.evaluation import Resampled
 from headstart.errors import InputError
 from headstart.evalset import artifact, coco_scoring, task_files
-from headstart.evalset import coco_files as coco
 from headstart.evalset.coco_scoring import Truth, columns, numbered, score_detections
 from headstart.evalset.detections import Detections, Scene
 from headstart.evalset.frames import Frame, detections_of, episodes_of, image_sizes, score_frames
@@ -54,7 +54,7 @@ def truth_of_set(contents: artifact.Contents) -> Frames:
 
 
 def score_file(truth: Truth | Frames, path: Path, version: str | None, options: Options) -> Scored:
-    notices = list(truth.notices)
+    notices, known = list(truth.notices), _known(truth)
     if _head(path).startswith("{") or _is_result_list(path):
         if isinstance(truth, Frames):
             if not truth.exported and _is_result_list(path):
@@ -62,12 +62,12 @@ def score_file(truth: Truth | Frames, path: Path, version: str | None, options: 
                     f"{path} has only ids, which mean nothing to a Label Studio export. Give the "
                     "COCO file that the model read as the truth."
                 )
+            known = [one._replace(ids=(n,)) for n, one in enumerate(known, 1)]
             truth = as_coco(truth.frames)
-        predicted, scene = _coco_predictions(truth, path, notices)
+        predicted, scene = _coco_predictions(truth, known, path, notices)
         scored = score_detections(truth.detections, predicted, scene, options)
     else:
         found, version = task_files.read_predictions(path, version)
-        known = _known(truth)
         rows = _rows([one.known for one in found], known, path, notices)
         newest = {row: one.prediction for row, one in zip(rows, found, strict=True)}
         predictions = [newest.get(row, Prediction()) for row in range(len(known))]
@@ -93,7 +93,9 @@ def as_coco(frames: Sequence[Frame]) -> Truth:
     return Truth(detections, scene, images, list(range(1, len(classes) + 1)), [])
 
 
-def _coco_predictions(truth: Truth, path: Path, notices: list[str]) -> tuple[Detections, Scene]:
+def _coco_predictions(
+    truth: Truth, known: list[Known], path: Path, notices: list[str]
+) -> tuple[Detections, Scene]:
     classes = list(truth.scene.classes)
     if _is_result_list(path):
         found = coco.read_results(path)
@@ -104,8 +106,7 @@ def _coco_predictions(truth: Truth, path: Path, notices: list[str]) -> tuple[Det
             )
     else:  # a data set has ids of its own, so its names count
         dataset = coco.read_dataset(path)
-        known = [_known_image(image) for image in dataset.images]
-        places = _rows(known, _known(truth), path, notices)
+        places = _rows([_known_image(image) for image in dataset.images], known, path, notices)
         listed = numbered([image.id for image in dataset.images])
         rows = {id_: row for id_, n in listed.items() if (row := places[n]) is not None}
         found = [a for a in dataset.annotations if a.image_id in rows]
@@ -169,7 +170,7 @@ def _rows(
     return rows
 
 
-def _shown(known: Known) -> Any:
+def _shown(known: Known) -> str:
     return next(map(file_name, known.addresses), f"id {next(iter(known.ids), 'none')}")
 
 

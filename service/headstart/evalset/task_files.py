@@ -1,7 +1,9 @@
 """Reads true labels and predictions from Label Studio's files, and finds which go together."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,14 @@ from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result
 from headstart.text import counted
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    file_path,
+    lambda address: "/".join(file_path(address).split("/")[-3:]),
+    lambda address: "/".join(file_path(address).split("/")[-2:]),
+    file_name,
+    lambda address: file_name(address).rpartition(".")[0],
+)
 
 
 class Known(NamedTuple):
@@ -97,24 +107,28 @@ def read_predictions(path: Path, version: str | None) -> tuple[list[Predicted], 
 
 def locate(wanted: Sequence[Known], among: Sequence[Known]) -> list[int | None]:
     """Where each image is. Ids differ between projects, so they count only if names cannot."""
-    spellings: list[Callable[[Known], Iterable[Hashable]]] = [
-        lambda known: map(file_path, known.addresses),
-        lambda known: map(file_name, known.addresses),
-        lambda known: (file_name(address).rpartition(".")[0] for address in known.addresses),
-    ]
-    indexes = [_index(among, spelling) for spelling in spellings]
     by_id = _index(among, lambda known: known.ids)
+    of_id = [{row for id_ in known.ids for row in by_id.get(id_, ())} for known in wanted]
     nameless = not any(known.addresses for known in among)
+    found = [
+        next(iter(rows)) if len(rows) == 1 and (nameless or not known.addresses) else None
+        for known, rows in zip(wanted, of_id, strict=True)
+    ]
+    # The closest fit first: another camera's frame_1.jpg must not take the place of the right one.
+    for spell in _SPELLINGS:
+        taken, keys = set(found), partial(_spelled, spell)
+        open_ = [n for n, row in enumerate(found) if row is None]
+        index = _index(among, keys) if open_ else {}
+        for n in open_:
+            fitting = [index[key] for key in keys(wanted[n]) if key in index]
+            rows = min(fitting, key=len, default=set())
+            rows = rows if len(rows) == 1 else rows & of_id[n]
+            found[n] = next(iter(rows - taken), None) if len(rows) == 1 else None
+    return found
 
-    def find(known: Known) -> int | None:
-        of_id = {row for id_ in known.ids for row in by_id.get(id_, ())}
-        rows = of_id if nameless or not known.addresses else set()
-        for spelling, index in zip(spellings, indexes, strict=True):
-            rows = rows or {row for key in spelling(known) for row in index.get(key, ())}
-        rows = rows if len(rows) == 1 else rows & of_id
-        return rows.pop() if len(rows) == 1 else None
 
-    return [find(known) for known in wanted]
+def _spelled(spell: Callable[[str], str], known: Known) -> Iterable[str]:
+    return map(spell, known.addresses)
 
 
 def _index(
@@ -132,7 +146,9 @@ def _known(task: Task, data: dict[str, Any]) -> Known:
     """The data's other fields, such as a camera's name, are the same in many tasks."""
     texts = [value for value in data.values() if isinstance(value, str)]
     files = [text for text in texts if "." in file_name(text)[-6:] and not text.startswith("data:")]
-    pictures = [text for text in files if text == data.get("image")]
+    pictures = [
+        text for text in files if re.search(r"(?i)\.(jpe?g|png|webp|bmp)$", file_name(text))
+    ]
     return Known(() if task.id is None else (task.id,), pictures or files)
 
 

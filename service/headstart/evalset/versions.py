@@ -18,7 +18,7 @@ from headstart.labelstudio import copying
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError, registered_backends
 from headstart.pipeline.reports import settings_of
 from headstart.pipeline.service import Service
-from headstart.store import evalsets
+from headstart.store import evalsets, gateway
 from headstart.store.evalsets import StoredSet
 
 LONGEST_VERSION = 500
@@ -37,7 +37,12 @@ def backend_of(service: Service, project_id: int, url: str | None = None) -> Bac
     user, password = (variable(f"HEADSTART_BACKEND_{n}_{project_id}") for n in ("USER", "PASSWORD"))
     # This also has Label Studio set the backend up first, with a token that Headstart lacks.
     known = next(iter(registered_backends(service.label_studio, project_id)), None)
-    if known and not url:
+    with service.database.read() as connection:
+        route = gateway.get(connection, project_id)
+    login = None
+    if route and not url:  # the gateway itself withholds the eval set's predictions
+        url, login = route.url, route.login
+    elif known and not url:
         url = known.url
         if known.auth_method == "BASIC_AUTH":
             user = user or known.basic_auth_user
@@ -46,7 +51,7 @@ def backend_of(service: Service, project_id: int, url: str | None = None) -> Bac
                     "The ML backend has a password, which Label Studio does not give out. Set "
                     f"HEADSTART_BACKEND_PASSWORD_{project_id}."
                 )
-    login = (user or "", password) if password else None
+    login = (user or "", password) if password else login
     return Backend(url, login, known and known.extra_params) if url else None
 
 

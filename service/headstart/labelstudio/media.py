@@ -2,8 +2,8 @@
 
 import base64
 from types import TracebackType
-from typing import Any, Self
-from urllib.parse import unquote
+from typing import Self
+from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx
 from msgspec import Struct
@@ -31,6 +31,7 @@ class _Upload(Struct):
 class Media:
     def __init__(self, api: LabelStudio) -> None:
         self._api = api
+        self._prefix = urlsplit(api.url).path  # where Label Studio is served under a path
         # A redirect to another host, as to a bucket, does not take the token along.
         self._http = httpx.Client(timeout=TIMEOUT, follow_redirects=True)
 
@@ -42,7 +43,7 @@ class Media:
 
     def belongs_to_project(self, address: str) -> bool:
         """Such a file stops showing without its project, or without that project's storage."""
-        return address.startswith(("/data/", f"{self._api.url}/data/", *CLOUD_SCHEMES))
+        return address.startswith(CLOUD_SCHEMES) or self._own_path(address) is not None
 
     def fetch(self, address: str, task: int) -> bytes:
         try:
@@ -64,17 +65,28 @@ class Media:
             params={"commit_to_project": "false"},
         )
         upload = self._api.decode(response, _Imported).file_upload_ids[0]
-        return f"/data/{self._api.get(f'api/import/file-upload/{upload}', _Upload).file}"
+        return (
+            f"{self._prefix}/data/{self._api.get(f'api/import/file-upload/{upload}', _Upload).file}"
+        )
+
+    def _own_path(self, address: str) -> str | None:
+        """Of a file that Label Studio serves itself. Nothing else is fetched with the token."""
+        if address.startswith("upload/"):  # as it names uploads that it keeps in a bucket
+            address = f"/data/{address}"
+        paths = (address.removeprefix(start) for start in (self._api.url, self._prefix, ""))
+        path = next((path for path in paths if path.startswith("/data/")), None)
+        return None if path is None or "/../" in unquote(path) else path
 
     def _download(self, address: str, task: int) -> bytes:
         base, url = self._api.url, address
         if address.startswith(CLOUD_SCHEMES):
             encoded = base64.urlsafe_b64encode(address.encode()).decode()
             url = f"{base}/tasks/{task}/presign/?fileuri={encoded}"
+        elif path := self._own_path(address):
+            url = base + path
         elif address.startswith("/"):
-            url = base + address
-        own = self.belongs_to_project(address) and "/../" not in unquote(address)
-        headers: Any = self._api._sdk.get_auth_headers() if own else {}
+            url = urljoin(base, address)
+        headers = self._api._sdk.get_auth_headers() if self.belongs_to_project(address) else {}
         with self._http.stream("GET", url, headers=headers) as response:
             if not response.is_success:
                 raise ValueError(f"the answer is {response.status_code}")

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from headstart import coco
 from headstart.errors import InputError
 from headstart.labelstudio.export import Export
@@ -68,7 +66,7 @@ def _labeled(path: Path, datasets: dict[Path, coco.Dataset]) -> Iterable[Labeled
     if path in datasets:
         return _from_coco(datasets[path], datasets[path].annotations, path)
     export = Export(path)
-    if not export.raw_tasks or "image_id" not in msgspec.json.decode(export.raw_tasks[0]):
+    if not export.raw_tasks or "image_id" not in export.plain(0):
         return _from_label_studio(export)
     if len(datasets) != 1:
         raise InputError(
@@ -87,10 +85,9 @@ def _from_coco(dataset: coco.Dataset, found: list[coco.Annotation], path: Path) 
 
 def _from_label_studio(export: Export) -> Iterator[Labeled]:
     # The scoring structs know only the kinds of region that are scored; any kind has a class.
-    for position, raw in enumerate(export.raw_tasks):
+    for position in range(len(export.raw_tasks)):
         try:
-            task = msgspec.json.decode(raw)
-            classes = set(_classes_of(task))
+            classes = set(_classes_of(export.plain(position)))
         except (AttributeError, TypeError, ValueError):
             raise InputError(f"Entry {position + 1} of {export.name} is not a task.") from None
         if classes:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from headstart.analysis.evaluation import ClassScore, Difference
 from headstart.pruning.decisions import Action
 from headstart.pruning.flags import Kind
 
@@ -71,6 +72,22 @@ class Unreadable(Struct):
     cause: str
 
 
+class ClassProof(Struct):
+    name: str
+    before: ClassScore
+    after: ClassScore
+    f1_change: Difference
+    fell: bool  # in mAP or F1, by however little
+    removed: list[str] | None = None  # for a class that fell, if the labels have it
+
+
+class Proof(Struct):
+    images: int
+    difference: dict[str, Difference]
+    classes: list[ClassProof]
+    notices: list[str]
+
+
 class Manifest(Struct):
     source: str
     threshold: float
@@ -82,3 +99,4 @@ class Manifest(Struct):
     unreadable: list[Unreadable]
     warnings: list[str]
     frames: list[Frame]
+    proof: Proof | None = None

@@ -9,6 +9,7 @@ import numpy as np
 from headstart.pruning import manifest
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
+from headstart.pruning.eval_frames import frames_of_eval_set
 from headstart.pruning.flags import Group, Kind, flagged_groups
 from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
 from headstart.pruning.images import Problem
@@ -54,6 +55,8 @@ def plan_pruning(
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
     rows = measurer.measure() if isinstance(footage, Video) else None
     wishes = read_wishes(files or WishFiles(), footage, warnings.append)
+    if files and files.eval_set:
+        wishes.held_out |= frames_of_eval_set(files.eval_set, footage, warnings.append, progress)
     rows = measurer.measure() if rows is None else rows
 
     considered = np.ones(len(rows), bool)

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from headstart.pruning.manifest import KIND_NAMES, Manifest
+from headstart.analysis.evaluation import METRIC_NAMES, show, show_difference
+from headstart.pruning.manifest import KIND_NAMES, ClassProof, Manifest, Proof
 from headstart.pruning.measuring import Progress
 from headstart.text import counted, percent, printable
 
@@ -92,6 +93,34 @@ def print_counts(manifest: Manifest) -> None:
             for a in manifest.thresholds
         ],
     )
+    if manifest.proof:
+        _print_proof(console, manifest.proof)
+
+
+def _print_proof(console: Console, proof: Proof) -> None:
+    def both(row: ClassProof, name: str) -> str:
+        values = getattr(row.before, name), getattr(row.after, name)
+        return "–" if None in values else " → ".join(show(name, value) for value in values)
+
+    console.print(f"\nAfter pruning, on {counted(proof.images, 'held-out frame')}:", style="bold")
+    for name, difference in proof.difference.items():
+        console.print(f"  {METRIC_NAMES[name]}: {show_difference(name, difference)}")
+    verdicts = {(True, True): "fell", (True, False): "fell, maybe by chance"}
+    _table(
+        console,
+        ["Class", ">mAP", ">F1", ""],
+        [
+            [c.name, both(c, "map"), both(c, "f1"), verdicts.get((c.fell, c.f1_change.fell), "")]
+            for c in proof.classes
+        ],
+        most=len(proof.classes),
+    )
+    for row in proof.classes:
+        if row.removed is not None:
+            title = printable(f"Removed from {row.name}: {counted(len(row.removed), 'frame')}")
+            _table(console, [title], [[name] for name in row.removed] or [["none"]])
+    for notice in proof.notices:
+        console.print(printable(f"Note: {notice}"))
 
 
 def _table(

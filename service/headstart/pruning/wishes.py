@@ -19,6 +19,7 @@ class WishFiles:
     labels: Sequence[Path] = ()
     rare: Sequence[str] = ()
     decisions: Path | None = None
+    eval_set: str | None = None
 
 
 @dataclass
