@@ -18,7 +18,7 @@ from headstart_workers.jobs import service
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 3
+STOP_SECONDS = 2
 
 
 class Worker(SimpleWorker):

@@ -124,7 +124,8 @@ class StandIn:
             case "GET", "tasks", "annotations":
                 for project in self.projects.values():
                     if task := project.tasks.get(int(id_)):
-                        return 200, [a | {"project": project.id} for a in task["annotations"]]
+                        done = (a for a in task["annotations"] if not a.get("was_cancelled"))
+                        return 200, [a | {"project": project.id} for a in done]
             case "GET", "tasks", "" if project := self.projects.get(int(query.get("project", 0))):
                 return 200, _task_list(project, query)
             case _, "webhooks", "":

@@ -83,9 +83,8 @@ class Models(Struct):
 
 
 class _Made(Struct):
-    created_at: datetime | None = None
-    lead_time: float | None = None
-    import_id: int | None = None
+    updated_at: datetime | None = None
+    updated_by: Any = None  # imports and bulk actions leave it empty
 
 
 class _Annotated(Struct):
@@ -132,13 +131,12 @@ def newest_change(api: LabelStudio, project: int) -> Page[Listed]:
 
 
 def last_submit(api: LabelStudio, project: int) -> float:
-    """When a labeler last made an annotation on one of the tasks that changed last, or 0."""
+    """When a labeler last saved an annotation on one of the tasks that changed last, or 0."""
     query = {"ordering": ["-tasks:updated_at"]}
     fields = ",".join(("annotations", *_Made.__struct_fields__))
     page = task_list(api, project, Page[_Annotated], query, fields="all", include=fields)
     made = [annotation for task in page.tasks for annotation in task.annotations]
-    submits = (a for a in made if a.lead_time is not None and a.import_id is None)
-    return max((seconds(annotation.created_at) for annotation in submits), default=0)
+    return max((seconds(one.updated_at) for one in made if one.updated_by), default=0)
 
 
 def model_versions(api: LabelStudio, project: int) -> Models:

@@ -173,7 +173,7 @@ def own_webhooks(
 
 def set_secret(api: LabelStudio, webhook: Webhook, secret: str) -> None:
     # A PATCH without `actions` would clear them.
-    changes = {"headers": _signed(webhook, secret), "actions": webhook.actions}
+    changes = {"headers": signed(webhook, secret), "actions": webhook.actions}
     api.request("PATCH", f"api/webhooks/{webhook.id}/", json=changes)
 
 
@@ -181,7 +181,7 @@ def remove(api: LabelStudio, webhook: Webhook) -> None:
     api.request("DELETE", f"api/webhooks/{webhook.id}/")
 
 
-def _signed(webhook: Webhook | None, secret: str) -> dict[str, str]:
+def signed(webhook: Webhook | None, secret: str) -> dict[str, str]:
     headers = (webhook and webhook.headers) or {}
     others = {name: value for name, value in headers.items() if name.lower() != "authorization"}
     return others | {"Authorization": f"Bearer {secret}"}
@@ -193,7 +193,7 @@ def register(api: LabelStudio, project: int, url: str, secret: str, installation
     wanted: dict[str, Any] = {
         "project": project,
         "url": url,
-        "headers": _signed(ours, secret) | {MARK: installation},
+        "headers": signed(ours, secret) | {MARK: installation},
         "actions": ACTIONS,
         "send_for_all_actions": False,
         "send_payload": True,

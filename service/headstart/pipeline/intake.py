@@ -19,7 +19,7 @@ PAYLOAD_MISSING_AT = "payload_missing_at"
 @dataclass
 class _Commit:
     events: list[Event] = field(default_factory=list)
-    tried: bool = False
+    done: threading.Event = field(default_factory=threading.Event)
     error: Exception | None = None
 
 
@@ -45,9 +45,11 @@ class Intake:
         with self._joining:
             commit = self._next
             commit.events.append(event)
-        with self._writing:
-            if not commit.tried:
+            first = len(commit.events) == 1
+        if first:
+            with self._writing:
                 self._write(commit)
+        commit.done.wait()
         if commit.error:
             raise UnavailableError(f"The webhook was not stored. {commit.error}")
         return len(event.changes)
@@ -55,7 +57,7 @@ class Intake:
     def _write(self, commit: _Commit) -> None:
         with self._joining:
             self._next = _Commit()
-        commit.tried, now = True, time.time()
+        now = time.time()
         arrivals = [(event.project, *change) for event in commit.events for change in event.changes]
         try:
             with self._database.write() as connection:
@@ -66,6 +68,8 @@ class Intake:
             commit.error = error
         else:
             self._wake()
+        finally:
+            commit.done.set()
 
     def _look_everywhere(self, error: PayloadMissing) -> None:
         log.warning("%s", error)

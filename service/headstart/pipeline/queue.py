@@ -104,7 +104,7 @@ def enqueue(queue: "Queue", project_ids: Sequence[int]) -> None:
 
 def ping_worker(queue: "Queue", seconds: int) -> str | None:
     """The installation of a worker that answers in time. RQ lists a killed one for minutes."""
-    job = queue.enqueue_call(PING_JOB, at_front=True, ttl=seconds, result_ttl=60, failure_ttl=60)
+    job = queue.enqueue_call(PING_JOB, at_front=True, ttl=600, result_ttl=60, failure_ttl=60)
     deadline = time.monotonic() + seconds
     while (answer := job.return_value(refresh=True)) is None and time.monotonic() < deadline:
         time.sleep(0.05)

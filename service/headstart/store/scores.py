@@ -92,10 +92,10 @@ def load_page(connection: Connection, project: int, page: int, thresholds: Thres
     names = Names(_names(connection, project, [page]).get(page, {}))
     image, notes, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
     if stored:
-        outcomes = _joined(rest[0], OUTCOME)
+        outcomes = joined(rest[0], OUTCOME)
     else:
-        outcomes = grade(Overlaps(*map(_joined, rest, (REGION, REGION, PAIR))), thresholds)
-    return Scored.of(np.frombuffer(b"".join(image), IMAGE), outcomes, _joined(notes, NOTE), names)
+        outcomes = grade(Overlaps(*map(joined, rest, (REGION, REGION, PAIR))), thresholds)
+    return Scored.of(np.frombuffer(b"".join(image), IMAGE), outcomes, joined(notes, NOTE), names)
 
 
 def _names(connection: Connection, project: int, ids: Collection[int]) -> dict[int, dict[int, str]]:
@@ -110,7 +110,7 @@ def _split(table: Table, images: int) -> list[bytes]:
     return [data[start:end] for start, end in pairwise(edges.tolist())]
 
 
-def _joined(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> Table:
+def joined(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> Table:
     table = np.frombuffer(bytearray().join(blobs), dtype)
     table["image"] = owners(np.fromiter(map(len, blobs), np.int64, len(blobs)) // dtype.itemsize)
     return table

@@ -27,7 +27,7 @@ from headstart.web.standby import Standby
 log = logging.getLogger(__name__)
 
 THREADS = 32
-STOP_SECONDS = 3
+STOP_SECONDS = 2
 
 
 def serve(host: str, port: int, processes: int) -> None:
