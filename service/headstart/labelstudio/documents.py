@@ -21,6 +21,7 @@ STANDARD_INPUT = Path("-")
 _MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have thousands
 _RELEASE_EVERY = 1 << 25
 _SPACE = re.compile(rb"[ \t\r\n]*")
+_UNFINISHED = re.compile(r"[\w.+\\-]{0,12}")  # the start of a number, a constant or an escape
 _TRAILING = "JSON is malformed: trailing characters (byte "
 _skip = msgspec.json.Decoder(msgspec.Raw).decode
 
@@ -120,11 +121,11 @@ class Document:
             except RecursionError:
                 raise self._too_deep(start) from None
             except json.JSONDecodeError as error:
-                ran_out = error.msg.startswith("Unterminated") or error.pos > len(text) - 10
-                if not ran_out or len(text) < size:
-                    unfinished = ran_out and not text.rstrip().endswith(("]", "}"))
-                    where = len(self._data) if unfinished else start + error.pos
-                    raise self._broken(error.msg, where) from None
+                in_a_word = _UNFINISHED.fullmatch(text, error.pos)
+                if not in_a_word and not error.msg.startswith("Unterminated"):
+                    raise self._broken(error.msg, start + error.pos) from None
+                if len(text) < size:
+                    raise self._broken(error.msg, len(self._data)) from None
             size *= 4
 
     def _broken(self, cause: str, at: int) -> InputError:

@@ -75,7 +75,7 @@ class Export:
     def _task(self, position: int) -> Task:
         try:
             return decode_task(self.raw_tasks[position])
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(
                 f"Entry {position + 1} of {self.name} is not a task: {error}. {USE_JSON}"
             ) from None

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct, field
 
+from headstart.scoring.limits import MOST_TASK_BYTES
 from headstart.scoring.results import Result
 
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -67,6 +68,19 @@ class Task(Struct, gc=False):
     updated_at: datetime | None = None
 
 
+class _Entry(Struct):
+    id: Id | None = None
+    was_cancelled: bool | None = False
+
+
+class _Outline(Struct):
+    """What is read of a task that is too large."""
+
+    id: Id | None = None
+    annotations: list[_Entry] | None = None
+    updated_at: datetime | None = None
+
+
 _decode = msgspec.json.Decoder(Task, strict=False).decode
 _ESCAPE = re.compile(
     r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
@@ -80,6 +94,8 @@ def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
 
     Raises `msgspec.DecodeError` if it is no task at all.
     """
+    if len(raw) > MOST_TASK_BYTES:
+        return _too_large(msgspec.json.decode(raw, type=_Outline, strict=False))
     try:
         return _decode(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -110,6 +126,15 @@ def decode_leniently(raw: msgspec.Raw | bytes | memoryview) -> Any:
         raise msgspec.DecodeError("it is nested more than 500 levels deep") from None
     except ValueError as error:
         raise msgspec.DecodeError(str(error)) from None
+
+
+def _too_large(task: _Outline) -> Task:
+    cause = f"it is past the limit of {MOST_TASK_BYTES:,} bytes in a task"
+    annotations = tuple(
+        Annotation(entry.id, was_cancelled=entry.was_cancelled, error=cause)
+        for entry in task.annotations or ()
+    )
+    return Task(task.id, annotations, (), task.updated_at)
 
 
 def _as_list(entries: Any) -> list[Any]:

@@ -5,10 +5,12 @@ Each is far above real use, and low enough to be scored in 1 GB. docs/scoring.md
 
 from headstart.scoring.results import Unreadable
 
+MOST_TASK_BYTES = 40_000_000  # of JSON, with all its annotations and predictions
 MOST_REGIONS = 50_000
 MOST_PAIRS = 2_000_000  # of regions close enough to be paired under some setting
 MOST_POLYGON_POINTS = 50_000
-MOST_CROSSINGS = 50_000  # of a polygon's edges, with its own or with another's
+MOST_CROSSINGS = 20_000  # of a polygon with itself
+MOST_EDGE_PAIRS = 30_000_000  # edges that lie above one another, in polygons that overlap
 MOST_MASK_PIXELS = 250_000_000
 MOST_MASK_BYTES = 5_000_000
 MOST_FRAMES = 1_000_000

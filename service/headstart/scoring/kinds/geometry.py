@@ -48,10 +48,10 @@ def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> Candidat
     return collect((bounded(i, j) for i, j in touching(a, b)), LOWEST_IOU)
 
 
-def collect(parts: Iterable[Candidates], lowest: float) -> Candidates:
+def collect(batches: Iterable[Candidates], lowest: float) -> Candidates:
     """The pairs that overlap by `lowest` or more. Gives up as soon as they are too many."""
     found, count = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], 0
-    for i, j, overlap in parts:
+    for i, j, overlap in batches:
         close = np.flatnonzero(overlap >= lowest - TOLERANCE)
         count += len(close)
         limits.check(count, limits.MOST_PAIRS, "pairs of overlapping regions")
@@ -73,11 +73,16 @@ def _starting_inside(a: Extents, b: Extents, *, strictly: bool) -> Iterator[tupl
     starts, top, bottom = starts[order], b.top[order], b.bottom[order]
     first = np.searchsorted(starts, a.group + 1j * a.left, "right" if strictly else "left")
     count = np.searchsorted(starts, a.group + 1j * a.right, "right") - first
-    cuts = np.flatnonzero(np.diff(count.cumsum() // _PAIRS_AT_ONCE)) + 1
-    for part in np.split(np.arange(len(count)), cuts):
+    for part in parts(count):
         i, j = np.repeat(part, count[part]), ranges(first[part], count[part])
         meet = np.flatnonzero((a.top[i] <= bottom[j]) & (top[j] <= a.bottom[i]))
         yield i[meet], order[j[meet]]
+
+
+def parts(work: Ints) -> list[Ints]:
+    """The positions in stretches, each of which has about as much work as fits the cache."""
+    cuts = np.flatnonzero(np.diff(work.cumsum() // _PAIRS_AT_ONCE)) + 1
+    return np.split(np.arange(len(work)), cuts)
 
 
 def iou(intersection: Floats, area_a: Floats, area_b: Floats) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, owners
 from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.edges import Edges, shared_areas
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair, touching
 from headstart.scoring.results import Unreadable, Value
 
@@ -24,7 +25,6 @@ class Polygons(NamedTuple):
     area: Floats
     drawn: NDArray[Any]  # shapely geometries, with the points as given
     valid: NDArray[Any]  # the same, repaired where they cross themselves
-    points: Ints
 
 
 class Polygon(Kind[Polygons]):
@@ -67,14 +67,8 @@ class Polygon(Kind[Polygons]):
         overlap = np.ones(len(i))
         edited = np.flatnonzero(~shapely.equals_exact(predicted.drawn[i], final.drawn[j]))
         a, b = i[edited], j[edited]
-        for pair in np.flatnonzero(predicted.points[a] * final.points[b] > limits.MOST_CROSSINGS):
-            _check_crossings(predicted.drawn[a[pair]], final.drawn[b[pair]])
-        try:
-            shared = shapely.area(shapely.intersection(predicted.valid[a], final.valid[b]))
-        except shapely.errors.GEOSException as error:
-            raise Unreadable(
-                f"two of its outlines cannot be laid over each other: {error}"
-            ) from None
+        shared = shared_areas(Edges.of(predicted.valid), a, Edges.of(final.valid), b)
+        shared = shared.clip(0, np.minimum(predicted.area[a], final.area[b]))  # against rounding
         overlap[edited] = iou(shared, predicted.area[a], final.area[b])
         return Candidates(i, j, overlap)
 
@@ -88,7 +82,7 @@ def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:
         drawn[:] = shapely.polygons(shapely.linearrings(points, indices=owners(lengths)))
     crossed = np.flatnonzero(~shapely.is_valid(drawn))
     for row in crossed[lengths[crossed] ** 2 > limits.MOST_CROSSINGS]:
-        _check_crossings(drawn[row], drawn[row])
+        _check_crossings(shapely.get_coordinates(drawn[row]))
     valid = drawn.copy()
     try:
         valid[crossed] = shapely.make_valid(
@@ -97,24 +91,20 @@ def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:
     except shapely.errors.GEOSException as error:
         raise Unreadable(f"an outline that crosses itself cannot be repaired: {error}") from None
     extents = Extents(group, *shapely.bounds(drawn).T)
-    return Polygons(extents, shapely.area(valid), drawn, valid, lengths)
+    return Polygons(extents, shapely.area(valid), drawn, valid)
 
 
-def _check_crossings(first: Any, second: Any) -> None:
-    """Shapely's time and memory grow with the crossings, of which a scribble has millions."""
-    import shapely
-
-    a, b = (shapely.get_coordinates(shape) for shape in (first, second))
-    crossings = 0
-    for i, j in touching(_edges(a), _edges(b)):
-        ends_a, ends_b = (a[i], a[i + 1]), (b[j], b[j + 1])
-        crossings += int(((_sides(*ends_a, *ends_b) < 0) & (_sides(*ends_b, *ends_a) < 0)).sum())
-        limits.check(crossings, limits.MOST_CROSSINGS, "crossings of polygon edges")
-
-
-def _edges(ring: Floats) -> Extents:
+def _check_crossings(ring: Floats) -> None:
+    """A repair's time and memory grow with the crossings, of which a scribble has millions."""
     low, high = np.minimum(ring[:-1], ring[1:]), np.maximum(ring[:-1], ring[1:])
-    return Extents(np.zeros(len(low), np.int64), *low.T, *high.T)
+    edges = Extents(np.zeros(len(low), np.int64), *low.T, *high.T)
+    twice = work = 0
+    for i, j in touching(edges, edges):
+        a, b = (ring[i], ring[i + 1]), (ring[j], ring[j + 1])
+        twice += int(((_sides(*a, *b) < 0) & (_sides(*b, *a) < 0)).sum())
+        work += len(i)
+        limits.check(twice / 2, limits.MOST_CROSSINGS, "crossings of a polygon with itself")
+        limits.check(work, limits.MOST_EDGE_PAIRS, "pairs of polygon edges to compare")
 
 
 def _sides(start: Floats, end: Floats, p: Floats, q: Floats) -> Floats:
