@@ -68,13 +68,15 @@ def scored(
         f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
         f"added by hand: {summary.missed:,}.",
     ]
-    if time and time.measured and time.estimate_disagrees:
+    if time and time.measured and time.go_by_measurement:
         headline = _measured_headline(time)
         sentences.insert(0, _measurement(time, unit))
-        sentences.append(
-            f"The score suggests {duration(time.by_hand_seconds - time.with_prelabels_seconds)} "
-            f"saved per {unit}, which is outside the measured interval: go by the measurement."
-        )
+        if time.estimate_disagrees:
+            estimate = duration(time.by_hand_seconds - time.with_prelabels_seconds)
+            sentences.append(
+                f"The score suggests {estimate} saved per {unit}, which is outside the measured "
+                "interval: go by the measurement."
+            )
     elif time:
         sentences.append(
             f"That saves an estimated {duration(time.saved_seconds)} on {images_meant(time, unit)}."
@@ -101,8 +103,10 @@ def _measurement(time: LabelingTime, unit: str) -> str:
     assert time.measured
     measured = time.measured
     return (
-        f"Measured, each {unit} takes {duration(measured.with_prelabels_seconds)} with prelabels "
-        f"and {duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
+        f"{'By experiment' if time.by_experiment else 'Measured'}, "
+        f"{'an image' if unit == 'image' else 'a ' + unit} takes "
+        f"{duration(measured.with_prelabels_seconds)} with prelabels and "
+        f"{duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
         f"{'saved' if measured.saved_per_image >= 0 else 'lost'} on {images_meant(time, unit)}."
     )
 

@@ -38,6 +38,7 @@ class Document:
             except UnicodeError:
                 raise InputError(f"{name} is not a text file. {USE_JSON}") from None
         self._data = memoryview(self._content)
+        self.mapped = isinstance(self._content, mmap.mmap)
         self._released = 0
 
     @classmethod

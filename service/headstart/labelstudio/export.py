@@ -34,16 +34,16 @@ class Export:
 
     def __init__(self, source: Path | Iterable[Mapping[str, Any]]) -> None:
         if isinstance(source, Path):
-            self._documents = [Document.open(path) for path in _files(source)]
+            documents = [Document.open(path) for path in _files(source)]
         else:
             text = json.dumps(list(source), default=_plain_value)
-            self._documents = [Document("The list of tasks", text.encode())]
-        many = len(self._documents) > 1
-        self.name = str(source) if many else self._documents[0].name
+            documents = [Document("The list of tasks", text.encode())]
+        self.name = str(source) if len(documents) > 1 else documents[0].name
+        self._mapped = [document for document in documents if document.mapped]
         self._refusal = ""
         self.raw_tasks: list[memoryview] = []
         lists = 0
-        for document in self._documents:
+        for document in documents:
             for entries in self._lists(document):
                 self.raw_tasks += entries
                 lists += 1
@@ -69,7 +69,7 @@ class Export:
 
     def release(self) -> None:
         """Gives back the memory of the parts read so far. They are read again when needed."""
-        for document in self._documents:
+        for document in self._mapped:
             document.release()
 
     def _task(self, position: int) -> Task:

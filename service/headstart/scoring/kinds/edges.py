@@ -20,7 +20,7 @@ class Edges(NamedTuple):
 
     numbers: Floats  # (5, n): left x, right x, y at the left, slope, direction
     first: Ints  # for each polygon
-    count: Ints
+    counts: Ints
 
     @classmethod
     def of(cls, valid: NDArray[Any]) -> "Edges":
@@ -39,7 +39,7 @@ class Edges(NamedTuple):
 
     def select(self, polygons: Ints) -> tuple[Extents, Floats]:
         """Their edges, in a group for each."""
-        count = self.count[polygons]
+        count = self.counts[polygons]
         numbers = self.numbers.take(ranges(self.first[polygons], count), axis=1)
         return Extents.along(owners(count), numbers[0], numbers[1]), numbers
 
@@ -47,7 +47,7 @@ class Edges(NamedTuple):
 def shared_areas(a: Edges, i: Ints, b: Edges, j: Ints) -> Floats:
     """Of polygon `i[n]` of `a` with polygon `j[n]` of `b`."""
     shared, work = np.zeros(len(i)), 0
-    for pairs in parts(a.count[i] + b.count[j]):
+    for pairs in parts(a.counts[i] + b.counts[j]):
         (along_a, edges_a), (along_b, edges_b) = a.select(i[pairs]), b.select(j[pairs])
         for e, f in touching(along_a, along_b):
             work += len(e)
