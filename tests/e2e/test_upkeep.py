@@ -121,7 +121,8 @@ def test_the_webhook_s_limits_hold_in_one_gigabyte(deployment, stand_in):
     task = build.task(1, [build.box()] * 40, [build.box()] * 40)
     one = created_webhook(stand_in.add_project("Generated"), task)["annotation"]
     real = json.dumps(one | {"prediction": task["predictions"][0]}).encode()
-    assert post(created(b",".join([real] * 5000))) == (200, {"changes": 5000})
+    for count in (50, 5000):  # the first comes in several packets, but is not a large body
+        assert post(created(b",".join([real] * count))) == (200, {"changes": count})
     fullest = many(
         MOST_CHANGES, b',"prediction":"%s"' % (b"x" * (LARGEST_BODY // MOST_CHANGES - 50))
     )

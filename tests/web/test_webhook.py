@@ -13,6 +13,7 @@ from headstart.demo.stand_in import created_webhook
 from headstart.errors import InputError
 from headstart.labelstudio import webhooks
 from headstart.store.tables import every_table, inbox
+from headstart.web.hooks import LARGE_BODY
 from tests.support.deployment import on_both_databases
 from tests.support.faulty import Faulty
 from tests.support.projects import (
@@ -57,6 +58,13 @@ def test_each_action_is_stored_with_no_outside_call(service, stand_in, client, n
     assert (response.status_code, response.json) == (200, {"changes": len(stored)})
     assert waiting(service) == stored
     assert stand_in.calls == []
+
+
+def test_a_large_body_is_answered_as_a_small_one_is(client):
+    for body in (json.dumps(captured("tasks_deleted")).encode(), b"[]"):
+        small, large = post(client, body), post(client, body + b" " * LARGE_BODY)
+        assert (small.status, small.json) == (large.status, large.json)
+        assert set(large.headers) - set(small.headers) <= {("Content-Length", str(len(large.data)))}
 
 
 def test_the_hint_keeps_what_the_api_will_not_give():

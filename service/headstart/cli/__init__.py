@@ -1,5 +1,6 @@
 """The `headstart` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import os
 import sys
 
@@ -37,6 +38,8 @@ def headstart() -> None:
 def main() -> None:
     # Nothing here multiplies large matrices, and idle BLAS threads spin on the other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # users' text may not fit the terminal's encoding
     try:
         sys.exit(headstart(standalone_mode=False, prog_name="headstart"))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -65,7 +65,7 @@ class StandIn:
         self.users: list[Json] = []
         self.webhooks: dict[int, Json] = {}
         self._webhook_ids = count(1)
-        self._listeners: dict[str, HTTPConnection] = {}
+        self._listeners: dict[tuple[int, str], HTTPConnection] = {}  # by thread and host
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -97,7 +97,8 @@ class StandIn:
 
     def _send(self, hook: Json, body: bytes) -> None:
         url = urlsplit(hook["url"])
-        connection = self._listeners.setdefault(url.netloc, HTTPConnection(url.netloc, timeout=60))
+        key = threading.get_ident(), url.netloc
+        connection = self._listeners.setdefault(key, HTTPConnection(url.netloc, timeout=60))
         try:
             connection.request("POST", url.path, body, hook["headers"])
             response = connection.getresponse()

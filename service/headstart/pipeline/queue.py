@@ -30,6 +30,8 @@ JOB_TIMEOUT_SECONDS = 1800
 LOOK_SECONDS = 1.0  # between looks at the database when nothing wakes the dispatcher
 GATHER_SECONDS = 0.02  # a burst of webhooks makes one job
 LOCAL_THREADS = 4
+# Back to back, steps of a few tasks each would take the interpreter away from the webhooks.
+SHORTEST_STEP_SECONDS = 0.2
 
 
 class Dispatcher:
@@ -137,8 +139,10 @@ class _Threads:
 
     def _work(self) -> None:
         while True:
-            project_id = self._line.get()
+            project_id, began = self._line.get(), time.monotonic()
             more = run_step(self._service, project_id)
+            if more and self._line.empty():
+                time.sleep(max(began + SHORTEST_STEP_SECONDS - time.monotonic(), 0))
             with self._lock:
                 self._in_line.remove(project_id)
             if more:

@@ -17,6 +17,7 @@ from flask import (
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.wrappers import Response as AnyResponse
 
+from headstart.environment import Secrets
 from headstart.web import keys
 from headstart.web.context import as_json, as_page, context
 
@@ -51,12 +52,16 @@ def anyone() -> bool:
 
 
 def label_studio() -> bool:
-    secrets = context().secrets
-    return any(_bears(secret) for secret in (secrets.webhook, secrets.previous_webhook) if secret)
+    return opens_webhook(request.headers.get("Authorization", ""), context().secrets)
+
+
+def opens_webhook(authorization: str, secrets: Secrets) -> bool:
+    accepted = filter(None, (secrets.webhook, secrets.previous_webhook))
+    return any(_bears(authorization, secret) for secret in accepted)
 
 
 def reader() -> bool:
-    if "Authorization" in request.headers and _bears(context().secrets.token):
+    if _bears(request.headers.get("Authorization", ""), context().secrets.token):
         return True
     if not session.get("logged_in"):
         return False
@@ -65,8 +70,8 @@ def reader() -> bool:
     return True
 
 
-def _bears(secret: str) -> bool:
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+def _bears(authorization: str, secret: str) -> bool:
+    scheme, _, given = authorization.partition(" ")
     return keys.same(given.strip(), secret) and scheme.lower() == "bearer"
 
 

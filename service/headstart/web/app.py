@@ -16,6 +16,7 @@ from headstart.pipeline.intake import Intake
 from headstart.pipeline.service import Service
 from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page
+from headstart.web.express import express_webhooks
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     app.session_interface = access.Sessions()
     for module in (access, hooks, monitoring, api, pages, evalset):
         app.register_blueprint(module.routes)
+    app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]
     return app
 
 
@@ -77,8 +79,8 @@ def _explain(error: Exception) -> Response:
 
 
 def _add_headers(response: Response) -> Response:
-    own = {name for name, _ in response.headers}
-    response.headers.extend([header for header in _HEADERS.items() if header[0] not in own])
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
     return response
 
 

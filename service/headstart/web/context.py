@@ -49,15 +49,9 @@ def asked() -> tuple[Mapping[str, str], Filters]:
     return given, parse_filters(filters)
 
 
-class _Whole(Response):
-    def get_app_iter(self, environ: Any) -> list[bytes]:
-        # Granian sends a list in one piece, and streams anything else through a channel.
-        return list(super().get_app_iter(environ))
-
-
 def as_json(value: object, status: int = 200) -> Response:
     body = value if isinstance(value, bytes) else msgspec.json.encode(value)
-    return _Whole(body, status, content_type="application/json")
+    return Response(body, status, content_type="application/json")
 
 
 def as_page(template: str, status: int = 200, **values: Any) -> Response:
