@@ -85,14 +85,17 @@ def _panels(shapes: list[tuple[Shape, Result]], size: Floats) -> list[Panel]:
     """The picture, and a strip for the regions that lie along a line."""
     pictured: list[Shape] = []
     lined: list[tuple[Shape, Floats]] = []
-    for shape, region in shapes:
-        kind = KIND_OF_REGION[region.type]
-        read = kind.read(Regions([region], np.zeros(1, np.int64), size[None]))
+    for kind in dict.fromkeys(KIND_OF_REGION[region.type] for _, region in shapes):
+        of_kind = [shape for shape, _ in shapes if shape.kind == kind.name]
+        regions = [region for shape, region in shapes if shape.kind == kind.name]
+        count = len(regions)
+        read = kind.read(Regions(regions, np.zeros(count, np.int64), np.tile(size, (count, 1))))
         if stretches := kind.stretches(read):
-            lined.append((shape, stretches[0][:MOST_SHAPES]))
-        else:
-            shape.outlines = [outline.round(1).tolist() for outline in kind.outlines(read)[0]]
-            pictured.append(shape)
+            lined += zip(of_kind, (parts[:MOST_SHAPES] for parts in stretches), strict=True)
+            continue
+        for shape, outlines in zip(of_kind, kind.outlines(read), strict=True):
+            shape.outlines = [outline.round(1).tolist() for outline in outlines]
+        pictured += of_kind
     panels = [Panel(float(size[0]), float(size[1]), pictured)] if pictured else []
     return [*panels, _strip(lined)] if lined else panels
 

@@ -46,7 +46,8 @@ class Box(Kind[Boxes]):
         )
         checked(numbers, "a box needs a number for each of x, y, width and height")
         numbers[:4] *= np.tile(regions.size.T, (2, 1)) / 100
-        numbers[4] = np.radians(numbers[4] % 360)
+        turned = np.flatnonzero(numbers[4])
+        numbers[4, turned] = np.radians(numbers[4, turned] % 360)
         return Boxes(
             Extents(regions.group, *edges(numbers)), np.abs(numbers[2] * numbers[3]), numbers
         )
@@ -60,6 +61,8 @@ class Box(Kind[Boxes]):
     def overlaps(self, predicted: Boxes, final: Boxes) -> Candidates:
         i, j, overlap = may_pair(predicted.extents, predicted.area, final.extents, final.area)
         turned = np.flatnonzero(predicted.numbers[4][i] + final.numbers[4][j])
+        if not len(turned):
+            return Candidates(i, j, overlap)
         a, b = predicted.numbers[:, i[turned]], final.numbers[:, j[turned]]
         area_a, area_b = predicted.area[i[turned]], final.area[j[turned]]
         exact = iou(shared_area(a, b), area_a, area_b)
@@ -70,10 +73,11 @@ class Box(Kind[Boxes]):
 def edges(numbers: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The left, top, right and bottom of the upright rectangle around each box."""
     x, y, width, height, angle = numbers
-    xs, ys = (
-        corners(numbers) if angle.any() else (np.array([x, x + width]), np.array([y, y + height]))
-    )
-    return xs.min(0), ys.min(0), xs.max(0), ys.max(0)
+    if angle.any():
+        xs, ys = corners(numbers)
+        return xs.min(0), ys.min(0), xs.max(0), ys.max(0)
+    x2, y2 = x + width, y + height
+    return np.minimum(x, x2), np.minimum(y, y2), np.maximum(x, x2), np.maximum(y, y2)
 
 
 def corners(numbers: Floats) -> tuple[Floats, Floats]:

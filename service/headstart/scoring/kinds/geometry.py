@@ -1,9 +1,10 @@
 """Finds the few pairs worth measuring, without trying every pair."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, ranges
@@ -62,21 +63,40 @@ def collect(batches: Iterable[Candidates], lowest: float) -> Candidates:
 def touching(a: Extents, b: Extents) -> Iterator[tuple[Ints, Ints]]:
     """Index pairs of the same group whose extents touch or overlap, some thousands at a time."""
     # Of two extents that meet along x, one starts inside the other.
-    yield from _starting_inside(a, b, strictly=False)
-    yield from ((i, j) for j, i in _starting_inside(b, a, strictly=True))
+    sorted_a, sorted_b = _Sorted.of(a), _Sorted.of(b)
+    yield from _starting_inside(sorted_a, sorted_b, strictly=False)
+    yield from ((i, j) for j, i in _starting_inside(sorted_b, sorted_a, strictly=True))
 
 
-def _starting_inside(a: Extents, b: Extents, *, strictly: bool) -> Iterator[tuple[Ints, Ints]]:
-    # Complex numbers sort by their real part first: by group, then by position.
-    starts = b.group + 1j * b.left
-    order = np.argsort(starts)
-    starts, top, bottom = starts[order], b.top[order], b.bottom[order]
-    first = np.searchsorted(starts, a.group + 1j * a.left, "right" if strictly else "left")
-    count = np.searchsorted(starts, a.group + 1j * a.right, "right") - first
+class _Sorted(NamedTuple):
+    """Extents by group, then from left to right: complex numbers sort by their real part first."""
+
+    order: Ints
+    left: NDArray[Any]  # group + position * 1j
+    right: NDArray[Any]
+    top: Floats
+    bottom: Floats
+
+    @classmethod
+    def of(cls, extents: Extents) -> "_Sorted":
+        group, left, top, right, bottom = extents
+        order = np.argsort(left)
+        # Then stably by group, which NumPy does in linear time for numbers of 16 bits or less.
+        narrow = group.astype(np.min_scalar_type(group.max(initial=0)))
+        order = order[np.argsort(narrow[order], kind="stable")]
+        group = group[order]
+        return cls(
+            order, group + 1j * left[order], group + 1j * right[order], top[order], bottom[order]
+        )
+
+
+def _starting_inside(a: _Sorted, b: _Sorted, *, strictly: bool) -> Iterator[tuple[Ints, Ints]]:
+    first = np.searchsorted(b.left, a.left, "right" if strictly else "left")
+    count = np.searchsorted(b.left, a.right, "right") - first
     for part in parts(count):
         i, j = np.repeat(part, count[part]), ranges(first[part], count[part])
-        meet = np.flatnonzero((a.top[i] <= bottom[j]) & (top[j] <= a.bottom[i]))
-        yield i[meet], order[j[meet]]
+        meet = np.flatnonzero((a.top[i] <= b.bottom[j]) & (b.top[j] <= a.bottom[i]))
+        yield a.order[i[meet]], b.order[j[meet]]
 
 
 def parts(work: Ints) -> list[Ints]:
