@@ -1,8 +1,9 @@
 import json
 
 import pytest
+from PIL import Image
 
-from benchmarks.eval import copies, shot
+from benchmarks.eval import copies, saved, shot
 from benchmarks.footage import Belt, Look
 from headstart.errors import InputError
 from tests.support.eval_sets import write_set
@@ -15,8 +16,8 @@ HELD_OUT, OTHER = shot(BELT, BELT.scene(0)), shot(BELT, BELT.scene(900))
 def check(run, tmp_path):
     """Writes the files, and checks them against a set of one frame from the episode clip_7."""
 
-    def call(files, *arguments, status=1, episode="clip_7"):
-        write_set(tmp_path / "set.json", [HELD_OUT], episode)
+    def call(files, *arguments, status=1, episode="clip_7", frame=HELD_OUT):
+        write_set(tmp_path / "set.json", [frame], episode)
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content)
@@ -33,9 +34,18 @@ def test_a_copy_is_found_whatever_its_name(check, run):
     assert "train/.deep/b.dat" in run("check-leakage", "set.json", "train", status=1)
 
 
-def test_altered_copies_are_found(check):
-    files = {f"train/{name}": content for name, content in copies(HELD_OUT).items()}
-    assert check(files) == dict.fromkeys(files, "same_picture")
+def plain_shapes():
+    """Compression rings around these, and nowhere else."""
+    image = Image.new("RGB", (640, 480), "grey")
+    for n, colour in enumerate(("red", "blue", "lime", "magenta")):
+        image.paste(colour, (n * 141 + 9, n * 83 + 5, n * 160 + 20, n * 83 + 70))
+    return saved(image, "PNG")
+
+
+@pytest.mark.parametrize("frame", [HELD_OUT, plain_shapes()], ids=["belt", "shapes"])
+def test_altered_copies_are_found(check, frame):
+    files = {f"train/{name}": content for name, content in copies(frame).items()}
+    assert check(files, frame=frame) == dict.fromkeys(files, "same_picture")
 
 
 def test_other_frames_of_the_same_camera_pass(check):
@@ -79,6 +89,7 @@ def test_an_episode_is_found_in_paths(check, episode, inside, outside):
     [
         "# train\r\nimages/a.jpg\r\n\r\nimages\\b, 2.jpg\r\n",
         '\ufeffTraining frames\nlabel;file\nok;images/a.jpg\nok;"images/b, 2.jpg"\n;\n',
+        "images/a.jpg 3\nimages/b, 2.jpg 17\n",
         json.dumps({"images": [{"file_name": "a.jpg"}, {"file_name": "b, 2.jpg"}]}),
         json.dumps(
             [{"data": {"photo": f"/data/local-files/?d=images/{n}.jpg"}} for n in ("a", "b, 2")]
@@ -93,7 +104,7 @@ def test_manifests(check, manifest):
 
 
 def test_a_manifest_can_state_the_episode_and_must_name_real_files(check):
-    files = {"a.jpg": OTHER, "list.csv": b"file,clip\na.jpg,clip_7\nlost.jpg,clip_8\n"}
+    files = {"a.jpg": OTHER, "list.csv": b"File,Clip\na.jpg,clip_7\nlost.jpg,clip_8\n"}
     assert check(files, "list.csv") == {
         "list.csv: a.jpg": "episode",
         "list.csv: lost.jpg": "unread",

@@ -14,6 +14,7 @@ from headstart.pipeline.reports import project_report
 from headstart.store import evalsets, projects
 from headstart.web.page import offline_page
 from tests.support.build import box, prediction, task
+from tests.support.deployment import on_both_databases
 
 FRAMES = 60
 
@@ -86,6 +87,7 @@ def test_other_changes_raise_no_alert(project, kept, right, title):
     assert project.alerts() == []
 
 
+@on_both_databases
 def test_scoring_again_replaces_and_refreshes_the_page(project):
     project.version("v1", kept=0.4, right=0.5)
     before = project.client.get("/api/projects/1/revision").json
@@ -103,6 +105,7 @@ def test_an_eval_task_that_gets_labeled_is_alerted(project):
     assert project.alerts() == project.alerts() == ["eval_labeled"]
 
 
+@on_both_databases
 def test_a_replaced_set_keeps_its_history_and_its_own_curve(project):
     project.version("v1", kept=0.9, right=1)
     assert project.alerts() == ["eval_saturated"]
@@ -126,6 +129,7 @@ def test_the_routes_need_the_token_and_files_their_key(project, service):
     assert "/api/projects/{project_id}/eval" in paths
 
 
+@on_both_databases
 def test_forgetting_a_project_deletes_its_sets(project, service):
     with service.database.write() as connection:
         assert len(evalsets.held_out_tasks(connection, 1)) == FRAMES

@@ -23,7 +23,7 @@ COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
 # over the picture, and a share of the contrast around the pixel.
 FLOOR, MOST_NOISE = 4.0, 16.0
-EDGE_SLACK, RESIZED_EDGE_SLACK = 0.12, 0.3
+EDGE_SLACK, RESIZED_EDGE_SLACK, COLOUR_EDGE_SLACK = 0.12, 0.3, 0.4
 SOFTER = 0.97
 FLICKER = 0.05
 COLOUR_SIDE, COLOUR_LIMIT = 8, 20
@@ -110,18 +110,28 @@ def _same(known: Picture, other: Picture) -> bool:
     resized = known.shortest != other.shortest or _detail(b) < SOFTER * _detail(a)
     # A small picture has less detail, and shows its compression more.
     side = min(known.shortest, other.shortest) // (5 if resized else 3)
-    grey_a, grey_b = (_grey(pixels, min(max(side, COARSE_SIDE), SIDE)) for pixels in (a, b))
+    side = min(max(side, COARSE_SIDE), SIDE)
+    grey_a, grey_b = _grey(a, side), _grey(b, side)
     # Else a flicker of the light would count as noise, and hide a small object.
     grey_b *= np.clip((grey_a.mean() + 1) / (grey_b.mean() + 1), 1 - FLICKER, 1 + FLICKER)
-    apart, around = np.abs(grey_a - grey_b), np.ones((3, 3), np.uint8)
-    contrasts = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around) for grey in (grey_a, grey_b))
-    noise = min(3 * float(np.percentile(apart[::2, ::2], 90)), MOST_NOISE)
-    slack = RESIZED_EDGE_SLACK if resized else EDGE_SLACK
-    if (apart > FLOOR + noise + slack * np.maximum(*contrasts)).any():
+    if _differ(grey_a, grey_b, RESIZED_EDGE_SLACK if resized else EDGE_SLACK):
         return False
-    chroma_a, chroma_b = _chroma(a), _chroma(b)
-    either_grey = min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA
-    return bool(either_grey or np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
+    chroma_a, chroma_b = _chroma(a, COLOUR_SIDE), _chroma(b, COLOUR_SIDE)
+    if min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA:
+        return True
+    # Codecs smear colour over many pixels, so only a large picture can show a small spot of it.
+    if side == SIDE and not resized and _differ(_chroma(a), _chroma(b), COLOUR_EDGE_SLACK):
+        return False
+    return bool(np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
+
+
+def _differ(a: Pixels, b: Pixels, edge_slack: float) -> bool:
+    apart, around = np.abs(a - b), np.ones((3, 3), np.uint8)
+    contrasts = (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, around) for plane in (a, b))
+    # Compression shows all over a photo, and only around the edges of a plain picture.
+    common, rare = np.percentile(apart[::2, ::2], (90, 99))
+    noise = min(max(3 * common, 2.5 * rare), MOST_NOISE)
+    return bool((apart > FLOOR + noise + edge_slack * np.maximum(*contrasts)).any())
 
 
 def _detail(pixels: Pixels) -> float:
@@ -135,8 +145,8 @@ def _grey(pixels: Pixels, side: int) -> Pixels:
     return cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
 
 
-def _chroma(pixels: Pixels) -> Pixels:
-    coarse = cv2.resize(pixels, (COLOUR_SIDE, COLOUR_SIDE), interpolation=cv2.INTER_AREA)
+def _chroma(pixels: Pixels, side: int = SIDE) -> Pixels:
+    coarse = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
     return cv2.cvtColor(coarse, cv2.COLOR_RGB2YCrCb)[..., 1:].astype(np.float32) - 128
 
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,7 @@ from headstart.labelstudio.media import Media
 
 _FILE_SUFFIXES = {*IMAGE_SUFFIXES, *PACKED_SUFFIXES}
 _PATH_KEYS = ("file_name", "path", "image")
+_CLASS_NUMBERS = re.compile(r"(?<=\.\w{3})(\s+\d+)+$")  # as in "cat/1.jpg 17"
 
 Row = dict[str, Any]
 
@@ -76,7 +78,7 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
     here = manifest.parent
     bases = [root] if root else [here, here / "images", here / source, Path(source), Path()]
     for row in rows:
-        episode = copying.Entry(0, row).episode(field)
+        episode = _episode(row, field)
         for entry in _entries(row):
             path = file_path(entry)
             spellings = [path, path.lstrip("/"), PurePosixPath(path).name] if root else [path]
@@ -86,6 +88,12 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
                 yield from _in_folder(found)
             else:
                 yield Candidate(f"{manifest}: {path}", path, found.read_bytes, episode, True)
+
+
+def _episode(row: Row, field: str | None) -> str | None:
+    """People capitalise a spreadsheet's headings."""
+    key = next((key for key in row if field and key.casefold() == field.casefold()), None)
+    return copying.Entry(0, row).episode(key)
 
 
 def _rows(text: str) -> tuple[list[Row], str]:
@@ -117,8 +125,8 @@ def _table(lines: list[str]) -> list[Row]:
     """A path a line, or a table. Lines above the first that names a file are its heading."""
     first = next((n for n, line in enumerate(lines) if _names_a_file(line)), 0)
     mark = max(",;\t", key=lines[first].count) if lines else ","
-    if not all(mark in line for line in lines[first:]):
-        return [{"path": line.strip('"')} for line in lines]
+    if not lines or not all(mark in line for line in lines[max(first - 1, 0) : first + 2]):
+        return [{"path": _CLASS_NUMBERS.sub("", line).strip('"')} for line in lines]
     cells = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=mark)]
     header = cells[first - 1] if first else []
     return [

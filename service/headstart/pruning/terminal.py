@@ -1,7 +1,5 @@
 """The counts that `headstart prune` prints, and its progress bars."""
 
-import io
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -38,8 +36,6 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def print_counts(manifest: Manifest) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name that the locale cannot spell
     console = Console(markup=False, emoji=False, highlight=False)
     summary = manifest.summary
     console.print(
