@@ -1,11 +1,13 @@
 """The clean curve on the report and the page, and its alerts."""
 
 import random
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from headstart.analysis.eval_set import EvalSet
+from headstart.analysis.eval_set import EvalSet, OpenTask, Problem, Progress
+from headstart.cli.eval_output import print_status
 from headstart.evalset import creating, labeling, sets
 from headstart.evalset.alerting import review_set
 from headstart.evalset.artifact import SetFrame
@@ -135,6 +137,25 @@ def test_forgetting_a_project_deletes_its_sets(project, service):
         assert len(evalsets.held_out_tasks(connection, 1)) == FRAMES
         projects.delete(connection, 1)
         assert (evalsets.every(connection), evalsets.held_out_tasks(connection, 1)) == ([], set())
+
+
+def test_the_dashboard_links_to_open_disagreements(project, service):
+    problem = Problem("other_class", "One has <i>dog</i>.")
+    progress = Progress(
+        open=[OpenTask(5, "http://127.0.0.1/projects/2/data?task=5", [], [problem])]
+    )
+    sets.save(service, sets.find_set(service, 1), progress=progress)
+    shown = project.client.get("/projects/1").text
+    assert 'data?task=5">Task 5</a>: One has &lt;i&gt;dog' in shown
+
+
+def test_the_terminal_lists_the_versions(project, service, capsys):
+    project.version("[bold]v1", kept=0.4, right=0.5)
+    project.version("v2", kept=0.8, right=0.5)
+    print_status(sets.status(service, sets.find_set(service, 1)), as_json=False)
+    shown = capsys.readouterr().out
+    assert "60 frames, 0 days old" in shown
+    assert re.search(r"\[bold\]v1 +50.5%", shown)
 
 
 def test_the_offline_page_draws_both_curves_with_names_as_text(project, service, page, tmp_path):

@@ -87,7 +87,9 @@ def print_status(found: CleanScore, as_json: bool) -> None:
             [
                 one.version,
                 _cell(one.scores, metric),
-                show_difference(metric, one.difference[metric]) if one.difference else "–",
+                show_difference(metric, one.difference[metric])
+                if metric in one.difference
+                else "–",
                 _cell(one.assistance, "score"),
             ]
             for one in found.versions[-MOST_ROWS:]
