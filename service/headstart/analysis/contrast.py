@@ -20,6 +20,7 @@ class Design(NamedTuple):
 class Mean(NamedTuple):
     value: float
     variance: float
+    third_moment: float
     tasks: int
 
 
@@ -38,13 +39,17 @@ class Contrast(NamedTuple):
         return min(self.blind.tasks, self.prelabeled.tasks)
 
     @property
-    def reach(self) -> float:
-        """The half-width of the difference's 95% interval."""
-        return student(self.tasks - 1) * sqrt(self.blind.variance + self.prelabeled.variance)
+    def interval(self) -> tuple[float, float]:
+        """Of the difference, at 95%. Times have a long tail that a small sample often misses, so
+        on that side the interval is longer by the first term of Edgeworth's expansion."""
+        variance, t = self.blind.variance + self.prelabeled.variance, student(self.tasks - 1)
+        lean = self.blind.third_moment - self.prelabeled.third_moment
+        reach, more = t * sqrt(variance), lean / (variance or 1) * (2 * t * t + 1) / 6
+        return self.difference - reach + min(more, 0), self.difference + reach + max(more, 0)
 
     def ratio(self) -> tuple[float, float, float] | None:
         """Prelabeled over blind, with Fieller's 95% interval. None while blind may be zero."""
-        (under, under_variance, _), (over, over_variance, _) = self.blind, self.prelabeled
+        (under, under_variance), (over, over_variance) = self.blind[:2], self.prelabeled[:2]
         squared = student(self.tasks - 1) ** 2
         a, c = under**2 - squared * under_variance, over**2 - squared * over_variance
         if a <= 0:
@@ -74,12 +79,13 @@ def contrast(design: Design, amount: Floats, per: Floats) -> Contrast | None:
     errors = pull.ravel()[cell] * (amount - per * fitted.ravel()[cell])
     counted = both[design.period] & (per > 0)
 
-    by_task = np.bincount(design.task, errors) ** 2
+    by_task = np.bincount(design.task, errors)
     arms = []
     for arm in (True, False):
         own = np.zeros(len(by_task), bool)
         own[design.task[counted & (design.blind == arm)]] = True
-        tasks = int(own.sum())
-        variance = float(by_task[own].sum()) * tasks / max(tasks - 1, 1)
-        arms.append(Mean(float(means[int(arm)]), variance, tasks))
+        off = by_task[own]
+        squares = off * off
+        variance = float(squares.sum()) * len(off) / max(len(off) - 1, 1)
+        arms.append(Mean(float(means[int(arm)]), variance, float((squares * off).sum()), len(off)))
     return Contrast(arms[0], arms[1], counted)

@@ -21,7 +21,7 @@ from headstart.text import counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
 ENOUGH = 30  # tasks in each arm
-FIRM = 0.1  # a firm interval reaches no further than this share of the by-hand time
+FIRM = 0.1  # a firm interval has a half-width of at most this share of the by-hand time
 FALSE_ALARMS = 0.05  # the chance of ever crossing the bound, either way, with no effect
 
 # An annotation in the experiment. The counts are of its predicted regions where it has no score.
@@ -174,8 +174,8 @@ def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> TimeSaved:
         blind_seconds=times.blind.value,
         prelabeled_seconds=times.prelabeled.value,
         saved_per_image=times.difference,
-        low=times.difference - times.reach,
-        high=times.difference + times.reach,
+        low=times.interval[0],
+        high=times.interval[1],
         blind_images=int((times.counted & blind).sum()),
         prelabeled_images=int((times.counted & ~blind).sum()),
         blind_idle_tabs=int((idle & blind).sum()),
@@ -200,18 +200,19 @@ def _still_needed(times: Contrast | None) -> int:
         return ENOUGH
     have, wanted = times.blind.tasks, ENOUGH
     if times.tasks >= FEWEST_TO_MEASURE and times.blind.value > 0:
-        wanted = max(ceil(have * (times.reach / (FIRM * times.blind.value)) ** 2), ENOUGH)
+        reach = (times.interval[1] - times.interval[0]) / 2
+        wanted = max(ceil(have * (reach / (FIRM * times.blind.value)) ** 2), ENOUGH)
     return max(wanted - have, 0)
 
 
 def _anchoring(mistakes: Contrast) -> Anchoring:
-    gap, reach, ratio = mistakes.difference, mistakes.reach, mistakes.ratio()
+    (low, high), ratio = mistakes.interval, mistakes.ratio()
     return Anchoring(
         seen=1 - mistakes.prelabeled.value,
         withheld=1 - mistakes.blind.value,
-        gap=Share(gap, max(gap - reach, -1), min(gap + reach, 1)),
+        gap=Share(mistakes.difference, max(low, -1), min(high, 1)),
         waved_through=ratio and Share(1 - ratio[0], 1 - ratio[2], 1 - ratio[1]),
-        clear=mistakes.tasks >= ENOUGH and gap - reach > 1e-9,
+        clear=mistakes.tasks >= ENOUGH and low > 1e-9,
     )
 
 

@@ -21,8 +21,8 @@ def backend_login(
 ) -> Login | None:
     """From the address, else from the project's variables. The user may be Label Studio's."""
     user, password = _login_in(given.strip())
-    if attached and not password and bare(attached.url) == bare(given.strip()):
-        user, password = (a or b for a, b in zip((user, ""), _login_in(attached.url), strict=True))
+    if attached and not user and bare(attached.url) == bare(given.strip()):
+        user, password = _login_in(attached.url)  # Label Studio takes one in the address too
     user = user or environment.get(f"HEADSTART_BACKEND_USER_{project_id}") or ""
     password = password or environment.get(f"HEADSTART_BACKEND_PASSWORD_{project_id}") or ""
     if not password:

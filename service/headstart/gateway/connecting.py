@@ -68,9 +68,12 @@ def disconnect(service: Service, project_id: int) -> Route | None:
 
 
 def training_hooks(service: Service, project_id: int, *backend_urls: str | None) -> list[Webhook]:
-    wanted = {hook_url(bare(url)) for url in backend_urls if url}
+    def place(url: str) -> str:
+        return bare(url).replace("://localhost:", "://127.0.0.1:")
+
+    wanted = {place(hook_url(url)) for url in backend_urls if url}
     found = webhooks.list_webhooks(service.label_studio, project_id)
-    return [hook for hook in found if bare(hook.url) in wanted]
+    return [hook for hook in found if place(hook.url) in wanted]
 
 
 def _plan(service: Service, project_id: int, known: Route | None, given: str | None) -> Route:
@@ -98,7 +101,7 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
     direct = next((b for b in backends if not _is_ours(b, project_id)), None)
     login = backend_login(service.environment, project_id, given, direct)
     login = login or (known.login if known and known.url == url else None)
-    if direct and direct.user and direct.user != (login and login[0]):
+    if direct and direct.user not in (None, USER, login and login[0]):
         raise InputError(
             f"The project's ML backend logs in as {direct.user}, with a password that Label Studio "
             f"does not give out. Set HEADSTART_BACKEND_PASSWORD_{project_id} to it."

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -58,7 +59,8 @@ class Relay:
 
     def follow(self, database: Database) -> None:
         """Two threads, so that a writer's lock never holds up a new rule."""
-        self.refresh(database)
+        with suppress(OSError):  # from saving the copy, which its thread logs and tries again
+            self.refresh(database)
         refresh, store = partial(self.refresh, database), partial(self.journal.store, database)
         _keep_doing(refresh, FOLLOW_SECONDS, "The gateway goes by the rules that it last read")
         _keep_doing(store, FOLLOW_SECONDS, "Recorded predictions wait on disk")

@@ -52,7 +52,7 @@ def point_backend(
         fields |= {"auth_method": "BASIC_AUTH", "basic_auth_user": user}
         fields |= {"basic_auth_pass": password}
     else:
-        fields |= {"auth_method": "NONE", "basic_auth_user": None}
+        fields |= {"auth_method": "NONE", "basic_auth_user": ""}
     if backend:
         response = api.request("PATCH", f"api/ml/{backend.id}", json=fields)
     else:

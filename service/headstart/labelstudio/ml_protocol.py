@@ -5,7 +5,7 @@ They are read with `json`, as both ends do, since a model's reply may hold NaN.
 
 import json
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -95,11 +95,11 @@ def predictions_in(slot: Any) -> list[Json]:
 def give_ids(prediction: Json) -> None:
     """The editor makes each result with no id a region of its own, and so does this. Ids that
     are there stay: they bind a shape to its labels, and relations name them."""
-    results = prediction["result"]
-    for result in results if isinstance(results, list) else ():
+    results, own = prediction["result"], secrets.token_hex(6)
+    for number, result in enumerate(results if isinstance(results, list) else ()):
         lacks_one = isinstance(result, dict) and result.get("id") in (None, "")
         if lacks_one and result.get("type") != "relation":
-            result["id"] = secrets.token_hex(8)
+            result["id"] = f"{own}-{number}"
 
 
 def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
@@ -108,18 +108,21 @@ def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
     if event is None:
         raise InputError("A training event must be a JSON object.")
 
-    def names(key: str) -> Callable[[Any], bool]:
-        return lambda entry: isinstance(entry, dict) and entry.get(key) in hidden
-
-    parts = {"annotation": names("task"), "task": names("id")}
+    task_keys = {"annotation": "task", "task": "id"}
     if "action" not in event:
-        parts["annotations"] = names("id")  # the older `/train` sends whole tasks by this name
+        task_keys["annotations"] = "id"  # the older `/train` sends whole tasks by this name
     changed = False
-    for key, is_hidden in parts.items():
-        entries = event.get(key)
+    for part, key in task_keys.items():
+        entries = event.get(part)
         entries = entries if isinstance(entries, list) else [entries]
-        if any(map(is_hidden, entries)):
-            event[key], changed = [entry for entry in entries if not is_hidden(entry)], True
-            if not event[key]:
+        others = [entry for entry in entries if _number(entry, key) not in hidden]
+        if len(others) < len(entries):
+            if not others:
                 return None
+            event[part], changed = others, True
     return encode(event) if changed else data
+
+
+def _number(entry: Any, key: str) -> int | None:
+    found = entry.get(key) if isinstance(entry, dict) else None
+    return found if isinstance(found, int) else None
