@@ -1,0 +1,120 @@
+"""What the gateway adds to a prediction and to a report, and how well its intervals cover."""
+
+import argparse
+import json
+import random
+import statistics
+import tempfile
+import time
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.report import fill, seconds
+from benchmarks.timing import show
+from headstart.environment import Environment
+from headstart.gateway.upstream import basic
+from headstart.pipeline.experiment import experiment_of
+from headstart.pipeline.reports import selection_of, settings_of
+from headstart.pipeline.service import Service
+from headstart.store import gateway, projects
+from tests.support.build import box
+from tests.support.deployment import Deployment, base_variables
+from tests.support.ml_backend import LOGIN, Scripted, put_route, request_for
+from tests.support.ml_backend_study import analysed, study
+from tests.support.real_parts import wait_for
+
+SHARE = 0.05
+
+
+def call(port: int, path: str, body: bytes | None) -> float:
+    """On a new connection, as Label Studio makes each call."""
+    began = time.perf_counter()
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("POST" if body else "GET", path, body, {"Authorization": basic(LOGIN)})
+    response = connection.getresponse()
+    response.read()
+    connection.close()
+    assert response.status == 200
+    return time.perf_counter() - began
+
+
+def overhead(calls: int) -> None:
+    """Calls take turns between the backend and the gateway in front of it."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Scripted() as backend,
+        Deployment(Path(folder)) as site,
+    ):
+        service = Service(Environment(site.variables))
+        put_route(service, 1, backend.url, SHARE)
+        site.serve()
+        for first, (path, boxes) in enumerate((("health", 0), ("predict", 8), ("predict", 100))):
+            backend.predict = lambda _, boxes=boxes: {"result": [box(n) for n in range(boxes)]}
+            direct, through = [], []
+            for task in range(first * calls, (first + 1) * calls):
+                body = json.dumps(request_for(task)).encode() if boxes else None
+                direct.append(call(backend.server_port, f"/{path}", body))
+                through.append(call(site.port, f"/ml/1/{path}", body))
+            what = f"/{path}, {boxes} boxes" if boxes else f"/{path}"
+            plain = statistics.median(direct)
+            show(f"{what}: directly", plain * 1000, "ms")
+            show(f"{what}: added at the median", (np.median(through) - plain) * 1000, "ms", most=5)
+            added = np.percentile(through, 99) - np.percentile(direct, 99)
+            show(f"{what}: added at the 99th percentile", added * 1000, "ms")
+
+        def recorded() -> int:
+            with service.database.read() as connection:
+                return len(gateway.recorded(connection, 1, range(3 * calls)))
+
+        wait_for(lambda: recorded() == 2 * calls, what=recorded)
+
+
+def report_cost(images: int, seed: int) -> None:
+    rng = random.Random(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        service = Service(Environment(base_variables(Path(folder))))
+        fill(service, images, rng)
+        same = {"project_id": 1, "share": SHARE, "predicted": b"", "final": b"", "pairs": b""}
+        rows = [
+            same | {"task_id": id_, "annotation_id": id_, "blind": rng.random() < SHARE}
+            for id_ in range(1, images + 1)
+        ]
+        with service.database.write() as connection:
+            projects.add(connection, 1)
+            gateway.replace_trials(connection, 1, [], rows)
+        settings = settings_of(project := service.project(1))
+        selection = selection_of(service, project, settings)
+        work = partial(experiment_of, service, 1, selection, settings.thresholds)
+        what = f"the experiment in a report on {images:,} images"
+        show(f"{what}: first", seconds(work) * 1000, "ms")
+        show(f"{what}: later", statistics.median(seconds(work) for _ in range(9)) * 1000, "ms")
+
+
+def coverage(runs: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    for tasks in (300, 700, 3000):
+        found = [analysed(*study(rng, tasks, SHARE, 8, 0.3)) for _ in range(runs)]
+        times = [one.time for one in found]
+        waved = [one.anchoring and one.anchoring.waved_through for one in found]
+        for name, intervals, truth in (("saving", times, 8), ("waved through", waved, 0.3)):
+            covered = np.mean([one.low <= truth <= one.high for one in intervals if one])
+            show(f"{tasks * SHARE:.0f} blind images, {name}: covered", covered * 100, "%")
+
+
+def main(arguments=None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--calls", type=int, default=1000)
+    parser.add_argument("--quick", action="store_true", help="only the added time of a call")
+    options = parser.parse_args(arguments)
+    overhead(options.calls)
+    if not options.quick:
+        report_cost(100_000, options.seed)
+        coverage(2000, options.seed)
+
+
+if __name__ == "__main__":
+    main()
