@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.analysis.labeling_time import student
+from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats, Ints
 
 

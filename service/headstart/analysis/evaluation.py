@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from headstart.analysis.trend.intervals import _student
+from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools
 
 METRIC_NAMES = {
@@ -136,7 +136,7 @@ def _reach(series: Sequence[float | None], episodes: int) -> float | None:
         return None
     half = episodes // 2
     spread = values.std(ddof=1) * np.sqrt(half / (episodes - half))
-    return float(spread * _student(np.array(min(episodes, len(values)) - 1.0)))
+    return float(spread * student(min(episodes, len(values)) - 1.0))
 
 
 def show(name: str, value: float, *, signed: bool = False) -> str:

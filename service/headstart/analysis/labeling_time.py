@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.scored import Status
+from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats, Table
 
 IDLE_SECONDS, IDLE_TIMES_MEDIAN = 600, 10
@@ -74,11 +75,6 @@ def working_times(lead_times: Floats) -> Times:
     known = lead_times[~np.isnan(lead_times)]
     idle = known > idle_limit(known)
     return Times(known[~idle], int(idle.sum()))
-
-
-def student(freedom: float) -> float:
-    """The 97.5% point of Student's t by its series, which is within 0.001 from 4 degrees on."""
-    return float(np.polyval([1.5895, 2.5558, 2.8225, 2.37227, 1.959964], 1 / freedom))
 
 
 def difference_of_means(a: Floats, b: Floats) -> tuple[float, float]:

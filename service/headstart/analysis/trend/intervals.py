@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from headstart.analysis.student import student
 from headstart.analysis.trend.blocks import Floats, Ints
 
 Z = 1.96
@@ -53,7 +54,7 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
     freedom = worth - 1
     seen = np.add.reduceat(residual**2, starts) * worth**2 / most
     spread = np.where(varies, (seen + PRIOR_IMAGES) / (freedom + PRIOR_IMAGES), 1)
-    reach = np.minimum(spread * _student(freedom + PRIOR_IMAGES) ** 2, Z**2) / worth
+    reach = np.minimum(spread * student(freedom + PRIOR_IMAGES) ** 2, Z**2) / worth
 
     batches = np.minimum(images // MIN_BATCH, BATCHES)
     long = batches == BATCHES
@@ -62,13 +63,8 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
         sums = np.diff(np.concatenate([[0], residual.cumsum()])[cuts], axis=1)
         # From neighbours' differences, since a score that rises along the way is no noise.
         variance = (np.diff(sums) ** 2).mean(axis=1) / 2 * BATCHES / most[long]
-        reach[long] = np.maximum(reach[long], variance * _student(np.array(BATCH_FREEDOM)) ** 2)
+        reach[long] = np.maximum(reach[long], variance * student(BATCH_FREEDOM) ** 2)
 
     centre = (score + reach / 2) / (1 + reach)
     half = np.sqrt(reach * score * (1 - score) + reach**2 / 4) / (1 + reach)
     return np.clip(centre - half, 0, score), np.clip(centre + half, score, 1)
-
-
-def _student(freedom: Floats) -> Floats:
-    """The 97.5% point of Student's t, by the first terms of its series."""
-    return np.asarray(Z + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3)
