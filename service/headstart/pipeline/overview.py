@@ -15,7 +15,7 @@ from headstart.pipeline.clean_score import clean_revision
 from headstart.pipeline.reports import describe, selection_of, settings_of
 from headstart.pipeline.service import Service
 from headstart.pipeline.status import sync_notices
-from headstart.store import projects, scores, tasks
+from headstart.store import gateway, projects, scores, tasks
 from headstart.store.projects import StoredProject
 
 SPARKLINE_POINTS = 40
@@ -69,8 +69,9 @@ def revision(service: Service, project_id: int | None) -> str:
     with service.database.read() as connection:
         stored = [p for p in projects.every(connection) if project_id in (None, p.project_id)]
         state: list[object] = [
-            (scores.revisions(connection, p.project_id), tasks.count(connection, p.project_id))
+            read(connection, p.project_id)
             for p in stored
+            for read in (scores.revisions, tasks.count, gateway.get)
         ]
     state += [(p.title, p.settings, p.people, sync_notices(service, p)) for p in stored]
     state += [clean_revision(service, p.project_id) for p in stored]

@@ -65,6 +65,7 @@ def _set_of_key() -> StoredSet | None:
 
 @routes.get("/files/<key>/<name>")
 @guarded_by(lambda: _set_of_key() is not None)
+@described("*/*")
 def file(project_id: int, key: str, name: str) -> Response:
     """For the ML backend, which is given these addresses and has no token."""
     content = sets.file_of(service(), project_id, name.partition(".")[0])

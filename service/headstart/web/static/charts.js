@@ -119,14 +119,14 @@
   function draw() {
     const source = document.getElementById("chart-data");
     if (!source) return;
-    const { points, trend, newest, levels } = JSON.parse(source.textContent);
+    const { points, trend, newest, levels, unit } = JSON.parse(source.textContent);
     const sessions = layOut(points);
     const forecast = forecastTraces(trend, (sessions.get(newest) ?? points).at(-1).end);
     const end = Math.max(points.at(-1).end, ...forecast.flatMap((trace) => trace.x));
     const marks = sessionMarks(sessions);
     const axes = () => ({
       xaxis: {
-        title: { text: "Images compared", standoff: 6 }, range: [0, end], tickformat: ",d",
+        title: { text: `${words(unit)}s compared`, standoff: 6 }, range: [0, end], tickformat: ",d",
         dtick: end < 10 ? 1 : undefined, showgrid: false, zeroline: false, fixedrange: true,
       },
       yaxis: { range: [0, 1.03], tickformat: ".0%", showgrid: false, ticksuffix: " ", zerolinecolor: color("line"), fixedrange: true },
