@@ -18,6 +18,9 @@ x-headstart: &headstart
     postgres:
       condition: service_healthy
       required: false
+  env_file:
+    - path: .env
+      required: false
   environment:
     REDIS_URL: redis://redis:6379/0
     DATABASE_URL: ${DATABASE_URL:-}
