@@ -78,14 +78,16 @@ def live(label_studio, ours, options):
     ours.serve()
     ours.start("worker")
     ours.run("connect", project)
-    times = []
+    times, submits = [], []
     for number, (id_, task) in enumerate(zip(ids, tasks, strict=True), 1):
         began = time.perf_counter()
         label_studio.call("POST", f"tasks/{id_}/annotations/", work_on(task))
+        submits.append(time.perf_counter() - began)
         ours.report_when(project, lambda report, number=number: counted(report) == number)
         times.append(time.perf_counter() - began)
     median, p95 = np.percentile(times[1:], [50, 95])  # the first waits for the worker to start
     show("submit to report", f"p95 {p95:.2f} s, median {median:.2f} s", "p95 under 1 s")
+    show("  the submit alone", f"median {np.median(submits):.2f} s", "none")
 
 
 def backfill(label_studio, ours, options):
@@ -94,13 +96,16 @@ def backfill(label_studio, ours, options):
     project, _ = create(label_studio, tasks, annotated=True)
     _, others = create(label_studio, tasks[:50], annotated=False)
     service = ours.enter_context(closing(Service(Environment(ours.variables))))
-    api, pages = service.label_studio, []
+    api, pages, waits = service.label_studio, [], []
     request = api.request
 
     def recording(method, path, **arguments):
+        began = time.perf_counter()
+        response = request(method, path, **arguments)
         if path == "api/tasks/":
             pages.append(arguments)
-        return request(method, path, **arguments)
+            waits.append(time.perf_counter() - began)
+        return response
 
     api.request = recording
     done = threading.Event()
@@ -129,6 +134,7 @@ def backfill(label_studio, ours, options):
     assert service.project(project).scored == len(tasks)
     content = sum(t for t, page in zip(times, pages, strict=True) if "fields" in page["params"])
     show("backfill", f"{took:.1f} s, fetching {sum(times):.1f} s: {took / sum(times):.2f}x", "1.1x")
+    show("  in the same pass", f"fetching {sum(waits):.1f} s: {took / sum(waits):.2f}x", "none")
     show("  without id listings", f"fetching {content:.1f} s: {took / content:.2f}x", "none")
     show("  failed submits", f"{submits.result().count(False)} of {len(submits.result())}", "0")
 

@@ -1,6 +1,5 @@
 """An operator's commands, and the limits, on a service that runs."""
 
-import itertools
 import json
 import resource
 import socket
@@ -107,7 +106,9 @@ def test_the_webhook_s_limits_hold_in_one_gigabyte(deployment, stand_in):
     resource.prlimit(web, resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
     def post(content):
-        response = deployment.http.post("/webhook", content=content, headers=AS_LABEL_STUDIO)
+        # On a connection of its own, since the server closes one whose body it refused.
+        url = f"{deployment.url}/webhook"
+        response = httpx.post(url, content=content, headers=AS_LABEL_STUDIO, timeout=300)
         return response.status_code, response.json()
 
     def created(annotations):
@@ -129,7 +130,7 @@ def test_the_webhook_s_limits_hold_in_one_gigabyte(deployment, stand_in):
     assert post(fullest) == (200, {"changes": MOST_CHANGES})
 
     for why, content in {
-        "128 MB": itertools.repeat(b" " * (1 << 20), (LARGEST_BODY >> 20) + 1),  # of unknown length
+        "128 MB": iter([b" " * (1 << 20)] * (LARGEST_BODY >> 20) + [b" "]),  # of unknown length
         "JSON objects": many(MOST_OBJECTS),
         "changes": many(MOST_OBJECTS - 2),
         "nested": created(b'{"id":1,"task":1,"prediction":%s}' % (b"[" * 10**6 + b"]" * 10**6)),

@@ -18,7 +18,7 @@ MARK = "X-Headstart"  # a header by which our webhook is known after its address
 # stays well under 1 GB. What a refused webhook announced is found by the next sweep.
 LARGEST_BODY = 128 << 20
 MOST_OBJECTS = 1_500_000
-MOST_CHANGES = 200_000
+MOST_CHANGES = 100_000
 LARGEST_COPY = 8 << 20  # of a prediction; a larger one is taken from the API alone
 
 _NULL = Raw(b"null")
@@ -90,7 +90,7 @@ _decode_action = msgspec.json.Decoder(_Action).decode
 _decode_body = msgspec.json.Decoder(_Body).decode
 
 
-def parse_webhook(data: bytes) -> Event | None:
+def parse_webhook(data: bytes | bytearray) -> Event | None:
     """None for an action that changes no score. Nothing else of the body is kept: it holds the
     project's token and the login for its data."""
     if len(data) > MOST_OBJECTS and data.count(b"{") > MOST_OBJECTS:

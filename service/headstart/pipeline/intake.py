@@ -33,7 +33,7 @@ class Intake:
         self._joining = threading.Lock()
         self._writing = threading.Lock()
 
-    def receive(self, body: bytes) -> int:
+    def receive(self, body: bytes | bytearray) -> int:
         """How many changes the webhook named. They are on disk when this returns."""
         try:
             event = parse_webhook(body)

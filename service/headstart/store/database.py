@@ -117,8 +117,7 @@ def upsert(
 
 
 @cache
-def _upsert(dialect: str, table: sql.Table, update: tuple[str, ...]) -> sql.Insert:
-    insert: sqlite.Insert | postgresql.Insert
+def _upsert(dialect: str, table: sql.Table, update: tuple[str, ...]) -> Any:
     insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
     if not update:
         return insert.on_conflict_do_nothing()

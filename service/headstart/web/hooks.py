@@ -1,10 +1,8 @@
 """The routes that machines call without the token."""
 
-import threading
-from contextlib import nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
 
 from flask import Blueprint, Response, request
-from werkzeug.exceptions import RequestEntityTooLarge
 
 from headstart.labelstudio.webhooks import LARGEST_BODY, TooLarge
 from headstart.web.access import anyone, guarded_by, label_studio
@@ -14,7 +12,9 @@ from headstart.web.openapi import described
 LARGE_BODY = 1 << 20
 
 routes = Blueprint("hooks", __name__)
-_large_bodies = threading.Lock()  # one at a time, or a few together would fill the memory
+# Large bodies are read one at a time, or a few would fill the memory. They share a thread too,
+# since the allocator keeps freed memory for the thread that used it.
+_large_bodies = ThreadPoolExecutor(1)
 
 
 @routes.post("/webhook")
@@ -22,18 +22,25 @@ _large_bodies = threading.Lock()  # one at a time, or a few together would fill 
 @described(dict[str, int], body=dict)
 def webhook() -> Response:
     """Takes a Label Studio webhook. Its changes are on disk when this answers."""
-    size = request.content_length
-    with _large_bodies if size is None or size > LARGE_BODY else nullcontext():
-        return as_json({"changes": context().intake.receive(_body())})
+    size, intake = request.content_length, context().intake
+    _check(size or 0)
+    request.max_content_length = 2 * LARGEST_BODY  # at its limit Werkzeug cuts off, silently
+    stream = request.stream
+
+    def receive() -> int:
+        body = bytearray()
+        while part := stream.read(1 << 16):
+            body += part
+            _check(len(body))
+        return intake.receive(body)
+
+    small = size is not None and size <= LARGE_BODY
+    return as_json({"changes": receive() if small else _large_bodies.submit(receive).result()})
 
 
-def _body() -> bytes:
-    # Werkzeug cuts a body of unknown length off at its limit, and says nothing.
-    request.max_content_length = LARGEST_BODY + 1
-    with suppress(RequestEntityTooLarge):
-        if len(body := request.get_data(cache=False)) <= LARGEST_BODY:
-            return body
-    raise TooLarge(f"is larger than {LARGEST_BODY >> 20} MB")
+def _check(size: int) -> None:
+    if size > LARGEST_BODY:
+        raise TooLarge(f"is larger than {LARGEST_BODY >> 20} MB")
 
 
 @routes.get("/health")
