@@ -7,6 +7,7 @@ import os
 import sqlite3
 from contextlib import closing
 from functools import cache
+from itertools import islice
 
 import msgspec
 from flask import Flask, abort, request
@@ -14,6 +15,7 @@ from label_studio_sdk import LabelStudio
 from redis import Redis
 from rq import Queue, Worker
 
+from headstart.demo.simulation import simulate
 from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.labelstudio.tasks import decode_task
 from headstart.scoring.thresholds import Thresholds
@@ -45,19 +47,24 @@ def webhook():
     return {"changes": 1}
 
 
+def graded(tasks):
+    decoded = [decode_task(msgspec.json.encode(task)) for task in tasks]
+    return measure_images(read_images(decoded, Reading())).graded(Thresholds())
+
+
 def score(annotation):
     query = {"selectedItems": {"all": False, "included": [annotation["task"]]}}
     params = {"project": annotation["project"], "fields": "all"}
     params["query"] = msgspec.json.encode(query).decode()
     reply = client()._client_wrapper.httpx_client.request("api/tasks/", method="GET", params=params)
-    tasks = [decode_task(msgspec.json.encode(task)) for task in reply.json()["tasks"]]
-    scored = measure_images(read_images(tasks, Reading())).graded(Thresholds())
+    scored = graded(reply.json()["tasks"])
     with closing(sqlite3.connect(os.environ["PEER_DATABASE"])) as database, database:
-        row = annotation["id"], scored.outcomes.tobytes()
+        row = annotation["id"], scored.outcomes.outcome.tobytes()
         database.execute("INSERT INTO scores VALUES (?, ?)", row)
 
 
 def work():
     """A stock worker forks for each job. Everything is imported and built before it does."""
     client()
+    graded(islice(simulate(), 100))
     Worker([queue()], connection=queue().connection).work(logging_level="WARNING")
