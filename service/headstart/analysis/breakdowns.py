@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from headstart.analysis.counts import Counts, count_fields, credit_and_total
 from headstart.analysis.labeling_time import working_times
-from headstart.analysis.scored import NO_LABELER, tally
+from headstart.analysis.scored import NO_LABELER
 from headstart.analysis.selection import Selection
 from headstart.scoring.drawing import Panel
 from headstart.scoring.kinds import KINDS
@@ -54,7 +54,7 @@ class CorrectedImage(Counts, kw_only=True):
 
 def by_kind(selection: Selection) -> list[KindRow]:
     outcomes = selection.outcomes
-    counts = tally(outcomes["kind"].astype(np.int64), outcomes["outcome"], len(KINDS))
+    counts = outcomes.tally(outcomes.kind, len(KINDS))
     rows = [
         KindRow(**fields, kind=kind.name, plural=kind.plural)
         for kind, fields in zip(KINDS, count_fields(counts), strict=True)
@@ -65,9 +65,8 @@ def by_kind(selection: Selection) -> list[KindRow]:
 def by_class(selection: Selection) -> list[ClassRow]:
     """The most frequent first."""
     outcomes, names = selection.outcomes, selection.scored.names
-    labels = np.ascontiguousarray(outcomes["label"])
-    keys = np.unique(labels)
-    counts = tally(np.searchsorted(keys, labels), outcomes["outcome"], len(keys))
+    keys = outcomes.classes
+    counts = outcomes.tally(outcomes.label, len(keys))
     rows = [
         ClassRow(**fields, label=names[key])
         for key, fields in zip(keys.tolist(), count_fields(counts), strict=True)
@@ -77,9 +76,9 @@ def by_class(selection: Selection) -> list[ClassRow]:
 
 def class_changes(selection: Selection) -> list[ClassChange]:
     outcomes, names = selection.outcomes, selection.scored.names
-    changed = outcomes.compress(outcomes["outcome"] == Outcome.CLASS_CHANGED)
-    keys, codes = np.unique([changed["label"], changed["final_label"]], return_inverse=True)
-    pairs, counts = np.unique(codes[0] * len(keys) + codes[1], return_counts=True)
+    keys, changed = outcomes.classes, np.flatnonzero(outcomes.outcome == Outcome.CLASS_CHANGED)
+    both = outcomes.label[changed].astype(np.int64) * len(keys) + outcomes.final_label[changed]
+    pairs, counts = np.unique(both, return_counts=True)
     changes = [
         ClassChange(names[keys[pair // len(keys)]], names[keys[pair % len(keys)]], count)
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)
@@ -123,7 +122,9 @@ def most_corrected(
     """By the work they took, which the score prices. Of equals, the later in the timeline."""
     credit, total = credit_and_total(selection.counts)
     work = total - credit
-    worst = np.argsort(work, kind="stable")[::-1][:MOST_CORRECTED]
+    bar = np.sort(work)[-MOST_CORRECTED:].min(initial=np.inf)  # ranking all would take longer
+    worst = np.flatnonzero(work >= bar)
+    worst = worst[np.argsort(work[worst], kind="stable")[::-1][:MOST_CORRECTED]]
     worst = worst[work[worst] > 0]
     images = selection.scored.images
     return [

@@ -29,9 +29,9 @@ class Counts(Struct, kw_only=True):
 
 def credit_and_total(counts: Ints) -> tuple[Floats, Floats]:
     """The score's numerator and denominator for each row of counts."""
-    kept, adjusted, class_changed, deleted, missed = counts.T[: len(OUTCOMES)].astype(np.float64)
+    kept, adjusted, class_changed, deleted, missed = counts.T[: len(OUTCOMES)]
     corrected = adjusted + class_changed
-    return kept + corrected / 2, kept + corrected + deleted + missed
+    return kept + corrected / 2, (kept + corrected + deleted + missed).astype(np.float64)
 
 
 def count_fields(counts: Ints) -> list[dict[str, Any]]:

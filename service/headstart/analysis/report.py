@@ -177,7 +177,7 @@ def trend_of(selection: Selection, settings: Settings) -> tuple[int | None, Tren
     """The newest training session and its trend."""
     timeline = selection.timeline
     session = newest_session(timeline, selection.scored.images)
-    within = timeline.session == session
+    within = slice(*np.searchsorted(timeline.session, [session or 0, (session or 0) + 1]))
     return session, assess(
         *credit_and_total(selection.counts[within]),
         timeline.iteration[within],

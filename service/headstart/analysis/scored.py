@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.analysis.outcomes import Outcomes, join_outcomes
 from headstart.scoring.arrays import Bools, Ints, Table
-from headstart.scoring.matching import OUTCOME, Outcome, grade
+from headstart.scoring.matching import Outcome, grade
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Overlaps
 from headstart.scoring.thresholds import Thresholds
@@ -62,14 +63,14 @@ NOTE = np.dtype([("image", "<i4"), ("topic", "u1"), ("text", "<i8")])
 class Scored(NamedTuple):
     images: Table  # IMAGE
     counts: Ints  # (images, outcomes)
-    outcomes: Table  # OUTCOME
+    outcomes: Outcomes
     notes: Table  # NOTE
     names: Names  # also the labelers' names, by their ids
 
     @classmethod
     def of(cls, images: Table, outcomes: Table, notes: Table, names: Names) -> "Scored":
-        counts = tally(outcomes["image"], outcomes["outcome"], len(images))
-        return cls(images, counts, outcomes, notes, names)
+        columns = Outcomes.of(outcomes)
+        return cls(images, columns.tally(columns.image, len(images)), columns, notes, names)
 
     def texts(self, topic: Topic, shown: Bools) -> list[tuple[int, str]]:
         """The image and the text of each note on the topic."""
@@ -89,29 +90,18 @@ class Measured(NamedTuple):
         return Scored.of(self.images, grade(self.overlaps, thresholds), self.notes, self.names)
 
 
-def tally(group: Ints, outcome: Ints, groups: int) -> Ints:
-    """How often each outcome occurs in each group: (groups, outcomes)."""
-    cells = np.bincount(group * len(Outcome) + outcome, minlength=groups * len(Outcome))
-    return cells.reshape(groups, len(Outcome))
-
-
 def join(parts: Sequence[Scored]) -> Scored:
-    sizes = np.array([len(part.images) for part in parts], np.int32)
-    first_image = sizes.cumsum(dtype=np.int32) - sizes
-
-    def renumbered(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
-        joined = _stack(tables, dtype)
-        joined["image"] += np.repeat(first_image, [len(table) for table in tables])
-        return joined
-
+    first_images = np.cumsum([0, *(len(part.images) for part in parts)])[:-1]
+    notes = _stack([part.notes for part in parts], NOTE)
+    notes["image"] += np.repeat(first_images, [len(part.notes) for part in parts])
     names = Names()
     for part in parts:
         names.update(part.names)
     return Scored(
         _stack([part.images for part in parts], IMAGE),
         np.concatenate([np.zeros((0, len(Outcome)), np.int64), *(part.counts for part in parts)]),
-        renumbered([part.outcomes for part in parts], OUTCOME),
-        renumbered([part.notes for part in parts], NOTE),
+        join_outcomes([part.outcomes for part in parts], first_images.tolist()),
+        notes,
         names,
     )
 

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import Struct, field
 
 from headstart.analysis.labeling_time import cold_start
-from headstart.analysis.scored import Scored, Status, tally
+from headstart.analysis.outcomes import Outcomes
+from headstart.analysis.scored import Scored, Status
 from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Ints, Table
@@ -65,13 +66,15 @@ class Selection:
         return selected
 
     @cached_property
-    def outcomes(self) -> Table:
+    def outcomes(self) -> Outcomes:
         """Of the selected images, and of the class if one is named."""
-        outcomes = self.scored.outcomes
-        wanted = self.selected[outcomes["image"]]
-        if self.filters.label is not None:
-            wanted &= outcomes["label"] == key_of(self.filters.label)
-        return outcomes if wanted.all() else outcomes.compress(wanted)
+        return _of_class(self.scored.outcomes, self.filters).of_images(self.selected)
+
+
+def _of_class(outcomes: Outcomes, filters: Filters) -> Outcomes:
+    if filters.label is None:
+        return outcomes
+    return outcomes.only(outcomes.label == outcomes.code_of(filters.label))
 
 
 def select(
@@ -100,8 +103,8 @@ def select(
     of_any_class[whole.rows[wanted]] = True
     counts = scored.counts
     if filters.label is not None:
-        of_class = scored.outcomes.compress(scored.outcomes["label"] == key_of(filters.label))
-        counts = tally(of_class["image"], of_class["outcome"], len(images))
+        of_class = _of_class(scored.outcomes, filters)
+        counts = of_class.tally(of_class.image, len(images))
         wanted &= counts[whole.rows].any(axis=1)
 
     timeline = whole.only(wanted)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.analysis.versions import parse_version
-from headstart.scoring.arrays import Bools, Ints, Table, ranges
+from headstart.scoring.arrays import Bools, Ints, Table, ranges, run_starts
 from headstart.scoring.names import Names
 
 RESTART_FALL = 3  # a smaller step back is a replica that lags
@@ -28,7 +28,7 @@ class Timeline(NamedTuple):
         return Timeline(self.rows[wanted], self.session[wanted], self.iteration[wanted])
 
     def session_starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.session, prepend=0))
+        return run_starts(self.session)
 
 
 class Model(NamedTuple):
@@ -57,7 +57,7 @@ def build_timeline(images: Table, compared: Bools, names: Names, pattern: str | 
 def _walk(versions: Ints, times: Table, names: Names, pattern: str | None) -> tuple[Ints, Ints]:
     """The session and the iteration of each prediction, given in the order they were made."""
     # One step for each run of predictions of one version.
-    starts = np.flatnonzero(np.diff(versions, prepend=~versions[:1]))
+    starts = run_starts(versions)
     keys = versions[starts].tolist()
     parsed = _parsed(keys, names, pattern)
     current: dict[Model, _Session] = {}

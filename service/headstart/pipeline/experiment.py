@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from headstart.analysis.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
+from headstart.analysis.outcomes import tally
 from headstart.analysis.report import Project
-from headstart.analysis.scored import tally
 from headstart.analysis.selection import Selection
 from headstart.pipeline.alerts import new_alert, store_alert
 from headstart.pipeline.service import Service

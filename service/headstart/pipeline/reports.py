@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec.structs import asdict, replace
 
 from headstart.analysis.report import Project, Report, Source, build_report
@@ -20,7 +19,7 @@ from headstart.pipeline.clean_score import clean_score
 from headstart.pipeline.experiment import experiment_of
 from headstart.pipeline.service import Service
 from headstart.pipeline.status import sync_notices
-from headstart.scoring.arrays import Table
+from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
@@ -127,7 +126,7 @@ def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
     finished = scored.images["task"][scored.images["status"] != Status.SKIPPED]
     with service.database.read() as connection:
         total = tasks.count(connection, project.project_id)
-    return max(total - int(np.count_nonzero(np.diff(finished, prepend=-1))), 0)
+    return max(total - len(run_starts(finished)), 0)
 
 
 def _draw(

@@ -43,6 +43,13 @@ def owners(lengths: Ints | list[int]) -> Ints:
     return np.repeat(np.arange(len(lengths)), lengths)
 
 
+def run_starts(values: NDArray[Any]) -> Ints:
+    """Where each run of equal values starts: [7, 7, 3] gives [0, 2]."""
+    new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=new[1:])
+    return np.flatnonzero(new)
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every `range(start, start + length)`, end to end."""
     shifts: Ints = np.repeat(starts - (lengths.cumsum() - lengths), lengths)

@@ -69,7 +69,7 @@ def static(name: str) -> Response:
 def _choices(selection: Selection) -> dict[str, list[tuple[object, str]]]:
     """What the filters can be set to, whatever they are set to now."""
     scored = selection.scored
-    classes = sorted(filter(None, (scored.names[k] for k in np.unique(scored.outcomes["label"]))))
+    classes = sorted(filter(None, (scored.names[k] for k in scored.outcomes.classes)))
     labelers = np.unique(scored.images["labeler"]).tolist()
     sessions = np.unique(selection.whole.session).tolist()
     return {

@@ -70,7 +70,9 @@ class Samples(NamedTuple):
     def of(cls, scores: Floats, positive: Bools, weights: Floats | None = None) -> "Samples":
         return cls(
             *(
-                Sorted.of(scores[side], None if weights is None else weights[side])
+                Sorted.of(
+                    scores.compress(side), None if weights is None else weights.compress(side)
+                )
                 for side in (positive, ~positive)
             )
         )

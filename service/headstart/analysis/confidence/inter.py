@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from headstart.analysis.confidence.subjects import Subjects
 from headstart.analysis.selection import Selection
+from headstart.scoring.arrays import run_starts
 from headstart.scoring.thresholds import TOLERANCE
 
 TaskUrl = Callable[[int], str | None]
@@ -32,11 +33,12 @@ def find_inter(
     task_url: TaskUrl,
     most: int | None = None,
 ) -> Inter:
-    score = np.maximum(subjects.score, 0)
-    between = np.flatnonzero((score >= t1 - TOLERANCE) & (score < t2 - TOLERANCE))
-    rows = subjects.image[between]
-    starts = np.flatnonzero(np.diff(rows, prepend=-1))
-    rows, lowest = rows[starts], np.minimum.reduceat(score[between], starts)
+    score = subjects.score
+    low, high = (t - TOLERANCE if t else -np.inf for t in (t1, t2))  # a logit is not below 0
+    between = np.flatnonzero((score >= low) & (score < high))
+    rows = subjects.image.take(between)
+    starts = run_starts(rows)
+    rows, lowest = rows[starts], np.minimum.reduceat(score.take(between), starts)
     if most is not None and len(rows) > most:
         near = lowest <= np.partition(lowest, most)[most]
         rows, lowest = rows[near], lowest[near]

@@ -10,7 +10,7 @@ from headstart.analysis.confidence.curves import EDGES, STEPS, Histogram, Matrix
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.subjects import Judged, Subjects, judge
 from headstart.analysis.counts import count_fields, credit_and_total
-from headstart.analysis.scored import tally
+from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import Floats
 from headstart.scoring.matching import Outcome
@@ -112,6 +112,7 @@ def confidence_section(
     )
     if settings.t1:
         what_if.score, what_if.exact = _score(hiding(settings.t1), settings), True
+    area = judged.area.astype(np.float64) if settings.weight_by_area else None
     confidences = judged.regions.score
     return Confidence(
         t1=t1,
@@ -120,7 +121,7 @@ def confidence_section(
         missed=int(judged.counts[Outcome.MISSED]),
         out_of_range=int(np.count_nonzero((confidences < 0) | (confidences > 1 + TOLERANCE))),
         what_if=what_if,
-        regions=curve("regions", judged.regions, judged.area if settings.weight_by_area else None),
+        regions=curve("regions", judged.regions, area),
         views=curve("views", judged.views, None),
     )
 

@@ -3,16 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.analysis.selection import Selection
-from headstart.scoring.arrays import Bools, Floats, Ints
+from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.matching import Outcome
-from headstart.scoring.names import key_of
+
+_IN_ANNOTATION = [Outcome.KEPT, Outcome.ADJUSTED, Outcome.CLASS_CHANGED, Outcome.MISSED]
+_SHAPED = [kind.code for kind in KINDS if not kind.whole_task]
 
 
 class Subjects(NamedTuple):
-    image: Ints  # rows of the images table
+    image: NDArray[np.integer]  # rows of the images table
     score: Floats
     positive: Bools
     unrated: int  # left out for want of a confidence
@@ -21,8 +24,8 @@ class Subjects(NamedTuple):
 class Judged(NamedTuple):
     regions: Subjects
     views: Subjects
-    outcome: Ints  # of each of `regions`
-    area: Floats  # likewise
+    outcome: NDArray[np.uint8]  # of each of `regions`
+    area: NDArray[np.float32]  # likewise
     counts: Ints  # of all outcomes, those with no confidence too
     images: int
 
@@ -32,40 +35,34 @@ def judge(selection: Selection, *, untrained_only: bool) -> Judged:
     scored, label = selection.scored, selection.filters.label
     # An image without the class is still a view: a true negative.
     shown = selection.of_any_class & (scored.images["untrained"] | (not untrained_only))
-    outcomes = scored.outcomes
-    image, outcome = outcomes["image"].astype(np.int64), outcomes["outcome"].copy()
-    counted = in_final = shown[image]
+    outcomes, counts = scored.outcomes.of_images(shown), scored.counts * shown[:, None]
+    has_final = counts[:, _IN_ANNOTATION].any(axis=1)
     if label is not None:
-        counted = in_final & (outcomes["label"] == key_of(label))
-        in_final = in_final & (outcomes["final_label"] == key_of(label))
-    predicted = counted & (outcome != Outcome.MISSED)
-    rated = np.flatnonzero(predicted & ~np.isnan(outcomes["confidence"]))
+        code = outcomes.code_of(label)
+        drawn = (outcomes.final_label == code) & (outcomes.outcome != Outcome.DELETED)
+        has_final = np.bincount(outcomes.image[drawn], minlength=len(shown)) > 0
+        outcomes = outcomes.only(outcomes.label == code)
+        counts = outcomes.tally(outcomes.image, len(shown))
 
-    rated_outcome = outcome[rated]
+    predicted = counts.sum(axis=1) - counts[:, Outcome.MISSED]
+    rated = np.flatnonzero(~np.isnan(outcomes.confidence))  # a missed region has none
+    outcome = outcomes.outcome.take(rated)
     regions = Subjects(
-        image[rated],
-        outcomes["confidence"][rated],
-        rated_outcome != Outcome.DELETED,
-        int(np.count_nonzero(predicted)) - len(rated),
+        outcomes.image.take(rated),
+        outcomes.confidence.take(rated),
+        outcome != Outcome.DELETED,
+        int(predicted.sum()) - len(outcome),
     )
-    views = regions
     # In plain classification every annotation has an answer, so no view would be negative.
-    whole_task = np.array([getattr(kind, "whole_task", False) for kind in KINDS])
-    if not whole_task[outcomes["kind"][counted]].all() or not counted.any():
-        views = _views(
-            regions, shown, image[predicted], image[in_final & (outcome != Outcome.DELETED)]
-        )
-    counts = np.bincount(outcome[counted], minlength=len(Outcome))
-    area = outcomes["area"][rated].astype(np.float64)
-    return Judged(regions, views, rated_outcome.astype(np.int64), area, counts, int(shown.sum()))
+    classifies = len(outcomes.kind) and all((outcomes.kind != code).all() for code in _SHAPED)
+    views = regions if classifies else _views(regions, shown, predicted > 0, has_final)
+    area = outcomes.area.take(rated)
+    return Judged(regions, views, outcome, area, counts.sum(axis=0), int(shown.sum()))
 
 
-def _views(regions: Subjects, shown: Bools, with_prediction: Ints, with_final: Ints) -> Subjects:
-    score = np.zeros(len(shown))
-    score[with_prediction] = np.nan
-    starts = np.flatnonzero(np.diff(regions.image, prepend=-1))
+def _views(regions: Subjects, shown: Bools, has_prediction: Bools, has_final: Bools) -> Subjects:
+    score = np.where(has_prediction, np.nan, 0)
+    starts = run_starts(regions.image)
     score[regions.image[starts]] = np.maximum.reduceat(regions.score, starts)
-    positive = np.zeros(len(shown), bool)
-    positive[with_final] = True
     rows = np.flatnonzero(shown & ~np.isnan(score))
-    return Subjects(rows, score[rows], positive[rows], int(shown.sum()) - len(rows))
+    return Subjects(rows, score[rows], has_final[rows], int(shown.sum()) - len(rows))
