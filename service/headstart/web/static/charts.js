@@ -89,14 +89,14 @@
     }));
   }
 
-  function sessionMarks(sessions) {
+  function sessionMarks(sessions, narrow) {
     const marked = sessions.size > 1 ? [...sessions].slice(-MOST_SESSION_LABELS) : [];
     const line = { color: color("muted"), width: 1 };
     const upright = (x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line });
     return {
       shapes: marked.map(([, [first]]) => first.start).filter(Boolean).map(upright),
       annotations: marked.map(([number, [first]]) => ({
-        text: `Session ${number}`, x: first.start, xanchor: "left",
+        text: `${narrow ? "#" : "Session "}${number}`, x: first.start, xanchor: "left",
         yref: "paper", y: 1, yanchor: "bottom", showarrow: false,
       })),
     };
@@ -123,7 +123,6 @@
     const sessions = layOut(points);
     const forecast = forecastTraces(trend, (sessions.get(newest) ?? points).at(-1).end);
     const end = Math.max(points.at(-1).end, ...forecast.flatMap((trace) => trace.x));
-    const marks = sessionMarks(sessions);
     const axes = () => ({
       xaxis: {
         title: { text: `${words(unit)}s compared`, standoff: 6 }, range: [0, end], tickformat: ",d",
@@ -133,7 +132,7 @@
     });
     const lines = [...sessions.values()].flatMap((own) => scoreTraces(own, points.length > 60));
     plot("score-chart", [...lines, ...forecast], (narrow) => {
-      const level = levelMarks(levels, narrow);
+      const [level, marks] = [levelMarks(levels, narrow), sessionMarks(sessions, narrow)];
       return {
         ...axes(),
         hovermode: "x",
@@ -141,7 +140,9 @@
         annotations: [...level.annotations, ...marks.annotations],
       };
     });
-    plot("outcome-chart", outcomeTraces(points), () => ({ ...axes(), ...marks, barmode: "stack" }));
+    plot("outcome-chart", outcomeTraces(points), (narrow) => (
+      { ...axes(), ...sessionMarks(sessions, narrow), barmode: "stack" }
+    ));
   }
 
   window.headstartCharts = { plot, color };
