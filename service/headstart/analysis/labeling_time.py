@@ -73,7 +73,9 @@ def idle_limit(lead_times: Floats) -> float:
 def working_times(lead_times: Floats) -> Times:
     """The known times, with tabs that were left open set aside."""
     known = lead_times[~np.isnan(lead_times)]
-    idle = known > idle_limit(known)
+    idle = known > IDLE_SECONDS
+    if idle.any():
+        idle = known > idle_limit(known)
     return Times(known[~idle], int(idle.sum()))
 
 

@@ -26,9 +26,8 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> "Outcomes":
         columns = {name: table[name].copy() for name in cls._fields[1:]}
-        classes = np.union1d(columns["label"], columns["final_label"])
-        for name in ("label", "final_label"):
-            columns[name] = np.searchsorted(classes, columns[name]).astype(np.int32)
+        classes, codes = np.unique([columns["label"], columns["final_label"]], return_inverse=True)
+        columns["label"], columns["final_label"] = codes.astype(np.int32)
         return cls(classes, **columns)
 
     def only(self, wanted: Bools) -> "Outcomes":
@@ -58,7 +57,7 @@ def tally(group: NDArray[np.integer], outcome: NDArray[np.integer], groups: int)
 
 def join_outcomes(parts: Sequence[Outcomes], first_images: Sequence[int]) -> Outcomes:
     parts = parts or [Outcomes.of(np.zeros(0, OUTCOME))]
-    classes = np.unique(np.concatenate([part.classes for part in parts]))
+    classes = np.array(sorted({key for part in parts for key in part.classes.tolist()}), np.int64)
 
     def renumbered(part: Outcomes, first_image: int) -> Outcomes:
         if len(part.classes) < len(classes):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -10,11 +11,12 @@ from hashlib import sha256
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from headstart.analysis import breakdowns, points, verdict
 from headstart.analysis.clean_score import CleanScore
-from headstart.analysis.confidence.inter import Inter, find_inter
-from headstart.analysis.confidence.section import Confidence, Reselect, confidence_section
+from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
+from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import judge
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.experiment import Experiment, as_baseline, describe_anchoring
@@ -27,6 +29,7 @@ from headstart.analysis.trend import Trend, assess
 from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
+from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
 
 MOST_LISTED = 100
@@ -71,7 +74,7 @@ class Report(Struct, kw_only=True):
     most_corrected: list[breakdowns.CorrectedImage]
     confidence: Confidence
     eval: CleanScore | None
-    experiment: Experiment | None = None
+    experiment: Experiment | None
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     filters: Filters
@@ -83,7 +86,7 @@ class Source:
     """What a report needs to know besides the scored annotations."""
 
     draw: Callable[[int], list[Panel]]  # by row of the images table
-    reselect: Reselect
+    reselect: Callable[[Thresholds], Selection]  # the same images, under other thresholds
     project: Project | None = None
     remaining: int | None = None
     baseline: Table | None = None  # images of another export or project, for the by-hand time
@@ -95,6 +98,8 @@ class Source:
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
     scored, timeline, counts = selection.scored, selection.timeline, selection.counts
+    link = partial(task_url, source.project)
+    confidence = _begin_confidence(selection, settings, source, link)
     summary = points.summarize(counts)
     left_out = _left_out(selection)
     time = _time(selection, summary, settings, source)
@@ -102,7 +107,6 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
-    link = partial(task_url, source.project)
     dropped = int(counts[:, Outcome.DROPPED].sum())
     anchoring = source.experiment.anchoring if source.experiment else None
 
@@ -148,7 +152,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
         by_labeler=breakdowns.by_labeler(selection),
         most_corrected=breakdowns.most_corrected(selection, source.draw, link),
-        confidence=confidence_section(selection, settings, source.reselect, link),
+        confidence=confidence.result(),
         eval=source.clean_score,
         experiment=source.experiment,
         last_activity=last_activity(scored.images),
@@ -159,6 +163,23 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     # The id follows from the content: equal reports have equal ids, wherever they were made.
     report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]
     return report
+
+
+def _begin_confidence(
+    selection: Selection, settings: Settings, source: Source, link: TaskUrl
+) -> Future[Confidence]:
+    """It is a third of a large report's work, and NumPy lets that run beside the rest."""
+
+    def hiding(below: float) -> Selection:
+        if below == settings.confidence_threshold:
+            return selection
+        return source.reselect(replace(settings.thresholds, confidence_threshold=below))
+
+    selections = hiding(0.0), hiding(settings.t1) if settings.t1 else None
+    thread = ThreadPoolExecutor(1)
+    section = thread.submit(confidence_section, *selections, settings, link)
+    thread.shutdown(wait=False)
+    return section
 
 
 def all_inter(report: Report, selection: Selection) -> Inter:

@@ -6,6 +6,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, coded, floats, owners, table
@@ -41,7 +42,7 @@ _ASSEMBLED = np.array([type_ == kind.name for type_, kind in KIND_OF_REGION.item
 _LONGEST_SIDE = 1e7  # pixels; a longer one is no size at all
 
 
-class Comparison(NamedTuple):
+class Comparison(Struct, frozen=True, gc=False):
     """One image's regions, as `regions_of` gives them."""
 
     predicted: Sequence[Result] = ()

@@ -1,10 +1,8 @@
 """The report's section on confidence."""
 
-from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from headstart.analysis.confidence.curves import EDGES, STEPS, Histogram, Matrix, Samples
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
@@ -14,12 +12,10 @@ from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import Floats
 from headstart.scoring.matching import Outcome
-from headstart.scoring.thresholds import TOLERANCE, Thresholds
+from headstart.scoring.thresholds import TOLERANCE
 from headstart.settings import Settings
 
 MOST_INTER_LISTED = 30
-
-Reselect = Callable[[Thresholds], Selection]
 
 
 class Curve(Struct):
@@ -60,17 +56,9 @@ class Confidence(Struct):
 
 
 def confidence_section(
-    selection: Selection,
-    settings: Settings,
-    reselect: Reselect,
-    task_url: TaskUrl,
+    unfiltered: Selection, hiding_t1: Selection | None, settings: Settings, task_url: TaskUrl
 ) -> Confidence:
-    def hiding(below: float) -> Selection:
-        if below == settings.confidence_threshold:
-            return selection
-        return reselect(replace(settings.thresholds, confidence_threshold=below))
-
-    unfiltered = hiding(0.0)
+    """The selections were scored with no confidence threshold, and with T1 as it if that is set."""
     judged = judge(unfiltered, untrained_only=settings.untrained_only)
     scores = _scores_when_hiding(judged)
     rated = len(judged.outcome) > 0
@@ -110,8 +98,8 @@ def confidence_section(
         steps_t1=EDGES[steps].tolist(),
         steps_score=[_known(score) for score in scores[steps]],
     )
-    if settings.t1:
-        what_if.score, what_if.exact = _score(hiding(settings.t1), settings), True
+    if hiding_t1:
+        what_if.score, what_if.exact = _score(hiding_t1, settings), True
     area = judged.area.astype(np.float64) if settings.weight_by_area else None
     confidences = judged.regions.score
     return Confidence(
