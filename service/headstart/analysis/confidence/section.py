@@ -1,6 +1,5 @@
 """The report's section on confidence."""
 
-
 import numpy as np
 from msgspec import Struct
 
