@@ -1,8 +1,9 @@
 """Reads COCO files: data sets, and the result lists that models write."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +12,8 @@ from headstart.errors import InputError
 
 Id = int | str
 T = TypeVar("T")
+
+_HEAD_BYTES = 1 << 20
 
 
 class Image(Struct, gc=False):
@@ -22,7 +25,11 @@ class Image(Struct, gc=False):
 
 class Category(Struct, gc=False):
     id: Id
-    name: str | int
+    name: str | int = ""
+
+    def __post_init__(self) -> None:
+        if self.name == "":
+            self.name = f"category {self.id}"
 
 
 class Annotation(Struct, gc=False):
@@ -55,18 +62,40 @@ class Dataset(Struct, gc=False):
             ) from None
 
 
+def keys_of(path: Path) -> set[str]:
+    """Of the object in a JSON file, or of the first in its list. They tell the formats apart.
+    Anything else has none, and is left to the reader of Label Studio's files."""
+    with path.open("rb") as file:
+        start = file.read(_HEAD_BYTES)
+    head = start.decode(json.detect_encoding(start), "ignore").lstrip()
+    with suppress(ValueError, RecursionError, TypeError):
+        return set(json.JSONDecoder().raw_decode(head.removeprefix("[").lstrip())[0])
+    if head.startswith("{"):
+        with suppress(InputError):
+            return set(_read(path, dict[str, msgspec.Raw], "JSON", lenient=True))
+    return set()
+
+
+def form_of(keys: set[str]) -> Literal["data set", "results"] | None:
+    if {"image_id", "category_id"} <= keys:
+        return "results"
+    return "data set" if keys & {"images", "categories"} and "data" not in keys else None
+
+
 def read_dataset(path: Path) -> Dataset:
-    return _read(path, Dataset, "a COCO data set")
+    return _read(path, Dataset, "a COCO data set", lenient=True)
 
 
 def read_results(path: Path) -> list[Annotation]:
     return _read(path, list[Annotation], "a COCO result list")
 
 
-def _read(path: Path, type_: type[T], what: str) -> T:
+def _read(path: Path, type_: type[T], what: str, *, lenient: bool = False) -> T:
     data = path.read_bytes()
     try:
         text = data.decode(json.detect_encoding(data))
+        if lenient and ("NaN" in text or "Infinity" in text):  # Python writes them for empty cells
+            text = json.dumps(json.loads(text, parse_constant=lambda _: None))
         return msgspec.json.decode(text, type=type_, strict=False)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not {what}: {error}.") from None

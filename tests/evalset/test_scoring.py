@@ -82,6 +82,33 @@ def test_annotation_id_0_and_loose_fields_change_nothing(score):
     assert (found["map"], found["map50"], found["f1"]) == pytest.approx((1, 1, 1))
 
 
+@pytest.mark.parametrize(
+    "renumber", [lambda n: n - 1, lambda n: n % 5, str], ids=["0", "2", "text"]
+)
+def test_annotation_ids_change_nothing(score, renumber):
+    truth, results = coco_files(6, 2, 1)
+    expected = score(truth, results)
+    assert expected["map"] == pytest.approx(reference(truth, results).stats[0], abs=1e-9)
+    for found in truth["annotations"]:
+        found["id"] = renumber(found["id"])
+    assert score(truth, results) == expected
+
+
+@pytest.mark.parametrize("padding", [0, 2**20])
+def test_what_pycocotools_reads_is_read(score, padding):
+    info = {"note": "x" * padding, "version": float("nan"), "source_task": 3, "data": None}
+    truth = dataset(detection(category=-1)) | {"categories": [{"id": -1}], "info": info}
+    found = score(truth, [detection(category=-1, score=0.9, data={})])
+    assert (found["map"], found["f1"], found["notices"]) == (pytest.approx(1), 1, [])
+
+
+@pytest.mark.parametrize("form", ["{}\n{}", '{{"tasks": [{}, {}]}}'], ids=["lines", "page"])
+def test_tasks_that_are_not_in_a_list(run, form):
+    both = tasks(([box()], [box()]), ([box()], []))
+    Path("t.json").write_text(form.format(*map(json.dumps, both)))
+    assert run("score", "--truth", "t.json", "--predictions", "t.json", "--json")["recall"] == 0.5
+
+
 @pytest.mark.parametrize("truth", [dataset(detection()), tasks(([box()], []))])
 def test_no_detections_score_0(score, truth):
     found = score(truth, [])

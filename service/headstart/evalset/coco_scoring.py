@@ -47,7 +47,8 @@ def truth_of(dataset: coco.Dataset, source: str) -> Truth:
 def numbered(ids: Sequence[coco.Id]) -> dict[coco.Id, int]:
     """The position of each id. Tools write the same id as 7 and as "7"."""
     found: dict[coco.Id, int] = {str(id_): n for n, id_ in enumerate(ids)}
-    return found | {int(id_): n for id_, n in found.items() if str(id_).isdecimal()}
+    whole = {id_: n for id_, n in found.items() if str(id_).removeprefix("-").isdecimal()}
+    return found | {int(id_): n for id_, n in whole.items()}
 
 
 def columns(

@@ -1,7 +1,5 @@
 """Scores a file of predictions. It and the truth may each be COCO's or Label Studio's."""
 
-import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -22,8 +20,6 @@ from headstart.labelstudio.tasks import Prediction
 from headstart.scoring.regions import class_name, labels_of, regions_of
 from headstart.text import counted
 
-HEAD_BYTES = 1 << 20
-
 
 class Frames(NamedTuple):
     """The truth in Label Studio's form."""
@@ -39,11 +35,11 @@ class Scored(NamedTuple):
 
 
 def read_truth(path: Path) -> Truth | Frames:
-    if path.is_dir() or re.search(f'"({artifact.FORMAT}|source_task)"', _head(path)):
+    if path.is_dir() or {"format", "contents"} <= (keys := coco.keys_of(path)):
         return truth_of_set(artifact.read_artifact(path))
-    if _head(path).startswith("{"):
+    if coco.form_of(keys) == "data set":
         return coco_scoring.truth_of(coco.read_dataset(path), str(path))
-    if _is_result_list(path):
+    if coco.form_of(keys) == "results":
         raise InputError(f"{path} is a list of predictions. Are the two files swapped?")
     notices: list[str] = []
     return Frames(task_files.read_frames(path, notices), notices, exported=False)
@@ -55,16 +51,16 @@ def truth_of_set(contents: artifact.Contents) -> Frames:
 
 def score_file(truth: Truth | Frames, path: Path, version: str | None, options: Options) -> Scored:
     notices, known = list(truth.notices), _known(truth)
-    if _head(path).startswith("{") or _is_result_list(path):
+    if form := coco.form_of(coco.keys_of(path)):
         if isinstance(truth, Frames):
-            if not truth.exported and _is_result_list(path):
+            if not truth.exported and form == "results":
                 raise InputError(
                     f"{path} has only ids, which mean nothing to a Label Studio export. Give the "
                     "COCO file that the model read as the truth."
                 )
             known = [one._replace(ids=(n,)) for n, one in enumerate(known, 1)]
             truth = as_coco(truth.frames)
-        predicted, scene = _coco_predictions(truth, known, path, notices)
+        predicted, scene = _coco_predictions(truth, known, path, form, notices)
         scored = score_detections(truth.detections, predicted, scene, options)
     else:
         found, version = task_files.read_predictions(path, version)
@@ -94,10 +90,10 @@ def as_coco(frames: Sequence[Frame]) -> Truth:
 
 
 def _coco_predictions(
-    truth: Truth, known: list[Known], path: Path, notices: list[str]
+    truth: Truth, known: list[Known], path: Path, form: str, notices: list[str]
 ) -> tuple[Detections, Scene]:
     classes = list(truth.scene.classes)
-    if _is_result_list(path):
+    if form == "results":
         found = coco.read_results(path)
         rows, labels = numbered([i.id for i in truth.images]), numbered(truth.category_ids)
         if stray := next((a for a in found if a.image_id not in rows), None):
@@ -172,16 +168,3 @@ def _rows(
 
 def _shown(known: Known) -> str:
     return next(map(file_name, known.addresses), f"id {next(iter(known.ids), 'none')}")
-
-
-def _head(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(HEAD_BYTES)
-    return start.decode(json.detect_encoding(start), "ignore").lstrip()
-
-
-def _is_result_list(path: Path) -> bool:
-    """A task's data may have an `image_id` too, but inside a task that has `data`."""
-    head = _head(path)
-    coco_keys = '"image_id"' in head and '"category_id"' in head
-    return head.startswith("[") and coco_keys and not re.search(r'"(data|result)"\s*:', head)

@@ -1,6 +1,5 @@
 """Which frames hold which classes, from Label Studio or COCO labels and predictions."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,11 +21,12 @@ Labeled = tuple[Sequence[str], set[str]]
 
 
 def frames_by_class(paths: Sequence[Path], finder: FrameFinder, warn: Warn) -> dict[str, set[int]]:
-    datasets = {path: coco.read_dataset(path) for path in paths if _is_object(path)}
+    forms = {path: coco.form_of(coco.keys_of(path)) for path in paths}
+    datasets = {path: coco.read_dataset(path) for path in paths if forms[path] == "data set"}
     frames = defaultdict(set)
     for path in paths:
         unknown, matched, ambiguous = [], 0, 0
-        for addresses, classes in _labeled(path, datasets):
+        for addresses, classes in _labeled(path, forms[path], datasets):
             found = next(filter(None, map(finder.pictured, addresses)), [])
             for name in classes:
                 frames[name].update(found)
@@ -56,18 +56,11 @@ def rare_classes(frames: dict[str, set[int]], total: int, named: Iterable[str]) 
     return {name for name, found in frames.items() if len(found) <= most} | set(named)
 
 
-def _is_object(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(4096)
-    return start.decode(json.detect_encoding(start), "ignore").lstrip().startswith("{")
-
-
-def _labeled(path: Path, datasets: dict[Path, coco.Dataset]) -> Iterable[Labeled]:
+def _labeled(path: Path, form: str | None, datasets: dict[Path, coco.Dataset]) -> Iterable[Labeled]:
+    if form is None:
+        return _from_label_studio(Export(path))
     if path in datasets:
         return _from_coco(datasets[path], datasets[path].annotations, path)
-    export = Export(path)
-    if not export.raw_tasks or "image_id" not in export.plain(0):
-        return _from_label_studio(export)
     if len(datasets) != 1:
         raise InputError(
             f"{path} is a COCO result list, which has only ids. Add the one data set that names "
