@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -53,6 +54,21 @@ def test_other_frames_of_the_same_camera_pass(check):
     scenes.append(BELT.scene(0))
     scenes[-1][20:32, 300:312] += 50
     assert not check({f"train/{n}.jpg": shot(BELT, s) for n, s in enumerate(scenes)}, status=0)
+
+
+def test_a_clean_frame_with_a_small_coloured_spot_is_no_copy(check):
+    belt = Belt(Look(), seed=7)
+    scene = belt.scene()
+    files = {f"train/{n}.jpg": shot(belt, belt.with_defect(scene)) for n in range(8)}
+    assert not check(files, frame=shot(belt, scene), status=0)
+
+
+def test_a_hot_pixel_does_not_hide_the_12_bit_source_of_a_frame(check):
+    grey = BELT.shoot(BELT.scene())[..., 0]
+    deep = grey * np.uint16(16)
+    deep[5, 5] = 65535
+    files = {"train/a.tif": saved(Image.fromarray(deep), "TIFF")}
+    assert check(files, frame=saved(Image.fromarray(grey))) == {"train/a.tif": "same_picture"}
 
 
 def test_what_cannot_be_read_is_no_pass(check, tmp_path):
@@ -109,6 +125,11 @@ def test_a_manifest_can_state_the_episode_and_must_name_real_files(check):
         "list.csv: a.jpg": "episode",
         "list.csv: lost.jpg": "unread",
     }
+
+
+def test_a_path_that_starts_with_a_hash_is_no_comment(check):
+    files = {"a.jpg": OTHER, "#2/b.jpg": HELD_OUT, "list.txt": b"# train\n#\na.jpg\n#2/b.jpg"}
+    assert check(files, "list.txt") == {"list.txt: #2/b.jpg": "identical"}
 
 
 def test_nothing_to_check_is_bad_input(check):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
@@ -13,6 +12,7 @@ from msgspec import Struct
 
 from headstart.errors import HeadstartError
 from headstart.evalset.artifact import Contents, SetFile, SetFrame
+from headstart.evalset.listing import plain_path
 from headstart.evalset.lookalikes import Lookalikes, NotAnImage, Picture, Undecodable, pictures_in
 from headstart.evalset.progress import Report, silent
 
@@ -87,7 +87,7 @@ class Recognizer:
     def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
         """An episode that is stated counts. Else the path may name one."""
         if stated is None:
-            plain = _plain(path)
+            plain = plain_path(path)
             stated = next((e for e, pattern in self._in_paths if pattern.search(plain)), None)
         return Leak(name, "episode", episode=stated) if stated in self._episodes else None
 
@@ -117,10 +117,8 @@ def _check(recognizer: Recognizer, file: Candidate) -> Leak | Unread | Literal["
     try:
         return recognizer.by_content(file.name, file.read()) or in_episode or "clean"
     except Undecodable as error:
-        # macOS writes a "._" file of its own beside each one.
-        named_image = suffix in IMAGE_SUFFIXES and not PurePosixPath(file.path).name.startswith(
-            "._"
-        )
+        sidecar = PurePosixPath(file.path).name.startswith("._")  # macOS writes one for each file
+        named_image = suffix in IMAGE_SUFFIXES and not sidecar
         if isinstance(error, NotAnImage) and not (named_image or file.is_image):
             return "stray"
         return in_episode or Unread(file.name, str(error))
@@ -137,14 +135,9 @@ def _leak(name: str, how: How, frame: SetFrame, file: SetFile) -> Leak:
 def _episode_pattern(episode: str, field: str) -> re.Pattern[str]:
     """An episode as a whole word of a path. A bare number could be a frame's, so it must name a
     folder, or follow the field's name."""
-    name = re.escape(
-        re.sub(r"\.[a-z][a-z0-9]{1,3}$", "", _plain(episode))
-    )  # "clip3.mp4" is "clip3"
+    stem = re.sub(r"\.[a-z][a-z0-9]{1,3}$", "", plain_path(episode))  # "clip3.mp4" is "clip3"
+    name = re.escape(stem)
     if len(episode) < 3 or episode.isdecimal():
-        word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", _plain(field)) or field)
+        word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", plain_path(field)) or field)
         return re.compile(rf"(^|/){name}/|(?<![^\W_]){word}[-_ =]?0*{name}(?![^\W_])")
     return re.compile(rf"(?<![^\W_]){name}(?![^\W_])")
-
-
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold().replace("\\", "/")

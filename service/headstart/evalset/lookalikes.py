@@ -7,15 +7,14 @@ is enough to tell them apart. Edges are given the slack that resampling needs.
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageSequence, UnidentifiedImageError
 from PIL.PngImagePlugin import PngInfo
 
-Pixels = NDArray[Any]
+from headstart.evalset.pixels import Pixels, eight_bit
 
 SIDE = 128
 COARSE_SIDE = 16
@@ -24,6 +23,7 @@ COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # over the picture, and a share of the contrast around the pixel.
 FLOOR, MOST_NOISE = 4.0, 16.0
 EDGE_SLACK, RESIZED_EDGE_SLACK, COLOUR_EDGE_SLACK = 0.12, 0.3, 0.4
+CLEAN_NOISE = 6.0  # above it, compression may have made or removed an edge
 SOFTER = 0.97
 FLICKER = 0.05
 COLOUR_SIDE, COLOUR_LIMIT = 8, 20
@@ -60,9 +60,7 @@ def picture_of(image: Image.Image) -> Picture:
     # A JPEG decodes straight to a smaller size. The box leaves out its padding.
     drafted = image.draft("RGB", (2 * SIDE, 2 * SIDE))
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
-        deep = np.asarray(image, float)
-        full = next((top for top in (1, 255, 1023, 4095, 16383) if deep.max() <= top), 65535)
-        image = Image.fromarray(np.rint(deep * 255 / full).clip(0, 255).astype(np.uint8))
+        image = Image.fromarray(eight_bit(np.asarray(image)))
     box = drafted[1] if drafted else None
     small = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
     return Picture(np.asarray(small), shortest)
@@ -114,7 +112,7 @@ def _same(known: Picture, other: Picture) -> bool:
     grey_a, grey_b = _grey(a, side), _grey(b, side)
     # Else a flicker of the light would count as noise, and hide a small object.
     grey_b *= np.clip((grey_a.mean() + 1) / (grey_b.mean() + 1), 1 - FLICKER, 1 + FLICKER)
-    if _differ(grey_a, grey_b, RESIZED_EDGE_SLACK if resized else EDGE_SLACK):
+    if _differ(grey_a, grey_b, RESIZED_EDGE_SLACK if resized else EDGE_SLACK, resized):
         return False
     chroma_a, chroma_b = _chroma(a, COLOUR_SIDE), _chroma(b, COLOUR_SIDE)
     if min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA:
@@ -125,13 +123,15 @@ def _same(known: Picture, other: Picture) -> bool:
     return bool(np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
 
 
-def _differ(a: Pixels, b: Pixels, edge_slack: float) -> bool:
+def _differ(a: Pixels, b: Pixels, edge_slack: float, resized: bool = False) -> bool:
     apart, around = np.abs(a - b), np.ones((3, 3), np.uint8)
     contrasts = (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, around) for plane in (a, b))
     # Compression shows all over a photo, and only around the edges of a plain picture.
     common, rare = np.percentile(apart[::2, ::2], (90, 99))
     noise = min(max(3 * common, 2.5 * rare), MOST_NOISE)
-    return bool((apart > FLOOR + noise + edge_slack * np.maximum(*contrasts)).any())
+    # A clean copy has the same edges. A spot in only one picture must not excuse itself.
+    contrast = (np.maximum if resized or noise > CLEAN_NOISE else np.minimum)(*contrasts)
+    return bool((apart > FLOOR + noise + edge_slack * contrast).any())
 
 
 def _detail(pixels: Pixels) -> float:

@@ -12,6 +12,7 @@ from typing import Any
 from headstart.errors import InputError
 from headstart.evalset.artifact import Contents
 from headstart.evalset.leakage import IMAGE_SUFFIXES, PACKED_SUFFIXES, Candidate
+from headstart.evalset.listing import listed_lines, read_list_text
 from headstart.labelstudio import copying
 from headstart.labelstudio.addresses import file_path
 from headstart.labelstudio.client import LabelStudio
@@ -69,10 +70,8 @@ def _raise(error: OSError) -> bytes:
 
 
 def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterator[Candidate]:
-    data = manifest.read_bytes()
     try:
-        text = data.decode(json.detect_encoding(data))
-        rows, source = _rows(text)
+        rows, source = _rows(read_list_text(manifest))
     except (ValueError, csv.Error, RecursionError) as error:
         raise InputError(f"{manifest} is not a list, a CSV or a JSON file: {error}.") from None
     here = manifest.parent
@@ -98,14 +97,12 @@ def _episode(row: Row, field: str | None) -> str | None:
 
 def _rows(text: str) -> tuple[list[Row], str]:
     """The manifest's entries, and the folder that it says they are in."""
-    lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line.strip(',;\t" ') and not line.startswith("#")]
     if not text.lstrip().startswith(("{", "[")):
-        return _table(lines), ""
+        return _table(listed_lines(text)), ""
     try:
         document = json.loads(text)
     except ValueError:
-        document = [json.loads(line) for line in lines]
+        document = [json.loads(line) for line in listed_lines(text)]
     source = ""
     if isinstance(document, dict):  # COCO, a manifest of `headstart prune`, or one JSON line
         source = str(document.get("source", ""))

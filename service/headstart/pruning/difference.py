@@ -8,18 +8,21 @@ noise averages out. Differences are in grey levels, from 0 to 255.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from headstart.pruning.images import Pixels
+from headstart.evalset.pixels import Pixels
 
 REDUCTION = 4
 # A larger step in brightness is not flicker, so a slow fade still adds up to a change.
 MAX_FLICKER = 0.15
 MAX_BAND = 0.08
 NEARLY_CLIPPED = 242
+# A dip is narrower than this many blocks, and flicker can deepen it by this factor.
+DIP_BLOCKS, DIP_GROWTH = 15, 1.3
 # Noise is read from the largest difference in each of TILES × TILES parts of the frame.
 TILES = 7
 # JPEG and video codecs store brightness and colour apart, so their errors are smallest there.
@@ -36,6 +39,12 @@ class Picture:
     clipped: Pixels  # (rows, columns) uint8, set at highlights
     usable: Pixels  # (rows, columns) bool: neither clipped nor ignored
     ignored: list[tuple[slice, slice]]
+
+    @cached_property
+    def dips(self) -> Pixels:
+        """(rows, columns, 3) uint8: how much darker each block is than what surrounds it."""
+        around = np.ones((DIP_BLOCKS, DIP_BLOCKS), np.uint8)
+        return cv2.morphologyEx(cv2.convertScaleAbs(self.blocks), cv2.MORPH_BLACKHAT, around)
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,13 @@ def difference_map(earlier: Picture, later: Picture) -> Pixels:
         # Highlights follow the light only in part: anything from none of it to all will do.
         low, high = cv2.min(relit, earlier.blocks), cv2.max(relit, earlier.blocks)
         cv2.copyTo(cv2.min(cv2.max(later.blocks, low), high), clipped, relit)
+        # That would excuse a mark on white, so a dip that was not there before always counts.
+        # Dimmer light also brings out more of a texture, hence the slack beside earlier dips.
+        known = cv2.dilate(earlier.dips, np.ones((5, 5), np.uint8))
+        new = cv2.addWeighted(later.dips, 1, known, -DIP_GROWTH, 0)
+        marked = (cv2.cvtColor(new, cv2.COLOR_BGR2GRAY) > 0) & (clipped > 0)
+        unmarked = cv2.add(later.blocks, new, dtype=cv2.CV_32F)
+        cv2.copyTo(cv2.max(relit, unmarked), marked.view(np.uint8), relit)
     levels = cv2.transform(cv2.subtract(later.blocks, relit, relit), _TO_YCBCR)
     for area in later.ignored:
         levels[area] = 0

@@ -12,7 +12,8 @@ from pathlib import Path
 import cv2
 
 from headstart.errors import InputError
-from headstart.pruning.images import Pixels, Problem, read_image, shrink
+from headstart.evalset.pixels import Pixels
+from headstart.pruning.images import Problem, read_image, shrink
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"}

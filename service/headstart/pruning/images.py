@@ -3,14 +3,12 @@
 import io
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-Pixels = NDArray[Any]
+from headstart.evalset.pixels import Pixels, eight_bit
 
 MAX_PIXELS = 64_000_000
 _UPRIGHT = {
@@ -58,7 +56,7 @@ def read_image(path: Path, reduction: int) -> Pixels | Problem:
         return Problem.TOO_LARGE
     except (OSError, SyntaxError, ValueError, cv2.error):
         return Problem.DAMAGED
-    return Problem.DAMAGED if pixels is None else _eight_bit(shrink(pixels, reduction))
+    return Problem.DAMAGED if pixels is None else eight_bit(shrink(pixels, reduction))
 
 
 def shrink(pixels: Pixels, reduction: int) -> Pixels:
@@ -79,13 +77,3 @@ def _from_jpeg(image: Image.Image, reduction: int) -> Pixels:
     if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
         image = image.transpose(turn)
     return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
-
-
-def _eight_bit(pixels: Pixels) -> Pixels:
-    """Cameras store 10, 12 or 14 bits in 16, so scale by the bits in use, hot pixels aside."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    top = float(np.percentile(pixels, 99.9))
-    full = next((most for most in (1, 255, 1023, 4095, 16383, 65535) if top <= most), top)
-    scaled: Pixels = np.clip(np.rint(pixels * (255 / full)), 0, 255).astype(np.uint8)
-    return scaled

@@ -1,7 +1,6 @@
 """Finds the frames that lists and label files mean, however they spell their paths."""
 
 import csv
-import json
 import operator
 import re
 import unicodedata
@@ -10,9 +9,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from urllib.parse import parse_qs, unquote, urlsplit
 
 from headstart.errors import InputError
+from headstart.evalset.listing import listed_lines, plain_path, read_list_text
+from headstart.labelstudio.addresses import file_path
 from headstart.pruning.footage import IMAGE_SUFFIXES, Footage
 from headstart.text import counted
 
@@ -45,10 +45,7 @@ class FrameFinder:
 
     def pictured(self, address: str) -> list[int]:
         """The frames that best fit an image's address in a label file from another machine."""
-        url = urlsplit(address) if re.match(r"\w+://[^\[\]]*$|/data/", address) else None
-        if url:
-            address = parse_qs(url.query).get("d", [unquote(url.path)])[0]
-        parts = _parts(address)
+        parts = _parts(file_path(address))
         if not parts:
             return []
         if found := self._closest(parts):
@@ -124,16 +121,10 @@ class FrameFinder:
 
 def read_list(path: Path) -> list[tuple[str, list[str]]]:
     """A frame or folder a line. In a table saved as CSV, any column may hold it."""
-    data = path.read_bytes()
     try:
-        lines = [line.strip() for line in data.decode(json.detect_encoding(data)).splitlines()]
-        entries = [
-            (line, _cells(line))
-            for line in lines
-            if line.strip(',;\t" ') and not line.startswith("# ")
-        ]
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"{path} is not a list in UTF-8 text: {error}.") from None
+        entries = [(line, _cells(line)) for line in listed_lines(read_list_text(path))]
+    except csv.Error as error:
+        raise InputError(f"{path} is not a list: {error}.") from None
     if not entries:
         raise InputError(f"{path} is empty. List one frame or folder a line.")
     return entries
@@ -154,6 +145,4 @@ def _cells(line: str) -> list[str]:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    # Windows and macOS ignore case, and macOS stores accents apart from their letters.
-    plain = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
-    return tuple(part for part in plain.split("/") if part not in ("", "."))
+    return tuple(part for part in plain_path(path).split("/") if part not in ("", "."))
