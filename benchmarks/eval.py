@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.footage import Belt, Look
+from benchmarks.timing import HEADSTART, show
 from headstart.analysis.evaluation import differences
 from headstart.evalset.coco_scoring import score_detections
 from headstart.evalset.detections import Detections, Scene
@@ -73,9 +74,7 @@ def coco_files(images, classes, strays, seed=0):
 def speed():
     def timed(*command):
         began = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, *command], capture_output=True, check=True, text=True
-        )
+        done = subprocess.run(command, capture_output=True, check=True, text=True)
         return time.perf_counter() - began, done.stdout
 
     for classes, strays in ((3, 1), (80, 2), (80, 30)):
@@ -86,14 +85,13 @@ def speed():
             ):
                 path.write_text(json.dumps(content))
             files = "--truth", truth, "--predictions", results
-            ours, printed = timed("-m", "headstart", "eval", "score", *files, "--json")
-            theirs, summary = timed("-c", PYCOCOTOOLS, truth, results)
+            ours, printed = timed(*HEADSTART, "eval", "score", *files, "--json")
+            theirs, summary = timed(sys.executable, "-c", PYCOCOTOOLS, truth, results)
         found, (map_, map50) = json.loads(printed), map(float, summary.split()[-2:])
         apart = max(abs(found["map"] - map_), abs(found["map50"] - map50))
-        print(
-            f"5,000 images, {classes} classes, {len(content):,} detections: {ours:.2f} s, "
-            f"pycocotools {theirs:.2f} s ({theirs / ours:.1f}x); they differ by {apart:.0e}"
-        )
+        show(f"5,000 images, {classes} classes, {len(content):,} detections", ours, "s")
+        show("  as fast as pycocotools", theirs / ours, "x", least=2)
+        show("  apart from its mAP, in millionths", apart * 1e6, "", most=1)
 
 
 def intervals(trials=200):
@@ -125,7 +123,7 @@ def intervals(trials=200):
             )
             tally[f"{name}: equal models called different"] += change.rose or change.fell
     for name, count in tally.items():
-        print(f"{name}: {count / trials:.1%}")
+        show(name, 100 * count / trials, "%")
 
 
 def saved(image, format_="JPEG", **options):
@@ -188,8 +186,8 @@ def leakage(frames=20):
             tried[name] += 1
             seconds += time.process_time() - began
     for name in tried:
-        print(f"{name}: flagged {tally[name]} of {tried[name]}")
-    print(f"{tried.total() / seconds:.0f} files a second on one core")
+        show(f"{name}: flagged, of {tried[name]}", tally[name], "")
+    show("files a second on one core", tried.total() / seconds, "")
 
 
 def main():

@@ -84,6 +84,23 @@ def test_flicker_in_clipped_highlights_is_no_change_but_a_mark_there_is(tmp_path
     assert numbers(prune(film(tmp_path / "f", scenes, camera))) == [0, 10]
 
 
+def test_a_mark_on_white_is_kept_though_the_light_dims_by_as_much(tmp_path, prune):
+    camera = Belt(replace(SMALL, flicker=0), 0)
+    bright, dim = camera.scene(), camera.scene() * 0.88
+    bright[20:100, 100:220] = dim[20:100, 100:220] = 255
+    marked = dim.copy()
+    marked[50:60, 150:160] = 235
+    assert numbers(prune(film(tmp_path / "f", [bright, dim, dim, marked, dim], camera))) == [0, 3]
+
+
+@pytest.mark.parametrize("quality", [10, 20])
+def test_coarse_compression_does_not_hide_a_defect(tmp_path, prune, quality):
+    camera = Belt(replace(SMALL, quality=quality), 4)
+    plain = camera.scene()
+    scenes = [camera.with_defect(plain) if n % 5 == 4 else plain for n in range(100)]
+    assert set(numbers(prune(film(tmp_path / "f", scenes, camera)))) >= set(range(4, 100, 5))
+
+
 def test_bands_from_a_rolling_shutter_are_flicker(tmp_path, prune):
     camera = Belt(SMALL, 0)
     rows = np.arange(180, dtype=np.float32)[:, None, None]

@@ -8,6 +8,7 @@ from benchmarks.eval import copies, shot
 from benchmarks.footage import Belt, Look
 from headstart.cli import headstart
 from headstart.errors import InputError
+from tests.support.build import annotation, box
 from tests.support.eval_sets import write_set
 
 BELT = Belt(Look(width=320, height=180), seed=0)
@@ -21,7 +22,11 @@ def test_an_eval_sets_frames_and_episodes_stay_out_of_the_output(prune, tmp_path
         (tmp_path / "footage" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "footage" / name).write_bytes(content)
     eval_set = write_set(tmp_path / "set.json", [frames[1]], "clip_7")
-    found = prune(tmp_path / "footage", "--eval-set", eval_set, "--output", tmp_path / "kept")
+    labels = {"data": {"image": "cam/smaller.jpg"}, "annotations": [annotation(1, [box()])]}
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    given = "--eval-set", eval_set, "--labels", tmp_path / "labels.json"
+    found = prune(tmp_path / "footage", *given, "--output", tmp_path / "kept")
+    assert found["warnings"][-1].startswith("cam/smaller.jpg has a rare class")
     held_out = {path for path, frame in found["frames"].items() if frame["held_out"]}
     assert held_out == {"cam/1.jpg", "cam/smaller.jpg", "clip_7/0.jpg"}
     check = ["eval", "check-leakage", str(eval_set), str(tmp_path / "kept")]

@@ -5,7 +5,6 @@ import click
 
 from headstart.cli import options as shared
 from headstart.cli.gateway import connect_gateway
-from headstart.cli.upkeep import show_progress
 from headstart.errors import InputError
 from headstart.text import printable
 
@@ -34,7 +33,8 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
       headstart connect 7
       headstart connect 7 --ml-backend http://localhost:9090 --blind-share 0.1
     """
-    from headstart.cli.terminal import print_report
+    from headstart.cli.report_output import print_report
+    from headstart.cli.terminal import show_progress
     from headstart.pipeline import connecting
     from headstart.pipeline.reports import project_report
     from headstart.pipeline.service import Service

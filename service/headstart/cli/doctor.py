@@ -2,11 +2,12 @@ import sys
 
 import click
 
+from headstart.cli.options import PROJECT
 from headstart.text import counted, printable
 
 
 @click.command()
-@click.argument("project_id", type=click.IntRange(1, 2**31 - 1), required=False)
+@click.argument("project_id", type=PROJECT, required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 def doctor(project_id: int | None, as_json: bool) -> None:
     """Check the set-up, and say how to mend each fault. Exits with 1 if there is one.

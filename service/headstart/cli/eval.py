@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from headstart.cli.eval_use import SET_NUMBER, as_json_option, check_leakage, export, score, verify
-from headstart.cli.options import project_argument
+from headstart.cli.eval_use import SET_NUMBER, check_leakage, export, score, verify
+from headstart.cli.options import json_option, project_argument
 from headstart.errors import HeadstartError, InputError
 from headstart.text import counted, printable
 
@@ -50,7 +50,7 @@ def eval_() -> None:
 )
 @click.option("--replace", is_flag=True, help="Archive the project's set, and draw a new one.")
 @click.option("--hold-out", "take", is_flag=True, help="Then run `hold-out`.")
-@as_json_option
+@json_option
 def create(
     project_id: int,
     size: int,
@@ -68,7 +68,8 @@ def create(
     Example:
       headstart eval create 7 --episode-field clip --hold-out
     """
-    from headstart.cli.eval_output import print_status, reporting
+    from headstart.cli.eval_output import print_status
+    from headstart.cli.terminal import reporting
     from headstart.evalset import creating, sets
     from headstart.pipeline.service import Service
 
@@ -85,7 +86,7 @@ def create(
 
 @eval_.command("hold-out")
 @project_argument
-@as_json_option
+@json_option
 def hold_out(project_id: int, as_json: bool) -> None:
     """Check the copy, then delete the set's tasks from the training project.
 
@@ -96,8 +97,8 @@ def hold_out(project_id: int, as_json: bool) -> None:
       headstart eval hold-out 7
     """
     from headstart.analysis.eval_set import some
-    from headstart.cli.eval_output import reporting
     from headstart.cli.output import print_json
+    from headstart.cli.terminal import reporting
     from headstart.evalset import creating
     from headstart.pipeline.service import Service
 
@@ -114,7 +115,7 @@ def hold_out(project_id: int, as_json: bool) -> None:
 
 @eval_.command()
 @project_argument
-@as_json_option
+@json_option
 def agree(project_id: int, as_json: bool) -> None:
     """List where the labelers differ, with links. Exits with 1 until every task is settled.
 
@@ -168,7 +169,7 @@ def resolve(
 
 @eval_.command()
 @project_argument
-@as_json_option
+@json_option
 def freeze(project_id: int, as_json: bool) -> None:
     """Store the labels and the files' hashes for good.
 
@@ -178,7 +179,8 @@ def freeze(project_id: int, as_json: bool) -> None:
     Example:
       headstart eval freeze 7
     """
-    from headstart.cli.eval_output import print_progress, print_status, reporting
+    from headstart.cli.eval_output import print_progress, print_status
+    from headstart.cli.terminal import reporting
     from headstart.evalset import labeling, sets
     from headstart.pipeline.service import Service
 
@@ -196,7 +198,7 @@ def freeze(project_id: int, as_json: bool) -> None:
 @eval_.command()
 @project_argument
 @SET_NUMBER
-@as_json_option
+@json_option
 def status(project_id: int, number: int | None, as_json: bool) -> None:
     """Show the set's size, age and warnings, and the scores of every version.
 

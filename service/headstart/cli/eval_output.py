@@ -1,7 +1,5 @@
 """Presents the results of `headstart eval`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -17,7 +15,6 @@ from headstart.analysis.evaluation import (
     show_difference,
 )
 from headstart.cli.output import print_json
-from headstart.evalset.progress import Report
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
@@ -27,19 +24,6 @@ MOST_ROWS = 30
 _CLASS_METRICS = ("map", "map50", "precision", "recall", "f1")
 
 
-@contextmanager
-def reporting() -> Iterator[Report]:
-    from headstart.cli.terminal import progress_bar
-
-    bar = progress_bar()
-    bar.live.transient = True
-    with bar:
-        task = bar.add_task("", total=None, visible=False)
-        yield lambda step, done, total: bar.update(
-            task, description=step, completed=done, total=total, visible=True
-        )
-
-
 def print_scores(
     version: str | None, scores: Evaluation, difference: dict[str, Difference], as_json: bool
 ) -> None:
@@ -47,6 +31,8 @@ def print_scores(
         plain = msgspec.to_builtins(scores)
         print_json({"model_version": version, **plain, "difference": difference})
         return
+    from headstart.cli.terminal import print_table  # rich is slow to import, and JSON needs none
+
     _say(f"{version or 'The predictions'}, on {counted(scores.images, 'image')}:")
     rows = []
     for name, title in METRIC_NAMES.items():
@@ -55,16 +41,15 @@ def print_scores(
             interval = f"{show(name, around.low)} to {show(name, around.high)}" if around else "–"
             change = [show_difference(name, difference[name])] if name in difference else []
             rows.append([title, show(name, value), interval, *change])
-    print_table(["", "Score", "95% interval", *(["Change"] if difference else [])], rows)
+    print_table(["", ">Score", ">95% interval", *([">Change"] if difference else [])], rows)
     print_table(
-        ["Class", "True", *(METRIC_NAMES[name] for name in _CLASS_METRICS)],
-        (
-            [row.label, f"{row.truth:,}", *(_cell(row, name) for name in _CLASS_METRICS)]
-            for row in scores.by_class[:MOST_ROWS]
-        ),
+        ["Class", ">True", *(f">{METRIC_NAMES[name]}" for name in _CLASS_METRICS)],
+        [
+            [row.label, row.truth, *(_cell(row, name) for name in _CLASS_METRICS)]
+            for row in scores.by_class
+        ],
+        MOST_ROWS,
     )
-    if more := len(scores.by_class[MOST_ROWS:]):
-        _say(f"--json has {counted(more, 'more class', 'more classes')}.")
     for notice in scores.notices:
         _say(f"Note: {notice}")
 
@@ -73,6 +58,8 @@ def print_status(found: CleanScore, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
+    from headstart.cli.terminal import print_table
+
     info, words = found.set, found.words
     episodes = f" from {counted(info.episodes, 'episode')}" if info.episodes else ""
     _say(
@@ -94,7 +81,7 @@ def print_status(found: CleanScore, as_json: bool) -> None:
             ]
             for one in found.versions[-MOST_ROWS:]
         ]
-        print_table(["Version", METRIC_NAMES[metric], "Change", "Assistance"], rows)
+        print_table(["Version", f">{METRIC_NAMES[metric]}", ">Change", ">Assistance"], rows)
     for notice in found.notices:
         _say(f"Note: {notice}")
 
@@ -139,18 +126,6 @@ def print_leakage(found: "Leakage", as_json: bool) -> None:
         f"{'Passed' if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
         f"{len(found.leaks):,} leaked, {len(found.unread):,} unread."
     )
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    from headstart.cli.terminal import console
-
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    console().print(table)
 
 
 def _cell(scores: object, name: str) -> str:

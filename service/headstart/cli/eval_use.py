@@ -8,24 +8,22 @@ from pathlib import Path
 
 import click
 
-from headstart.cli.options import project_argument
+from headstart.cli.options import EXISTING, EXISTING_FILE, PROJECT, json_option, project_argument
 from headstart.errors import InputError
 from headstart.text import counted, printable
 
-EXISTING = click.Path(exists=True, path_type=Path)
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-PROJECT = click.IntRange(1, 2**31 - 1)
 SET_NUMBER = click.option(
     "--set", "number", type=int, metavar="N", help="An archived set. Default: the current one."
 )
-as_json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 @click.command()
 @click.argument("project_id", type=PROJECT, required=False)
 @click.option("--truth", type=EXISTING, help="COCO or Label Studio labels, or an exported set.")
-@click.option("--predictions", type=FILE, help="COCO or Label Studio predictions.")
-@click.option("--baseline", type=FILE, help="With --truth: earlier predictions to compare with.")
+@click.option("--predictions", type=EXISTING_FILE, help="COCO or Label Studio predictions.")
+@click.option(
+    "--baseline", type=EXISTING_FILE, help="With --truth: earlier predictions to compare with."
+)
 @click.option("--model-version", metavar="V", help="Names the version, or picks it from the file.")
 @click.option("--backend", metavar="URL", help="Call this in place of the project's ML backend.")
 @click.option(
@@ -39,7 +37,7 @@ as_json_option = click.option("--json", "as_json", is_flag=True, help="Print the
     type=click.FloatRange(0, 1),
     help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
 )
-@as_json_option
+@json_option
 def score(
     project_id: int | None,
     truth: Path | None,
@@ -82,7 +80,7 @@ def score(
             "either --predictions or a backend."
         )
 
-    from headstart.cli.eval_output import reporting
+    from headstart.cli.terminal import reporting
     from headstart.evalset import sets, versions
     from headstart.pipeline.service import Service
 
@@ -116,7 +114,7 @@ def score(
     help="The folder that holds a manifest's files. Default: the manifest's own.",
 )
 @click.option("--ignore", multiple=True, metavar="GLOB", help="Files to leave out, as in '*.zip'.")
-@as_json_option
+@json_option
 def check_leakage(
     eval_set: str,
     paths: tuple[Path, ...],
@@ -135,7 +133,8 @@ def check_leakage(
       headstart eval check-leakage eval-set.json data/train
       headstart eval check-leakage 7 train.txt --project 7
     """
-    from headstart.cli.eval_output import print_leakage, reporting
+    from headstart.cli.eval_output import print_leakage
+    from headstart.cli.terminal import reporting
     from headstart.environment import Environment
     from headstart.evalset import leakage, training_data
     from headstart.evalset.naming import set_named
@@ -194,7 +193,7 @@ def export(project_id: int, folder: Path, number: int | None, no_files: bool) ->
 @click.command()
 @click.argument("eval_set", metavar="SET")
 @click.option("--sha256", metavar="HASH", help="The hash that the set must have.")
-@as_json_option
+@json_option
 def verify(eval_set: str, sha256: str | None, as_json: bool) -> None:
     """Exit with 1 unless a frozen set's labels and files are as they were frozen.
 

@@ -11,7 +11,11 @@ from headstart import settings
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-project_argument = click.argument("project_id", type=click.IntRange(1, 2**31 - 1))
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+PROJECT = click.IntRange(1, 2**31 - 1)
+project_argument = click.argument("project_id", type=PROJECT)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 _FILTERS = {
     "session": ("N", "Only this training session."),

@@ -40,7 +40,7 @@ def present(
     if options.get("as_json"):
         print_json(report)
     else:
-        from headstart.cli.terminal import print_report
+        from headstart.cli.report_output import print_report
 
         print_report(report, title)
     for path in filter(None, (options.get(name) for name in _FILES)):

@@ -8,18 +8,9 @@ from pathlib import Path
 
 import click
 
+from headstart.cli.options import EXISTING, EXISTING_FILE, FILE, PROJECT
 from headstart.errors import InputError
 from headstart.text import counted, printable
-
-EXAMPLES = """\b
-Examples:
-  headstart prune footage/
-  headstart prune footage/ --labels export.json --held-out test --review review.html
-  headstart prune footage/ --decisions prune-decisions.json --output kept/
-  headstart prune footage/ --labels export.json --eval-set 7 --before all.json --after kept.json
-"""
-_READ = click.Path(exists=True, dir_okay=False, path_type=Path)
-_WRITE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _area(text: str) -> tuple[int, int, int, int]:
@@ -42,8 +33,8 @@ def _threshold(text: str) -> float:
     return float(text)
 
 
-@click.command(epilog=EXAMPLES)
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.command()
+@click.argument("source", type=EXISTING)
 @click.option(
     "--threshold",
     type=_threshold,
@@ -65,7 +56,7 @@ def _threshold(text: str) -> float:
 )
 @click.option(
     "--labels",
-    type=_READ,
+    type=EXISTING_FILE,
     multiple=True,
     help="Label Studio or COCO labels or predictions. Every frame of a rare class is kept.",
 )
@@ -82,20 +73,22 @@ def _threshold(text: str) -> float:
     metavar="SET",
     help="Hold out this eval set's frames and episodes: a project's id, or an exported set.",
 )
-@click.option("--before", type=_READ, help="Held-out predictions of a model trained unpruned.")
-@click.option("--after", type=_READ, help="Those of a model trained on the kept frames.")
-@click.option("--truth", type=_READ, help="The held-out labels. Default: the eval set's.")
-@click.option("--review", type=_WRITE, help="Write the offline review page.")
-@click.option("--decisions", type=_READ, help="Honour the file saved from the review page.")
+@click.option(
+    "--before", type=EXISTING_FILE, help="Held-out predictions of a model trained unpruned."
+)
+@click.option("--after", type=EXISTING_FILE, help="Those of a model trained on the kept frames.")
+@click.option("--truth", type=EXISTING_FILE, help="The held-out labels. Default: the eval set's.")
+@click.option("--review", type=FILE, help="Write the offline review page.")
+@click.option("--decisions", type=EXISTING_FILE, help="Honour the file saved from the review page.")
 @click.option(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
     help="Copy the kept frames to this new folder.",
 )
-@click.option("--tasks", type=_WRITE, help="Write a Label Studio import file.")
+@click.option("--tasks", type=FILE, help="Write a Label Studio import file.")
 @click.option(
     "--project",
-    type=click.IntRange(min=1),
+    type=PROJECT,
     metavar="ID",
     help="Import the kept frames into this project. They are uploaded, unless --url-prefix is set.",
 )
@@ -128,18 +121,26 @@ def prune(
 
     SOURCE is a folder of frames, with subfolders, or a video. It is never changed. With no
     option, this only prints the counts. Options that name frames or classes can be repeated.
+
+    \b
+    Examples:
+      headstart prune footage/
+      headstart prune footage/ --labels export.json --held-out test --review review.html
+      headstart prune footage/ --decisions prune-decisions.json --output kept/
+      headstart prune footage/ --eval-set 7 --before all.json --after kept.json
     """
     # A damaged file gets a message of ours, not a screen of the decoders' own.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     import msgspec
 
+    from headstart.cli.prune_output import print_counts
+    from headstart.cli.terminal import reporting
     from headstart.environment import Environment
     from headstart.pruning import outputs
     from headstart.pruning.footage import open_footage
     from headstart.pruning.plan import plan_pruning
     from headstart.pruning.runs import DEFAULT_THRESHOLD
-    from headstart.pruning.terminal import print_counts, progress_bar
     from headstart.pruning.wishes import WishFiles
 
     outputs.check_destinations(source, output, tasks, review)
@@ -158,14 +159,14 @@ def prune(
 
         importer = Importer(LabelStudio.from_environment(environment), project)
 
-    with progress_bar("Measuring") as progress:
+    with reporting() as report:
         plan = plan_pruning(
             open_footage(source, camera),
             WishFiles(keep, held_out, labels, rare, decisions, eval_set),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
             None if no_cache else environment.data_dir / "prune",
-            progress,
+            report,
         )
     if proof:
         add_proof(plan, proof)
@@ -181,8 +182,8 @@ def prune(
         write_review(plan, review)
         _say(f"Open {review} in a browser to review the result.")
     if output:
-        with progress_bar("Copying") as progress:
-            outputs.write_folder(plan, output, progress)
+        with reporting() as report:
+            outputs.write_folder(plan, output, report)
         _say(f"Wrote {counted(kept, 'frame')} to {output}.")
     if tasks:
         outputs.write_tasks(plan, tasks, prefix)
@@ -190,8 +191,8 @@ def prune(
     if project:
         from headstart.pruning.project import import_frames
 
-        with progress_bar("Importing") as progress:
-            added = import_frames(plan, importer, url_prefix, progress)
+        with reporting() as report:
+            added = import_frames(plan, importer, url_prefix, report)
         _say(f"Added {counted(added, 'task')} to project {project}, for {counted(kept, 'frame')}.")
     if as_json:
         # The standard encoder, since a file name need not be valid Unicode.

@@ -1,13 +1,11 @@
 import click
 
-from headstart.environment import DEFAULT_PORT
-
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port",
-    default=DEFAULT_PORT,
+    default=8000,  # environment.DEFAULT_PORT, whose module would slow every command's start
     show_default=True,
     type=click.IntRange(1, 65535),
     help="The port to listen on.",

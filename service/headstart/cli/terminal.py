@@ -1,15 +1,17 @@
-"""The compact summary of a report, and progress bars."""
+"""Lines, tables and progress bars, the same in every command."""
 
-from rich import box
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
-from rich.text import Text
 
-from headstart.analysis.counts import OUTCOMES
-from headstart.analysis.experiment import describe_anchoring, describe_time
-from headstart.analysis.report import Report
-from headstart.text import duration, percent, printable
+from headstart.evalset.progress import Report
+from headstart.text import printable
+
+# Without a terminal there is no bar to redraw, so a log gets a line every so many steps.
+LOG_EVERY = 5000
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -17,77 +19,52 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def say(text: str, style: str = "") -> None:
+    console().print(printable(text), style=style)
+
+
+def print_table(
+    headers: Sequence[str], rows: Sequence[Sequence[object]], most: int | None = None
+) -> None:
+    """A header that starts with ">" is that of a column of numbers."""
+    if not rows:
+        return
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        numbers = header.startswith(">")
+        table.add_column(
+            printable(header.lstrip(">")), justify="right" if numbers else "left", overflow="fold"
+        )
+    for row in rows[:most]:
+        table.add_row(*(f"{c:,}" if isinstance(c, int) else printable(str(c)) for c in row))
+    console().print("", table)
+    if most and len(rows) > most:
+        say(f"and {len(rows) - most:,} more; --json lists them all")
+
+
 def progress_bar() -> Progress:
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    return Progress(*columns, console=console(stderr=True))
+    out = console(stderr=True)
+    return Progress(*columns, console=out, transient=True, disable=not out.is_terminal)
 
 
-def print_report(report: Report, title: str) -> None:
-    out, verdict = console(), report.verdict
+@contextmanager
+def reporting() -> Iterator[Report]:
+    """The bar shows from the first report on, so a refusal comes before any."""
+    with progress_bar() as bar:
+        task, logged = bar.add_task("", total=None, visible=False), ("", 0)
 
-    def say(text: str, style: str = "") -> None:
-        out.print(Text(printable(text), style))
+        def report(step: str, done: int, total: int | None) -> None:
+            nonlocal logged
+            bar.update(task, description=step, completed=done, total=total, visible=True)
+            if bar.disable and done >= LOG_EVERY and logged != (step, done // LOG_EVERY):
+                logged = step, done // LOG_EVERY
+                bar.console.print(f"{step}: {done:,} of {total or done:,}")
 
-    say(f"{title}: {verdict.headline}", "bold")
-    say(verdict.text)
-    for check in verdict.checks:
-        say(f"- {check}")
-    if report.summary.score is not None:
-        out.print(_outcomes(report))
-    if verdict.trend:
-        say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
-    for line in _details(report):
-        say(line)
-    if report.eval:
-        say(f"Eval set: {report.eval.words.title}. {report.eval.words.evidence}")
-    for notice in report.notices:
-        say(f"Note: {notice}", "yellow")
+        yield report
 
 
-def _outcomes(report: Report) -> Table:
-    summary = report.summary
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in ("score", "level", "images", *OUTCOMES):
-        table.add_column(name.replace("_", " ").capitalize(), justify="right")
-    counts = (f"{getattr(summary, name):,}" for name in ("images", *OUTCOMES))
-    table.add_row(percent(summary.score or 0), report.efficiency_level, *counts)
-    return table
-
-
-def _details(report: Report) -> list[str]:
-    lines = []
-    if time := report.time:
-        line = (
-            f"Time per image: {duration(time.by_hand_seconds)} by hand; with prelabels "
-            f"{duration(time.with_prelabels_seconds)} estimated"
-        )
-        if time.measured:
-            line += f", {duration(time.measured.with_prelabels_seconds)} measured"
-        lines.append(f"{line}.")
-    if experiment := report.experiment:
-        line = describe_time(experiment.time) if experiment.time else "Too few images so far."
-        if more := experiment.more_blind_images:
-            line += (
-                f" A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
-            )
-        lines.append(f"Blind sample: {line}")
-        if experiment.anchoring and not experiment.anchoring.clear:  # a clear one is a notice
-            lines.append(f"Anchoring: {describe_anchoring(experiment.anchoring)}")
-    confidence = report.confidence
-    if (curve := confidence.regions).auc is not None:
-        t2 = "none yet" if curve.suggested_t2 is None else curve.suggested_t2
-        lines.append(
-            f"Confidence: AUC {curve.auc:.3f} ({curve.reading}). "
-            f"Suggested T1: {confidence.suggested_t1}; T2: {t2}."
-        )
-    if report.settings.t1 and confidence.what_if.score is not None:
-        lines.append(
-            f"Hiding regions below T1 would have scored {percent(confidence.what_if.score)}."
-        )
-    for heading, counts in (("Left out", report.left_out), ("Not scored", report.unscored_results)):
-        if parts := [f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n]:
-            lines.append(f"{heading}: {', '.join(parts)}.")
-    if report.dropped_below_confidence:
-        lines.append(f"Below the confidence threshold: {report.dropped_below_confidence:,}.")
-    lines += [f"Unreadable: task {bad.task}: {bad.cause}" for bad in report.unreadable[:5]]
-    return lines
+def show_progress(step: str, counts: Iterable[tuple[int, int]]) -> None:
+    with reporting() as report:
+        for done, total in counts:
+            report(step, done, total)

@@ -1,6 +1,4 @@
 import sys
-from collections.abc import Iterable
-from itertools import chain, islice
 from pathlib import Path
 
 import click
@@ -19,6 +17,7 @@ def backup(file: Path, replace: bool) -> None:
     Example:
       headstart backup headstart.backup
     """
+    from headstart.cli.terminal import show_progress
     from headstart.pipeline.backup import back_up
     from headstart.pipeline.service import Service
 
@@ -36,6 +35,7 @@ def restore(file: Path, replace: bool) -> None:
     Example:
       headstart restore headstart.backup
     """
+    from headstart.cli.terminal import show_progress
     from headstart.pipeline.backup import restore as load
     from headstart.pipeline.service import Service
 
@@ -86,14 +86,3 @@ def rotate(secret: str) -> None:
     click.echo(f"The new secret is in {counted(updated, 'webhook')}.")
     if environment.get("HEADSTART_PREVIOUS_WEBHOOK_SECRET"):
         click.echo("Now unset HEADSTART_PREVIOUS_WEBHOOK_SECRET, and restart the service.")
-
-
-def show_progress(title: str, steps: Iterable[tuple[int, int]]) -> None:
-    from headstart.cli.terminal import progress_bar
-
-    steps = iter(steps)
-    first = list(islice(steps, 1))  # a refusal comes before any bar
-    with progress_bar() as bar:
-        task = bar.add_task(title, total=None)
-        for done, total in chain(first, steps):
-            bar.update(task, completed=done, total=total)

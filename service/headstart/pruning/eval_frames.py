@@ -4,14 +4,16 @@ from headstart.evalset import leakage
 from headstart.evalset.leakage import Candidate, Leak, Recognizer
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
+from headstart.evalset.progress import Report
 from headstart.pruning.footage import Folder, Footage, Video
 from headstart.pruning.images import Problem
-from headstart.pruning.measuring import Progress
 from headstart.pruning.names import Warn
 from headstart.text import counted
 
 
-def frames_of_eval_set(named: str, footage: Footage, warn: Warn, progress: Progress) -> set[int]:
+def frames_of_eval_set(
+    named: str, footage: Footage, rare: set[int], warn: Warn, report: Report
+) -> set[int]:
     contents = set_named(named)
     if isinstance(footage, Folder):
         top = footage.path.resolve().name
@@ -19,22 +21,25 @@ def frames_of_eval_set(named: str, footage: Footage, warn: Warn, progress: Progr
             Candidate(str(frame), f"{top}/{name}", (footage.path / name).read_bytes)
             for frame, name in enumerate(footage.names)
         ]
-        leaks = leakage.check(contents, files, lambda _, done, __: progress(done, len(files))).leaks
+        leaks = leakage.check(contents, files, report).leaks
     else:
-        leaks = _in_video(Recognizer(contents), footage, progress)
+        leaks = _in_video(Recognizer(contents), footage, report)
     if not leaks:
         warn(f"No frame of the eval set {named} is in {footage.path}.")
-    if alike := sum(leak.how == "same_picture" for leak in leaks):
-        warn(f"Held out for showing the same picture as an eval frame: {counted(alike, 'frame')}.")
+    if alike := [int(leak.file) for leak in leaks if leak.how == "same_picture"]:
+        frames = counted(len(alike), "frame")
+        warn(f"Held out for showing the same picture as an eval frame: {frames}.")
+    for frame in sorted(rare.intersection(alike)):
+        warn(f"{footage.names[frame]} has a rare class, but is held out for that.")
     return {int(leak.file) for leak in leaks}
 
 
-def _in_video(recognizer: Recognizer, video: Video, progress: Progress) -> list[Leak]:
+def _in_video(recognizer: Recognizer, video: Video, report: Report) -> list[Leak]:
     leaks = []
     for frame, load in enumerate(video.loads(range(len(video.names)))):
         leak = recognizer.by_episode(str(frame), video.path.name)
         if not leak and not isinstance(pixels := load(), Problem):
             leak = recognizer.by_picture(str(frame), picture_of_pixels(pixels))
         leaks += [leak] if leak else []
-        progress(frame + 1, len(video.names))
+        report("Checking", frame + 1, len(video.names))
     return leaks

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from headstart.evalset.progress import Report
 from headstart.pruning.difference import REDUCTION, Area, Difference, Picture, compare, picture_of
 from headstart.pruning.footage import Folder, Footage, Load, Video
 from headstart.pruning.images import Problem
@@ -20,10 +21,8 @@ from headstart.pruning.measurements import Rows, looks_of, row_type
 from headstart.pruning.runs import Runs
 
 # Raise it with any change to what is measured, so that old measurements are not reused.
-VERSION = 1
+VERSION = 2
 
-# Called with the frames done and the frames expected.
-Progress = Callable[[int, int], None]
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -42,13 +41,13 @@ class Measurer:
         thresholds: Sequence[float],
         ignore: Sequence[Area],
         cache: Path | None,
-        progress: Progress,
+        report: Report,
     ) -> None:
         self._footage = footage
         self._thresholds = thresholds
         self._ignore = ignore
         self._cache = cache
-        self._progress = progress
+        self._report = report
         self._workers = cv2.getNumberOfCPUs()  # unlike os.cpu_count, it knows a container's limit
         self._row_type = row_type(len(thresholds))
         self.reused = 0
@@ -73,7 +72,7 @@ class Measurer:
                 for decoded in self._decode_all(pool, folder.loads(frames[done:], REDUCTION)):
                     _record(rows, done, decoded, runs)
                     done += 1
-                    self._progress(frames.start + done, len(all_rows))
+                    self._report("Measuring", frames.start + done, len(all_rows))
             finally:  # Ctrl-C loses nothing
                 if done > reused:
                     self._save(camera, rows[:done])
@@ -92,7 +91,7 @@ class Measurer:
                     rows = np.concatenate([rows, np.zeros_like(rows)])
                 _record(rows, done, decoded, runs)
                 done += 1
-                self._progress(done, max(done, video.announced_frames))
+                self._report("Measuring", done, max(done, video.announced_frames))
             rows = rows[:done]
             rows["stamp"] = stamp
             self._save("", rows)

@@ -1,4 +1,4 @@
-"""Writes the kept frames out: as a folder, as an import file, or into a project."""
+"""Writes the kept frames out, as a folder or as an import file."""
 
 import json
 import os
@@ -9,9 +9,9 @@ from urllib.parse import quote
 import cv2
 
 from headstart.errors import InputError
+from headstart.evalset.progress import Report
 from headstart.pruning.footage import Folder, Footage
 from headstart.pruning.images import Problem
-from headstart.pruning.measuring import Progress
 from headstart.pruning.plan import Plan
 
 VIDEO_FRAME_QUALITY = 95
@@ -41,7 +41,7 @@ def task_prefix(source: Path, folder: Path | None, url_prefix: str | None) -> st
     return url_prefix or f"/data/local-files/?d={quote(os.fsencode(name))}/"
 
 
-def write_folder(plan: Plan, folder: Path, progress: Progress) -> None:
+def write_folder(plan: Plan, folder: Path, report: Report) -> None:
     """Copies, not links: editing a link would change the source."""
     frames = plan.training_frames
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ def write_folder(plan: Plan, folder: Path, progress: Progress) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
             file.write(content)
-        progress(done, len(frames))
+        report("Copying", done, len(frames))
 
 
 def write_tasks(plan: Plan, path: Path, url_prefix: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from headstart.evalset.progress import Report, silent
 from headstart.pruning import manifest
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
@@ -14,7 +15,7 @@ from headstart.pruning.flags import Group, Kind, flagged_groups
 from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
 from headstart.pruning.images import Problem
 from headstart.pruning.measurements import Rows
-from headstart.pruning.measuring import Measurer, Progress
+from headstart.pruning.measuring import Measurer
 from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS
 from headstart.pruning.selection import NOBODY, Selection, select
 from headstart.pruning.wishes import Wishes, WishFiles, read_wishes
@@ -46,17 +47,20 @@ def plan_pruning(
     threshold: float = DEFAULT_THRESHOLD,
     ignore: Sequence[Area] = (),
     cache: Path | None = None,
-    progress: Progress = lambda done, total: None,
+    report: Report = silent,
 ) -> Plan:
     warnings: list[str] = []
     thresholds = sorted({*SHOWN_THRESHOLDS, float(threshold)})
     column = thresholds.index(threshold)
-    measurer = Measurer(footage, thresholds, tuple(ignore), cache, progress)
+    measurer = Measurer(footage, thresholds, tuple(ignore), cache, report)
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
     rows = measurer.measure() if isinstance(footage, Video) else None
     wishes = read_wishes(files or WishFiles(), footage, warnings.append)
     if files and files.eval_set:
-        wishes.held_out |= frames_of_eval_set(files.eval_set, footage, warnings.append, progress)
+        rare = {frame for name in wishes.rare for frame in wishes.classes[name]}
+        wishes.held_out |= frames_of_eval_set(
+            files.eval_set, footage, rare, warnings.append, report
+        )
     rows = measurer.measure() if rows is None else rows
 
     considered = np.ones(len(rows), bool)

@@ -14,8 +14,9 @@ from headstart.pruning.measurements import Rows
 DEFAULT_THRESHOLD = 2.0
 SHOWN_THRESHOLDS = (1.5, 2.0, 3.0, 4.0, 6.0)
 # In grey levels. Rounding in a codec reaches the first even in clean footage. The second keeps a
-# picture that moves everywhere from passing for a noisy one.
-MIN_NOISE, MAX_NOISE = 2.25, 8.0
+# picture that moves everywhere from passing for a noisy one. It also makes footage stay whose
+# compression is so coarse that a small defect is no stronger than its artefacts.
+MIN_NOISE, MAX_NOISE = 2.25, 4.5
 # Noise changes with the time of day, so it is read from this many of the latest frames.
 NOISE_MEMORY = 100
 # A picture that stood for this many frames is still known after a one-frame event.

@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+from headstart.cli import headstart
+from headstart.environment import DEFAULT_PORT
+
+
+def test_help_imports_no_library_but_click_and_msgspec():
+    script = """
+import sys
+before = set(sys.modules)
+from headstart.cli import headstart
+headstart(["--help"], standalone_mode=False)
+print(*{name.partition(".")[0] for name in sys.modules.keys() - before}, file=sys.stderr)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    loaded = set(done.stderr.split()) - sys.stdlib_module_names
+    assert loaded - {"typing_extensions"} == {"headstart", "click", "msgspec"}
+
+
+def test_serve_listens_where_links_point_by_default():
+    port = next(option for option in headstart.commands["serve"].params if option.name == "port")
+    assert port.default == DEFAULT_PORT
