@@ -1,11 +1,17 @@
 """An eval set's whole life, on the real Label Studio with a small backend."""
 
+import hashlib
 import json
 import uuid
+from contextlib import closing
 
 import pytest
 
 from benchmarks.eval import copies
+from headstart.environment import Environment
+from headstart.errors import NotFoundError
+from headstart.evalset.sets import file_of
+from headstart.pipeline.service import Service
 from tests.support.build import BOX_CONFIG, box
 from tests.support.eval_sets import Detector, picture, serving
 from tests.support.real_parts import wait_for
@@ -175,14 +181,18 @@ def test_one_labeler_needs_a_review_and_nobodys_work_is_deleted(
 def test_a_copy_that_would_not_show_leaves_nothing_behind(label_studio, deployment):
     title = uuid.uuid4().hex
     project, _ = label_studio.create_project(BOX_CONFIG, title=title)
-    cut_off = {"file": ("cut.png", picture(0)[:60])}
-    label_studio.api.request("POST", f"api/projects/{project}/import", files=cut_off)
+    for file in (("whole.png", picture(6)), ("cut.png", picture(0)[:60])):
+        label_studio.api.request("POST", f"api/projects/{project}/import", files={"file": file})
     deployment.variables |= label_studio.variables
     deployment.run("connect", project)
-    refused = deployment.run("eval", "create", project, "--size", 1, "--hold-out", status=2)
+    refused = deployment.run("eval", "create", project, "--size", 2, "--hold-out", status=2)
     assert "cut.png of task" in refused.stderr
     assert label_studio.call("GET", "projects/", title=title)["count"] == 1
-    assert len(tasks_of(label_studio, project)) == 1
+    assert len(tasks_of(label_studio, project)) == 2
+    with closing(Service(Environment(deployment.variables))) as service:
+        service.project(project)
+        with pytest.raises(NotFoundError, match="has the file"):
+            file_of(service, project, hashlib.sha256(picture(6)).hexdigest())
 
 
 def test_the_demo_shows_both_curves(deployment, page, tmp_path):

@@ -49,7 +49,7 @@ class HeldOut(msgspec.Struct):
 
 
 def create(service: Service, project_id: int, wish: Wish, report: Report = silent) -> StoredSet:
-    """Changes nothing in the training project. If the copy fails, its project is deleted again."""
+    """Changes nothing in the training project. If the copy fails, nothing of it stays."""
     api = service.label_studio
     refuse_eval_project(service, reads.project_info(api, project_id))
     service.project(project_id)
@@ -93,6 +93,8 @@ def create(service: Service, project_id: int, wish: Wish, report: Report = silen
             with suppress(LabelStudioError):
                 copying.delete_project(api, copy.id)
             raise
+        finally:
+            _drop_stray_files(service, project_id)
     return sets.find_set(service, project_id)
 
 
@@ -127,9 +129,7 @@ def hold_out(service: Service, project_id: int, report: Report = silent) -> Held
         if not stored.info.frozen_at:  # a frozen set needs nothing but the store
             verify_copy(service, stored.info, frames, report)
         present = still_in_training(service, stored, frames)
-        left = [task.id for task in present if task.finished or task.drafts]
-        untouched = [task.id for task in present if task.id not in left]
-        copying.delete_tasks(api, project_id, untouched)
+        copying.delete_tasks(api, project_id, [task.id for task in present if not task.finished])
         remaining = still_in_training(service, stored, frames)
     return HeldOut(len(present) - len(remaining), [task.id for task in remaining])
 
@@ -181,6 +181,16 @@ def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report:
                     f"of task {frame.source_task} as it was drawn. Draw a new set with --replace."
                 )
             report("Checking the copy", done, len(frames))
+
+
+def _drop_stray_files(service: Service, project_id: int) -> None:
+    """Those of a copy that failed, now or in a process that was killed."""
+    with service.database.read() as connection:
+        every = evalsets.every(connection, project_id)
+    frames = (frame for stored in every for frame in sets.contents_of(service, stored).frames)
+    wanted = {file.sha256 for frame in frames for file in frame.files}
+    with service.database.write() as connection:
+        evalsets.keep_only_files(connection, project_id, wanted)
 
 
 def _is_the_same(task: WholeTask, frame: SetFrame | None) -> bool:

@@ -16,7 +16,7 @@ from headstart.evalset.artifact import Contents, SetFrame, digest
 from headstart.evalset.creating import eval_project_tasks, still_in_training, verify_copy
 from headstart.evalset.progress import Report, silent
 from headstart.labelstudio import reads
-from headstart.labelstudio.backend import registered_backends
+from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.client import LabelStudio
 from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.labelstudio.tasks import User
@@ -86,7 +86,7 @@ def freeze(service: Service, project_id: int, report: Report = silent) -> Stored
         stored = _unfrozen(service, project_id)
         contents, info = sets.contents_of(service, stored), stored.info
         _, judged = _look(service, stored, contents)
-        if registered_backends(service.label_studio, info.eval_project or 0):
+        if attached_backends(service.label_studio, info.eval_project or 0):
             raise InputError(
                 f"The eval project, {info.eval_project}, has an ML backend. Remove it under "
                 "Settings, Model: its labels must be made from scratch and never trained on."

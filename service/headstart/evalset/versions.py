@@ -15,7 +15,8 @@ from headstart.evalset.metrics import Options
 from headstart.evalset.progress import Report, silent
 from headstart.evalset.score_files import score_file, truth_of_set
 from headstart.labelstudio import copying
-from headstart.labelstudio.backend import Backend, BackendClient, BackendError, registered_backends
+from headstart.labelstudio.attaching import attached_backends
+from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.pipeline.reports import settings_of
 from headstart.pipeline.service import Service
 from headstart.store import evalsets, gateway
@@ -36,22 +37,21 @@ def backend_of(service: Service, project_id: int, url: str | None = None) -> Bac
     url = url or service.environment.address(f"HEADSTART_BACKEND_URL_{project_id}")
     user, password = (variable(f"HEADSTART_BACKEND_{n}_{project_id}") for n in ("USER", "PASSWORD"))
     # This also has Label Studio set the backend up first, with a token that Headstart lacks.
-    known = next(iter(registered_backends(service.label_studio, project_id)), None)
+    known = next(iter(attached_backends(service.label_studio, project_id)), None)
     with service.database.read() as connection:
         route = gateway.get(connection, project_id)
-    login = None
     if route and not url:  # the gateway itself withholds the eval set's predictions
-        url, login = route.url, route.login
+        url, (user, password) = route.url, route.login or (None, None)
     elif known and not url:
         url = known.url
-        if known.auth_method == "BASIC_AUTH":
-            user = user or known.basic_auth_user
+        if known.user:
+            user = user or known.user
             if not password:
                 raise BackendError(
                     "The ML backend has a password, which Label Studio does not give out. Set "
                     f"HEADSTART_BACKEND_PASSWORD_{project_id}."
                 )
-    login = (user or "", password) if password else login
+    login = (user or "", password) if password else None
     return Backend(url, login, known and known.extra_params) if url else None
 
 
