@@ -6,7 +6,7 @@ from headstart.environment import Environment
 from headstart.errors import UnavailableError
 from headstart.gateway import connecting
 from headstart.gateway.upstream import basic
-from headstart.labelstudio import attaching
+from headstart.labelstudio import webhooks
 from headstart.pipeline.service import Service
 from tests.support.build import BOX_CONFIG, box
 from tests.support.ml_backend import Scripted
@@ -134,7 +134,7 @@ def test_a_connect_that_fails_leaves_the_project_as_it_was(site, monkeypatch):
 
     # Now the undoing fails too, as when Label Studio goes down halfway.
     with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="half changed"):
-        patch.setattr(attaching, "change_hook", refuse)
+        patch.setattr(webhooks, "change", refuse)
         connecting.connect(service, site.project, site.backend.url, None)
     service.database.close()
     site.connect()

@@ -136,9 +136,9 @@ def test_the_stand_in_answers_as_label_studio_does(label_studio, stand_in):
         return [
             (info.id, info.title, info.created_at, info.controls, info.task_number),
             (top.total, top.total_predictions, top.tasks[0].updated_at),
-            brief(reads.list_tasks(api, real, 0, None)),
-            brief(reads.list_tasks(api, real, ids[0], since)),
-            brief(reads.list_tasks(api, real, ids[-1], None)),
+            brief(reads.list_tasks(api, real, reads.Listed, 0, None)),
+            brief(reads.list_tasks(api, real, reads.Listed, ids[0], since)),
+            brief(reads.list_tasks(api, real, reads.Listed, ids[-1], None)),
             [(one.stamp, task) for one, task in reads.fetch_listed(api, real, [*ids[1:], 2**30])],
             [reads.has_annotations(api, real, id_) for id_ in (*ids, 2**30)],
             missing.value.status,

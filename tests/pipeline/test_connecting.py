@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from headstart.errors import NotFoundError, UnavailableError
@@ -48,5 +50,22 @@ def test_nothing_is_forgotten_while_the_webhook_cannot_be_removed(service, stand
         connecting.forget(service, project.id)
     assert outcomes_of(service, project) == {"kept": 1}
     connecting.forget(service, project.id, keep_webhook=True)
+    with pytest.raises(NotFoundError):
+        service.project(project.id)
+
+
+def test_a_webhook_under_way_does_not_bring_a_forgotten_project_back(
+    service, stand_in, client, monkeypatch
+):
+    project = connected(service, stand_in, [kept(1)])
+    under_way = [kept(2)]
+
+    def arrive(*_):
+        while under_way:
+            submit(client, project, under_way.pop())
+
+    monkeypatch.setattr(connecting, "time", SimpleNamespace(sleep=arrive))
+    connecting.forget(service, project.id)
+    arrive()
     with pytest.raises(NotFoundError):
         service.project(project.id)

@@ -123,15 +123,15 @@ class RealLabelStudio:
         """The project's id, and those of its tasks."""
         body = {"title": "Generated for a test", "label_config": config, **settings}
         project = self.call("POST", "projects/", body)["id"]
-        if not tasks:
+        if not (tasks := list(tasks)):
             return project, []
-        done = self.call("POST", f"projects/{project}/import", list(tasks), return_task_ids="true")
+        done = self.call("POST", f"projects/{project}/import", tasks, return_task_ids="true")
         # On SQLite an import can succeed without its predictions.
         assert done["prediction_count"] == sum(len(t.get("predictions", ())) for t in tasks)
         return project, done["task_ids"]
 
     def legacy_token(self):
-        with _logged_in(self.url) as web:
+        with logged_in(self.url) as web:
             both = {"api_tokens_enabled": True, "legacy_api_tokens_enabled": True}
             web.post("/api/jwt/settings", json=both).raise_for_status()
             return web.get("/api/current-user/token").json()["token"]
@@ -164,18 +164,19 @@ def label_studio_server(folder, **settings):
     with running(command, folder / "label-studio.log", env=variables) as process:
         wait_for(lambda: process.poll() is not None or is_up(url), 900)
         assert process.poll() is None, (folder / "label-studio.log").read_text()
-        with _logged_in(url) as web:
+        with logged_in(url) as web:
             key = web.post("/api/token/").raise_for_status().json()["token"]
         yield RealLabelStudio(url, key)
 
 
 @contextmanager
-def _logged_in(url):
+def logged_in(url, form="login", email=EMAIL):
     with httpx.Client(base_url=url, trust_env=False, timeout=60) as web:
-        web.get("/user/login/")
+        web.get(f"/user/{form}/")
         csrf = web.cookies["csrftoken"]
         web.post(
-            "/user/login/", data={"email": EMAIL, "password": PASSWORD, "csrfmiddlewaretoken": csrf}
+            f"/user/{form}/",
+            data={"email": email, "password": PASSWORD, "csrfmiddlewaretoken": csrf},
         )
         web.headers["X-CSRFToken"] = web.cookies["csrftoken"]
         yield web

@@ -163,14 +163,14 @@ def _attach(service: Service, project_id: int, route: Route) -> None:
     secret = service.environment.secrets().webhook
     for spare in hooks[1:]:
         if spare.id in saved:
-            attaching.change_hook(api, spare, is_active=False)
+            webhooks.change(api, spare, is_active=False)
         else:
             webhooks.remove(api, spare)
     if hooks:
         headers = webhooks.signed(hooks[0], secret)
-        attaching.change_hook(api, hooks[0], url=hook_url(url), headers=headers)
+        webhooks.change(api, hooks[0], url=hook_url(url), headers=headers)
     else:
-        attaching.add_hook(api, project_id, hook_url(url), webhooks.signed(None, secret))
+        webhooks.add(api, project_id, url=hook_url(url), headers=webhooks.signed(None, secret))
 
     info = reads.project_info(api, project_id)
     if info.show_collab_predictions and backend.title and info.model_version != backend.title:
@@ -184,7 +184,7 @@ def _register(service: Service, project_id: int, old: Attached | None, route: Ro
         try:
             return attaching.point_backend(service.label_studio, project_id, old, url, login)
         except LabelStudioError as error:
-            if "reserved network address" in str(error):
+            if error.refuses_local_address:
                 raise InputError(
                     f"Label Studio refuses an ML backend at the local address {url}. Start it with "
                     "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false."
@@ -247,7 +247,7 @@ def _put_back(service: Service, project_id: int, before: Before) -> None:
         to_gateway = hook.url.endswith(f"/ml/{project_id}/webhook")
         if (was := saved.get(hook.id)) and (to_gateway or hook.url == was["url"]):
             fields = {"url": was["url"], "is_active": was["is_active"]}
-            attaching.change_hook(api, hook, **fields, headers=was["headers"] or {})
+            webhooks.change(api, hook, **fields, headers=was["headers"] or {})
         elif to_gateway:
             webhooks.remove(api, hook)
     for hook in () if before.connected else connecting.own_webhooks(service, project_id):

@@ -1,4 +1,4 @@
-"""Changes which ML backend a project has, and where its training events go."""
+"""Changes which ML backend a project has."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import httpx
 from msgspec import Struct
 
 from headstart.labelstudio.client import LabelStudio
-from headstart.labelstudio.webhooks import Webhook
 
 Login = tuple[str, str]
 
@@ -18,6 +17,7 @@ class Attached(Struct):
     state: str | None = None  # "CO" if it answered just now
     basic_auth_user: str | None = None
     basic_auth_pass_is_set: bool = False
+    extra_params: Any = None
 
     @property
     def user(self) -> str | None:
@@ -26,6 +26,7 @@ class Attached(Struct):
 
 
 def attached_backends(api: LabelStudio, project: int) -> list[Attached]:
+    """Only the first prelabels. Listing makes Label Studio call `/health` and `/setup` of each."""
     return api.get("api/ml/", list[Attached], project=project)
 
 
@@ -66,14 +67,3 @@ def remove_backend(api: LabelStudio, backend: Attached) -> None:
 
 def choose_version(api: LabelStudio, project: int, version: str) -> None:
     api.request("PATCH", f"api/projects/{project}/", json={"model_version": version})
-
-
-def add_hook(api: LabelStudio, project: int, url: str, headers: dict[str, str]) -> None:
-    """As Label Studio makes one for a new backend, unless one with that address is there."""
-    fields = {"send_payload": True, "send_for_all_actions": True, "headers": headers}
-    api.request("POST", "api/webhooks/", json=fields | {"project": project, "url": url})
-
-
-def change_hook(api: LabelStudio, hook: Webhook, **changes: Any) -> None:
-    # A PATCH without `actions` would clear them.
-    api.request("PATCH", f"api/webhooks/{hook.id}/", json=changes | {"actions": hook.actions})

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from headstart.errors import UnavailableError
-from headstart.labelstudio.client import LabelStudio
-from headstart.labelstudio.tasks import Prediction
+from headstart.labelstudio.attaching import Login, bare
+from headstart.labelstudio.tasks import Prediction, decode_leniently
 
 TIMEOUT = httpx.Timeout(100, connect=5)  # Label Studio waits as long for a prediction
 
@@ -21,20 +21,10 @@ class BackendError(UnavailableError):
     pass
 
 
-class Registered(Struct):
-    """A project's backend as Label Studio lists it. The password cannot be read."""
-
-    id: int
-    url: str
-    auth_method: str | None = None
-    basic_auth_user: str | None = None
-    extra_params: Any = None
-
-
 @dataclass(frozen=True)
 class Backend:
     url: str
-    login: tuple[str, str] | None = field(default=None, repr=False)
+    login: Login | None = field(default=None, repr=False)
     extra_params: Any = None
 
 
@@ -44,11 +34,6 @@ class _Setup(Struct):
 
 class _Predicted(_Setup, kw_only=True):
     results: list[Prediction | list[Prediction]]
-
-
-def registered_backends(api: LabelStudio, project: int) -> list[Registered]:
-    """Only the first prelabels. Listing makes Label Studio call `/health` and `/setup` of each."""
-    return api.get("api/ml/", list[Registered], project=project)
 
 
 class BackendClient:
@@ -81,12 +66,14 @@ class BackendClient:
 
     def _post(self, route: str, body: dict[str, Any], type_: type[Reply]) -> Reply:
         url = f"{self._backend.url.rstrip('/')}/{route}"
-        shown = httpx.URL(url).copy_with(userinfo=b"")
+        shown, login = bare(url), self._backend.login
+        # In Latin-1, as Label Studio sends it.
+        auth = login and httpx.BasicAuth(*(part.encode("latin-1", "replace") for part in login))
         try:
             response = httpx.post(
                 url,
                 json=body | {"project": self._project},
-                auth=self._backend.login,
+                auth=auth,
                 timeout=TIMEOUT,
             )
         except httpx.HTTPError as error:
@@ -95,6 +82,6 @@ class BackendClient:
         if not response.is_success:
             raise BackendError(f"The ML backend answers {response.status_code} at {shown}.")
         try:
-            return msgspec.json.decode(response.content, type=type_, strict=False)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            return msgspec.convert(decode_leniently(response.content), type_, strict=False)
+        except msgspec.DecodeError as error:
             raise BackendError(f"The reply from {shown} cannot be read: {error}.") from None

@@ -1,6 +1,8 @@
 """Calls Label Studio's API. The SDK handles the tokens; replies are decoded with msgspec."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from importlib import import_module
@@ -23,6 +25,10 @@ class LabelStudioError(UnavailableError):
         super().__init__(message)
         self.retry_after = 0.0  # seconds for which it asked to be left alone
         self.status = status  # None if there was no usable answer
+
+    @property
+    def refuses_local_address(self) -> bool:
+        return "reserved network address" in str(self)
 
 
 class LabelStudio:
@@ -70,14 +76,29 @@ class LabelStudio:
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
         """`path` is like `api/projects/1/`. Raises `LabelStudioError` unless it answers 2xx."""
-        from label_studio_sdk.core.api_error import ApiError
-
-        try:
+        with self._explained():
             send = self._sdk._client_wrapper.httpx_client.request  # gives the reply unparsed
             response: httpx.Response = send(path, method=method, **arguments)
             if response.status_code == 401:  # the access token may have run out on the way
                 self._sdk.get_auth_headers(refresh=True)
                 response = send(path, method=method, **arguments)
+        if not response.is_success:
+            refusal = self._refusal(response.status_code, _body(response), path)
+            refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))
+            raise refusal
+        return response
+
+    def auth_headers(self) -> dict[str, str]:
+        """For a download that `request` cannot make."""
+        with self._explained():
+            return dict(self._sdk.get_auth_headers())
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            yield
         except ApiError as error:
             status = 401 if error.status_code == 400 else error.status_code or 401
             raise self._refusal(status, error.body, "api/token/refresh/") from None
@@ -92,11 +113,6 @@ class LabelStudio:
                 f"{self.url} did not answer the token request as Label Studio does. "
                 "Check that it runs, and LABEL_STUDIO_URL."
             ) from None
-        if not response.is_success:
-            refusal = self._refusal(response.status_code, _body(response), path)
-            refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))
-            raise refusal
-        return response
 
     def _refusal(self, status: int, body: Any, path: str) -> LabelStudioError:
         detail = ""

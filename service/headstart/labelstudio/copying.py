@@ -1,33 +1,34 @@
 """Reads whole tasks, copies them to a new project, and deletes them."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
+from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudio
-from headstart.labelstudio.reads import LISTED_AT_ONCE, Page, ProjectInfo, task_list
 
-FETCHED_AT_ONCE = 200
 _MEDIA_TAGS = ("Image", "Video", "Audio", "AudioPlus", "Pdf")
 
 Json = dict[str, Any]
 
 
-class ProjectSetup(ProjectInfo, kw_only=True):
+class ProjectSetup(reads.ProjectInfo, kw_only=True):
     label_config: str = ""
     expert_instruction: str | None = None
-    model_version: str | None = None
-    task_data_login: str | None = None
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The tags that its controls label."""
+        controls = (self.parsed_label_config or {}).values()
+        return [shown for control in controls for shown in control.get("inputs", [])]
 
     @property
     def media_fields(self) -> dict[str, str]:
         """The tag that shows each field of a task's data which holds files."""
         return {
             shown.get("value") or shown.get("valueList"): shown["type"]
-            for control in (self.parsed_label_config or {}).values()
-            for shown in control.get("inputs", [])
+            for shown in self.inputs
             if shown.get("type") in _MEDIA_TAGS or shown.get("valueType") == "url"
         }
 
@@ -71,15 +72,15 @@ class WholeTask(Struct):
     data: Json = {}
     annotations: list[Submitted] = []
     predictions: list[Json] = []
-    drafts: list[Any] = []
 
     @property
     def finished(self) -> list[Submitted]:
         return sorted((a for a in self.annotations if not a.was_cancelled), key=lambda a: a.id)
 
 
-class _Imported(Struct):
-    task_ids: list[int]
+class Imported(Struct):
+    task_ids: list[int] = []
+    file_upload_ids: list[int] = []
 
 
 def project_setup(api: LabelStudio, project: int) -> ProjectSetup:
@@ -87,17 +88,10 @@ def project_setup(api: LabelStudio, project: int) -> ProjectSetup:
 
 
 def entries(api: LabelStudio, project: int) -> Iterator[tuple[Entry, int]]:
-    """Each task, and how many there are. By id, since pages would shift when one is deleted."""
-    after, total, fields = 0, 0, ",".join(Entry.__struct_fields__)
+    """Each task, and how many there are."""
+    after, total = 0, 0
     while True:
-        later = {
-            "filter": "filter:tasks:id",
-            "operator": "greater",
-            "type": "Number",
-            "value": after,
-        }
-        query = {"filters": {"conjunction": "and", "items": [later]}, "ordering": ["tasks:id"]}
-        page = task_list(api, project, Page[Entry], query, page_size=LISTED_AT_ONCE, include=fields)
+        page = reads.list_tasks(api, project, Entry, after)
         total = total or page.total
         yield from ((entry, total) for entry in page.tasks)
         if page.total <= len(page.tasks) or not page.tasks:
@@ -107,13 +101,7 @@ def entries(api: LabelStudio, project: int) -> Iterator[tuple[Entry, int]]:
 
 def whole_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> dict[int, WholeTask]:
     """Deleted tasks are absent."""
-    found: dict[int, WholeTask] = {}
-    waiting = iter(sorted(ids))
-    while batch := list(islice(waiting, FETCHED_AT_ONCE)):
-        query = {"selectedItems": {"all": False, "included": batch}}
-        page = task_list(api, project, Page[WholeTask], query, page_size=len(batch), fields="all")
-        found |= {task.id: task for task in page.tasks}
-    return found
+    return {task.id: task for task in reads.tasks_by_id(api, project, WholeTask, ids)}
 
 
 def create_project(api: LabelStudio, **settings: Any) -> ProjectSetup:
@@ -124,19 +112,25 @@ def delete_project(api: LabelStudio, project: int) -> None:
     api.request("DELETE", f"api/projects/{project}/")
 
 
+def send_import(api: LabelStudio, project: int, **arguments: Any) -> Imported:
+    return api.decode(api.request("POST", f"api/projects/{project}/import", **arguments), Imported)
+
+
 def import_tasks(api: LabelStudio, project: int, data: list[Json]) -> list[int]:
     """The ids of the new tasks, in the same order."""
     tasks = [{"data": one} for one in data]
-    path, params = f"api/projects/{project}/import", {"return_task_ids": "true"}
-    response = api.request("POST", path, json=tasks, params=params)
-    return sorted(api.decode(response, _Imported).task_ids)
+    return sorted(
+        send_import(api, project, json=tasks, params={"return_task_ids": "true"}).task_ids
+    )
 
 
 def delete_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> None:
-    if ids:  # an empty selection would mean the whole project
-        selection = {"selectedItems": {"all": False, "included": sorted(ids)}}
+    """Spares those with a draft. The task list shows only the drafts of the token's owner."""
+    if ids:
+        no_draft = [reads.condition("draft_exists", "Boolean", "equal", False)]
+        query = reads.selection(ids) | {"filters": {"conjunction": "and", "items": no_draft}}
         params = {"id": "delete_tasks", "project": project}
-        api.request("POST", "api/dm/actions/", json=selection, params=params)
+        api.request("POST", "api/dm/actions/", json=query, params=params)
 
 
 def addresses(data: Json, fields: Collection[str]) -> list[tuple[str, str]]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from headstart.errors import UnavailableError
 from headstart.labelstudio.addresses import file_name
 from headstart.labelstudio.client import TIMEOUT, LabelStudio
+from headstart.labelstudio.copying import send_import
 
 LARGEST_FILE = 200 << 20  # Label Studio takes uploads of up to 250 MB
 CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
@@ -18,10 +19,6 @@ CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
 
 class FileUnavailable(UnavailableError):
     pass
-
-
-class _Imported(Struct):
-    file_upload_ids: list[int]
 
 
 class _Upload(Struct):
@@ -58,16 +55,10 @@ class Media:
 
     def upload(self, project: int, name: str, content: bytes) -> str:
         """The address under which the project's tasks can show it."""
-        response = self._api.request(
-            "POST",
-            f"api/projects/{project}/import",
-            files={"file": (name, content)},
-            params={"commit_to_project": "false"},
-        )
-        upload = self._api.decode(response, _Imported).file_upload_ids[0]
-        return (
-            f"{self._prefix}/data/{self._api.get(f'api/import/file-upload/{upload}', _Upload).file}"
-        )
+        files, no_task = {"file": (name, content)}, {"commit_to_project": "false"}
+        (upload,) = send_import(self._api, project, files=files, params=no_task).file_upload_ids
+        stored = self._api.get(f"api/import/file-upload/{upload}", _Upload).file
+        return f"{self._prefix}/data/{stored}"
 
     def _own_path(self, address: str) -> str | None:
         """Of a file that Label Studio serves itself. Nothing else is fetched with the token."""
@@ -86,7 +77,7 @@ class Media:
             url = base + path
         elif address.startswith("/"):
             url = urljoin(base, address)
-        headers = self._api._sdk.get_auth_headers() if self.belongs_to_project(address) else {}
+        headers = self._api.auth_headers() if self.belongs_to_project(address) else {}
         with self._http.stream("GET", url, headers=headers) as response:
             if not response.is_success:
                 raise ValueError(f"the answer is {response.status_code}")

@@ -4,7 +4,7 @@
 submits fail. The task list with `review=true` does neither.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +15,7 @@ from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.tasks import Task, User, decode_task, seconds
 
 LISTED_AT_ONCE = 1000
+FETCHED_AT_ONCE = 200
 
 # `include` also filters the fields inside annotations. Leaving out the rest halves the time, and
 # keeps the tasks' data in Label Studio.
@@ -25,6 +26,7 @@ _SCORED_FIELDS = (
 )
 
 Entry = TypeVar("Entry")
+Fields = TypeVar("Fields", bound=Struct)
 
 
 class ProjectInfo(Struct):
@@ -124,7 +126,7 @@ def people(api: LabelStudio) -> dict[int, str] | None:
 def newest_change(api: LabelStudio, project: int) -> Page[Listed]:
     """The number of tasks, and the one that changed last."""
     query = {"ordering": ["-tasks:updated_at"]}
-    page = task_list(api, project, Page[Listed], query, page_size=1, include="id,updated_at")
+    page = _task_list(api, project, Listed, query, page_size=1, include="id,updated_at")
     if not page.tasks and project_info(api, project).task_number:
         raise LabelStudioError("Label Studio sent an empty list of a project that has tasks.")
     return page
@@ -134,7 +136,7 @@ def last_submit(api: LabelStudio, project: int) -> float:
     """When a labeler last saved an annotation on one of the tasks that changed last, or 0."""
     query = {"ordering": ["-tasks:updated_at"]}
     fields = ",".join(("annotations", *_Made.__struct_fields__))
-    page = task_list(api, project, Page[_Annotated], query, fields="all", include=fields)
+    page = _task_list(api, project, _Annotated, query, fields="all", include=fields)
     made = [annotation for task in page.tasks for annotation in task.annotations]
     return max((seconds(one.updated_at) for one in made if one.updated_by), default=0)
 
@@ -145,47 +147,44 @@ def model_versions(api: LabelStudio, project: int) -> Models:
     return api.get(path, Models, extended="true", include_live_models="true")
 
 
-def list_tasks(api: LabelStudio, project: int, after: int, since: float | None) -> Page[Listed]:
-    """The next tasks by id, with no content. Page numbers would shift when a task is deleted."""
-    conditions = [_greater("id", "Number", after)]
+def list_tasks(
+    api: LabelStudio, project: int, type_: type[Fields], after: int, since: float | None = None
+) -> Page[Fields]:
+    """The next tasks by id, with the fields of `type_`. Page numbers would shift when a task is
+    deleted."""
+    conditions = [condition("id", "Number", "greater", after)]
     if since is not None:
         # Label Studio answers 500 to any other form of the time.
         moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        conditions.append(_greater("updated_at", "Datetime", moment))
+        conditions.append(condition("updated_at", "Datetime", "greater", moment))
     query = {"filters": {"conjunction": "and", "items": conditions}, "ordering": ["tasks:id"]}
-    fields = ",".join(Listed.__struct_fields__)
-    return task_list(api, project, Page[Listed], query, page_size=LISTED_AT_ONCE, include=fields)
+    fields = ",".join(type_.__struct_fields__)
+    return _task_list(api, project, type_, query, page_size=LISTED_AT_ONCE, include=fields)
 
 
-def fetch_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> list[Task]:
+def tasks_by_id(
+    api: LabelStudio, project: int, type_: type[Entry], ids: Collection[int], **params: object
+) -> Iterator[Entry]:
     """With their annotations and predictions. Deleted tasks are absent."""
-    return [task for _, task in fetch_listed(api, project, ids)]
+    waiting, at_once = sorted(ids), FETCHED_AT_ONCE
+    while batch := waiting[:at_once]:
+        query, size = selection(batch), len(batch)
+        page = _task_list(api, project, type_, query, page_size=size, fields="all", **params)
+        if 0 < len(page.tasks) < min(page.total, size):
+            at_once = len(page.tasks)  # TASK_API_PAGE_SIZE_MAX cuts a page short, silently
+        else:
+            yield from page.tasks
+            del waiting[:size]
 
 
 def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[tuple[Listed, Task]]:
-    """Each task also as a sweep would list it."""
-    found: list[tuple[Listed, Task]] = []
-    wanted = set(ids)
-    while wanted:  # an empty selection would mean the whole project
-        query = {"selectedItems": {"all": False, "included": sorted(wanted)}}
-        page = task_list(
-            api,
-            project,
-            Page[Raw],
-            query,
-            page_size=len(wanted),
-            fields="all",
-            include=_SCORED_FIELDS,
-        )
-        decoded = ((_decode_listed(raw), decode_task(raw)) for raw in page.tasks)
-        tasks = [(listed, task) for listed, task in decoded if listed.id in wanted]
-        if any(task.annotations is None for _, task in tasks):
-            raise LabelStudioError("Label Studio sent a task without its list of annotations.")
-        found += tasks
-        wanted -= {listed.id for listed, _ in tasks}
-        if not tasks or page.total <= len(page.tasks):  # else its page size is capped
-            break
-    return found
+    """Each task as a sweep would list it, and as it is scored."""
+    fetched = tasks_by_id(api, project, Raw, ids, include=_SCORED_FIELDS)
+    decoded = ((_decode_listed(raw), decode_task(raw)) for raw in fetched)
+    tasks = [(listed, task) for listed, task in decoded if listed.id in ids]
+    if any(task.annotations is None for _, task in tasks):
+        raise LabelStudioError("Label Studio sent a task without its list of annotations.")
+    return tasks
 
 
 def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
@@ -199,24 +198,25 @@ def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
     return any(annotation.project in (project, None) for annotation in annotations)
 
 
-def task_list(
-    api: LabelStudio, project: int, type_: type[Page[Entry]], query: object, **params: object
+def condition(column: str, type_: str, operator: str, value: object) -> dict[str, object]:
+    """An item of the data manager's filters."""
+    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": type_, "value": value}
+
+
+def selection(ids: Collection[int]) -> dict[str, object]:
+    """With no ids, it would mean the whole project."""
+    return {"selectedItems": {"all": False, "included": sorted(ids)}}
+
+
+def _task_list(
+    api: LabelStudio, project: int, type_: type[Entry], query: object, **params: object
 ) -> Page[Entry]:
     return api.get(
         "api/tasks/",
-        type_,
+        Page[type_],  # type: ignore[valid-type]
         project=project,
         review="true",
         resolve_uri="false",
         query=msgspec.json.encode(query).decode(),
         **params,
     )
-
-
-def _greater(column: str, type_: str, value: object) -> dict[str, object]:
-    return {
-        "filter": f"filter:tasks:{column}",
-        "operator": "greater",
-        "type": type_,
-        "value": value,
-    }

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.reads import condition
 
 # One condition for each task, since a saved `in_list` filter hangs the whole data manager. From
 # about a thousand conditions on, SQLite refuses the query.
@@ -22,10 +23,8 @@ def replace_tabs(api: LabelStudio, project: int, name: str, tasks: Sequence[int]
     earlier = api.get("api/dm/views/", list[_Tab], project=project)
     made = []
     for number, start in enumerate(range(0, len(tasks), TASKS_PER_TAB), 1):
-        conditions = [
-            {"filter": "filter:tasks:id", "operator": "equal", "type": "Number", "value": task}
-            for task in tasks[start : start + TASKS_PER_TAB]
-        ]
+        part = tasks[start : start + TASKS_PER_TAB]
+        conditions = [condition("id", "Number", "equal", task) for task in part]
         data = {"title": f"{name} {number}", "filters": {"conjunction": "or", "items": conditions}}
         response = api.request("POST", "api/dm/views/", json={"project": project, "data": data})
         made.append(api.decode(response, _Tab).id)

@@ -13,6 +13,7 @@ from headstart.labelstudio.tasks import Annotation, Id, salvage_annotation
 _SAVED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
 ACTIONS = (*_SAVED, "ANNOTATIONS_DELETED", "TASKS_DELETED")
 MARK = "X-Headstart"  # a header by which our webhook is known after its address has changed
+IN_FLIGHT_SECONDS = 2.0  # Label Studio gives a webhook one second
 
 # Label Studio sends up to 5,000 annotations in one webhook. Within these limits, reading one
 # stays well under 1 GB. What a refused webhook announced is found by the next sweep.
@@ -171,10 +172,14 @@ def own_webhooks(
     ]
 
 
-def set_secret(api: LabelStudio, webhook: Webhook, secret: str) -> None:
+def add(api: LabelStudio, project: int, **fields: Any) -> None:
+    """By default it is sent for all actions, with its payload."""
+    api.request("POST", "api/webhooks/", json=fields | {"project": project})
+
+
+def change(api: LabelStudio, webhook: Webhook, **fields: Any) -> None:
     # A PATCH without `actions` would clear them.
-    changes = {"headers": signed(webhook, secret), "actions": webhook.actions}
-    api.request("PATCH", f"api/webhooks/{webhook.id}/", json=changes)
+    api.request("PATCH", f"api/webhooks/{webhook.id}/", json={"actions": webhook.actions} | fields)
 
 
 def remove(api: LabelStudio, webhook: Webhook) -> None:
@@ -191,7 +196,6 @@ def register(api: LabelStudio, project: int, url: str, secret: str, installation
     """Creates our webhook, or brings it up to date. The project's other webhooks stay."""
     ours = next(iter(own_webhooks(api, project, url, installation)), None)
     wanted: dict[str, Any] = {
-        "project": project,
         "url": url,
         "headers": signed(ours, secret) | {MARK: installation},
         "actions": ACTIONS,
@@ -201,11 +205,11 @@ def register(api: LabelStudio, project: int, url: str, secret: str, installation
     }
     try:
         if ours:
-            api.request("PATCH", f"api/webhooks/{ours.id}/", json=wanted)
+            change(api, ours, **wanted)
         else:
-            api.request("POST", "api/webhooks/", json=wanted)
+            add(api, project, **wanted)
     except LabelStudioError as error:
-        if "reserved network address" in str(error):
+        if error.refuses_local_address:
             raise InputError(
                 f"Label Studio refuses to send webhooks to the local address {url}. Start Label "
                 "Studio with SSRF_PROTECTION_ENABLED=false, or set HEADSTART_PUBLIC_URL to a "

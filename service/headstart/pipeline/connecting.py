@@ -62,7 +62,7 @@ def own_webhooks(service: Service, project_id: int | None) -> list[webhooks.Webh
 
 
 def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> None:
-    """The webhook goes first: its next delivery would connect the project again."""
+    """The webhook goes first: a delivery, even one under way, would connect the project again."""
     service.project(project_id)
     if not keep_webhook:
         try:
@@ -73,6 +73,7 @@ def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> 
                 f"Nothing was deleted, since the webhook could not be removed. {error} "
                 "--keep-webhook deletes the history all the same."
             ) from None
+        time.sleep(webhooks.IN_FLIGHT_SECONDS)
     lock = service.database.lock(project_lock(project_id), wait=True)
     with lock, service.database.write() as connection:
         projects.delete(connection, project_id)

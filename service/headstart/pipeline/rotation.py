@@ -14,8 +14,6 @@ from headstart.labelstudio import webhooks
 from headstart.labelstudio.client import LabelStudioError
 from headstart.pipeline.service import Service
 
-IN_FLIGHT_SECONDS = 2.0  # Label Studio gives a webhook one second
-
 
 def rotate_token(environment: Environment) -> None:
     """The old one opens nothing once this returns."""
@@ -51,12 +49,12 @@ def rotate_webhook_secret(service: Service) -> int:
         try:
             ours = [w for w in webhooks.list_webhooks(api) if w.bears(old) or w.bears(new)]
             for webhook in ours:
-                webhooks.set_secret(api, webhook, new)
+                webhooks.change(api, webhook, headers=webhooks.signed(webhook, new))
         except LabelStudioError as error:
             raise UnavailableError(
                 f"{error} The old secret still works. Run this again to finish."
             ) from None
-        time.sleep(IN_FLIGHT_SECONDS)
+        time.sleep(webhooks.IN_FLIGHT_SECONDS)
         previous_file.unlink(missing_ok=True)
         time.sleep(FOLLOW_SECONDS)
     return len(ours)

@@ -142,6 +142,12 @@ def put_file(connection: Connection, project: int, sha256: str, content: bytes) 
     upsert(connection, files, [{"project_id": project, "sha256": sha256, "content": content}])
 
 
+def keep_only_files(connection: Connection, project: int, wanted: Collection[str]) -> None:
+    own = files.c.project_id == project
+    for sha256 in set(connection.scalars(sql.select(files.c.sha256).where(own))) - set(wanted):
+        connection.execute(sql.delete(files).where(own, files.c.sha256 == sha256))
+
+
 def file(connection: Connection, project: int, sha256: str) -> bytes | None:
     select = sql.select(files.c.content).where(files.c.project_id == project)
     found: bytes | None = connection.scalar(select.where(files.c.sha256 == sha256))

@@ -7,7 +7,7 @@ from headstart.gateway.rules import USER
 from headstart.gateway.upstream import Call, basic
 from headstart.pipeline.trials import Passed, prediction_history
 from headstart.web import keys
-from headstart.web.access import guarded_by
+from headstart.web.access import guarded_by, opens_webhook
 from headstart.web.context import as_json, service
 from headstart.web.openapi import described
 
@@ -25,14 +25,12 @@ def its_label_studio() -> bool:
     asked = request.view_args or {}
     g.rules = rules = relay().rules.get(asked.get("project_id", 0))
     header = request.headers.get("Authorization", "")
-    g.by_hook = header.startswith("Bearer ")
+    g.by_hook = not header.startswith("Basic ")
     if rules and keys.same(header, basic((USER, rules.route.password)) or ""):
         return True
-    if rules and asked.get("path") == "webhook":
-        secrets = relay().environment.secrets()
-        accepted = filter(None, (secrets.webhook, secrets.previous_webhook))
-        if any(keys.same(header, f"Bearer {secret}") for secret in accepted):
-            return True
+    for_training = rules and asked.get("path") == "webhook"
+    if for_training and opens_webhook(header, relay().environment.secrets()):
+        return True
     refusal = as_json({"error": "This needs the login that `headstart connect` registered."}, 401)
     refusal.headers["WWW-Authenticate"] = 'Basic realm="Headstart"'
     return abort(refusal)
