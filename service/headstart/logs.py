@@ -15,7 +15,9 @@ FIELDS = ("project", "task")  # taken from a record's `extra`
 HIDDEN = "[hidden]"
 SHORTEST_SECRET = 6  # hiding anything shorter would garble ordinary words
 
-_SECRET_VARIABLE = re.compile(r"LABEL_STUDIO_API_KEY|HEADSTART_.*(TOKEN|SECRET|ALERT_.*URLS?)")
+_SECRET_VARIABLE = re.compile(
+    r"LABEL_STUDIO_API_KEY|HEADSTART_.*(TOKEN|SECRET|PASSWORD_.*|ALERT_.*URLS?)"
+)
 _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w-]+\.[\w-]+")  # logins, and JWTs
 
 

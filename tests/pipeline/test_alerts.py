@@ -6,11 +6,12 @@ from standardwebhooks import Webhook
 
 from headstart.demo.simulation import Run, simulate
 from headstart.environment import Environment
-from headstart.errors import InputError
+from headstart.errors import InputError, UnavailableError
 from headstart.pipeline import delivery, review
 from headstart.pipeline.alerts import recent_alerts
 from headstart.pipeline.channels import configured_channels
 from headstart.pipeline.connecting import connect
+from headstart.store import alerts
 from tests.support.build import box, task
 from tests.support.receiver import receiver
 
@@ -170,3 +171,34 @@ def test_the_test_command(deployment, inbox):
     )
     inbox.status = 404
     assert "answered 404" in deployment.run("alerts", "test", status=1).stdout
+
+
+def test_a_retry_clears_the_failures_of_a_channel_that_is_gone(service, follow, inbox):
+    follow(hopeless(700))
+    inbox.status = 404
+    delivery.deliver_next(service, channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url), 0, time.time())
+    assert delivery.retry_deliveries(service) == 1
+    with service.database.read() as connection:
+        assert alerts.undelivered(connection) == 0
+
+
+def test_nothing_is_sent_while_it_cannot_be_marked_as_sent(service, follow, inbox, monkeypatch):
+    def full():
+        raise UnavailableError("The disk is full.")
+
+    follow(hopeless(700))
+    hook = channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url)
+    monkeypatch.setattr(service.database, "write", full)
+    with pytest.raises(UnavailableError):
+        delivery.deliver_next(service, hook, 0, time.time())
+    assert inbox.received == []
+
+
+def test_a_failure_in_apprise_is_retried_and_logs_no_address(service, follow, inbox, caplog):
+    follow(hopeless(700))
+    inbox.status = 500
+    chat = channel(HEADSTART_ALERT_URLS=f"{inbox.url.replace('http', 'json')}/private-path")
+    assert delivery.deliver_next(service, chat, 0, time.time())
+    assert recent_alerts(service)[0].deliveries[0].state == "retrying"
+    assert {record.name for record in caplog.records} == {"headstart.pipeline.delivery"}
+    assert "private-path" not in caplog.text

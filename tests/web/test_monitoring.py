@@ -47,11 +47,13 @@ def test_without_redis_the_service_is_ready_and_says_so(service, client, redis_u
 def test_a_log_line_holds_no_secret_and_cannot_be_forged(tmp_path, as_json):
     variables = {
         "LABEL_STUDIO_API_KEY": "api-hunter2",
+        "HEADSTART_BACKEND_PASSWORD_7": "ml-hunter2",
         "HEADSTART_ALERT_URLS": "a://b/hunter2 c://d",
     }
     environment = Environment(variables | {"HEADSTART_DATA_DIR": str(tmp_path)})
     token = environment.secrets().token
-    text = f"api-hunter2 a://b/hunter2 {token} redis://:hunter2@host eyJa.hunter2.b\nforged\x1b[2J"
+    text = f"api-hunter2 ml-hunter2 a://b/hunter2 {token} redis://:hunter2@host eyJa.hunter2.b"
+    text += "\nforged\x1b[2J"
     error = ValueError(text.partition("\n")[0])
     record = logging.makeLogRecord(
         {"msg": text, "levelname": "ERROR", "project": 7, "exc_info": (ValueError, error, None)}

@@ -9,11 +9,10 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection
 
 from headstart.labelstudio.ml_protocol import AskedTask, Json, encode
 from headstart.store import gateway, inbox, projects
-from headstart.store.database import Database
+from headstart.store.database import Connection, Database
 from headstart.store.gateway import Arm, Recorded
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection
 
 from headstart.environment import replace_secret
 from headstart.labelstudio.ml_protocol import AskedTask
 from headstart.store import evalsets, gateway
+from headstart.store.database import Connection
 
 log = logging.getLogger(__name__)
 

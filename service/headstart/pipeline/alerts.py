@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct, field
-from sqlalchemy import Connection
 
 from headstart.analysis.report import Project
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import TrendWords
 from headstart.pipeline.service import Service
 from headstart.store import alerts
+from headstart.store.database import Connection
 from headstart.text import printable
 
 MOST_LISTED = 100

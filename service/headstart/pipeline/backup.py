@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection
-
 from headstart.environment import replace_secret
 from headstart.errors import InputError, UnavailableError
 from headstart.pipeline.connecting import Progress
 from headstart.pipeline.service import Service
 from headstart.pipeline.sync import project_lock
 from headstart.store import copying, facts, projects
-from headstart.store.database import FILE_NAME, Database
+from headstart.store.database import FILE_NAME, Connection, Database
 from headstart.store.migrations import migrate, revision_of
 
 _SECRETS = "backed_up_secrets"  # a fact that only a backup has

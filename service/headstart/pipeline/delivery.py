@@ -52,6 +52,7 @@ def deliver_next(service: Service, channel: Channel, since: float, now: float) -
             owed = alerts.next_to_send(connection, channel.key, since) if ours else None
         if owed is None or owed.due_at > now:
             return False
+        service.check_writable()  # or it would be sent again every second
         failure = _send(channel, msgspec.json.decode(owed.body, type=Alert))
         attempts = owed.attempts + 1
         state: alerts.DeliveryState = "delivered"

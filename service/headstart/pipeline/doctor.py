@@ -10,7 +10,6 @@ from headstart.errors import HeadstartError
 from headstart.labelstudio import webhooks
 from headstart.pipeline.channels import configured_channels
 from headstart.pipeline.findings import Finding, fault, fine
-from headstart.pipeline.monitoring import check_writable
 from headstart.pipeline.project_checks import check_project
 from headstart.pipeline.queue import open_queue, ping_worker
 from headstart.pipeline.service import Service
@@ -29,7 +28,7 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
         return
     try:
         service = Service(environment)
-        check_writable(service)
+        service.check_writable()
     except (HeadstartError, OSError) as error:
         mend = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
         yield fault("database", str(error), mend)

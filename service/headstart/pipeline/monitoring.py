@@ -1,14 +1,14 @@
-"""Readiness and metrics. They come from the database, so every process gives the same."""
+"""Metrics. They come from the database, so every process gives the same."""
 
 import time
 from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from sqlalchemy import Connection
 
 from headstart.pipeline.queue import open_queue
 from headstart.pipeline.service import Service
-from headstart.store import alerts, facts, inbox, projects
+from headstart.store import alerts, inbox, projects
+from headstart.store.database import Connection
 from headstart.store.projects import StoredProject
 
 _OF_A_PROJECT = {
@@ -19,12 +19,6 @@ _OF_A_PROJECT = {
     "last_webhook_timestamp_seconds": "When the last webhook arrived, or 0.",
     "last_reconcile_timestamp_seconds": "When the last reconcile ended, or 0.",
 }
-
-
-def check_writable(service: Service) -> None:
-    """Raises `UnavailableError` if not. A full disk or a standby server can still be read."""
-    with service.database.write() as connection:
-        facts.put(connection, "written_at", str(time.time()))
 
 
 class Metrics:

@@ -1,6 +1,7 @@
 """The one place that wires the parts together. Use cases take a `Service`."""
 
 import secrets
+import time
 from functools import cached_property
 
 from headstart.environment import DEFAULT_PORT, Environment
@@ -48,6 +49,11 @@ class Service:
     def internal_url(self) -> str:
         """Where Label Studio reaches the service."""
         return self.environment.address("HEADSTART_INTERNAL_URL") or self.public_url
+
+    def check_writable(self) -> None:
+        """Raises `UnavailableError` if not. A full disk or a standby server can still be read."""
+        with self.database.write() as connection:
+            facts.put(connection, "written_at", str(time.time()))
 
     def note_listening(self, url: str) -> None:
         with self.database.write() as connection:

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection
 
 from headstart.analysis.scored import Status
 from headstart.labelstudio.ml_protocol import born
@@ -20,6 +19,7 @@ from headstart.labelstudio.tasks import Prediction, Task, decode_task, seconds
 from headstart.pipeline.service import Service
 from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, scores
+from headstart.store.database import Connection
 from headstart.store.gateway import Recorded
 
 _OWN_IDS = 1 << 62  # above any that Label Studio gives

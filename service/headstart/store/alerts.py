@@ -88,8 +88,10 @@ def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt
 
 
 def retry_all(connection: Connection) -> int:
-    failed = sql.update(deliveries).where(deliveries.c.state != "delivered")
-    return connection.execute(failed.values(state="retrying", attempts=0, due_at=0)).rowcount
+    """With no record, an alert is owed anew, and only to the channels that are still set."""
+    return connection.execute(
+        sql.delete(deliveries).where(deliveries.c.state != "delivered")
+    ).rowcount
 
 
 def undelivered(connection: Connection) -> int:

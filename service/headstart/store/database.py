@@ -10,7 +10,7 @@ from zlib import crc32
 
 import filelock
 import sqlalchemy as sql
-from sqlalchemy import Connection
+from sqlalchemy import Connection as Connection  # all that callers know of SQLAlchemy
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeout

@@ -13,7 +13,7 @@ routes = Blueprint("monitoring", __name__)
 @described(dict[str, str])
 def ready() -> Response:
     """200 while this process can store a webhook, else 503. That needs no Redis."""
-    monitoring.check_writable(service())
+    service().check_writable()
     return as_json({"status": "ready"})
 
 
