@@ -119,7 +119,11 @@ class LabelStudio:
         if isinstance(body, dict):
             detail = str(body.get("validation_errors") or body.get("detail") or "")
             detail = printable(detail.replace(self._api_key, "…")[:300])
-        if status == 401:
+        if status == 401 and not detail:  # Label Studio always says why
+            message = (
+                f"{self.url} asks for a login, but not as Label Studio. Check LABEL_STUDIO_URL."
+            )
+        elif status == 401:
             message = (
                 f"Label Studio refuses LABEL_STUDIO_API_KEY: {detail.rstrip('.')}. Create a "
                 "personal access token on its Account & Settings page."
