@@ -33,7 +33,8 @@ def score(
     """The report on an export's path, or on a list of tasks as dicts.
 
     The arguments are the flags of `headstart score`: `score("export.json", iou_min=0.4)`.
-    Raises `InputError`, whose message has the cause and the way out.
+    Raises `InputError`, whose message has the cause and the way out, or `OSError` for a file
+    that cannot be opened.
     """
     controls = read_controls(Path(label_config).expanduser()) if label_config else None
     return report_on_export(

@@ -31,15 +31,23 @@ class Filters(Struct, frozen=True, omit_defaults=True):
 
 
 FILTER_NAMES = Filters.__struct_encode_fields__
+_WANTED = {
+    "session": "a whole number",
+    "labeler": "a whole number",
+    "class": "a text",
+    "version": "a text",
+}
 
 
 def parse_filters(values: Mapping[str, Any]) -> Filters:
     """Numbers and dates may come as text, as in a query."""
+    for name in sorted(values.keys() - set(FILTER_NAMES)):
+        raise InputError(f"There is no filter {name!r}. The filters are {', '.join(FILTER_NAMES)}.")
     try:
         return msgspec.convert(values, Filters, strict=False)
     except msgspec.ValidationError as error:
         name = str(error).rpartition("`$.")[2].rstrip("`")
-        wanted = "a date such as 2026-03-31" if name in ("since", "until") else "a whole number"
+        wanted = _WANTED.get(name, "a date such as 2026-03-31")
         raise InputError(f"{name} must be {wanted}, not {values.get(name)!r}.") from None
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from headstart.analysis.report import Report, Source, build_report
 from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
+from headstart.errors import InputError
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.scoring.arrays import Ints, owners
@@ -40,6 +41,8 @@ def report_on_export(
     by_hand: Tasks | None = None,
     progress: Progress = lambda done, total: None,
 ) -> tuple[Report, Selection]:
+    if settings.by_hand_project and by_hand is None:
+        raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
     scored, positions = _score(export, reading, thresholds, progress)
 
