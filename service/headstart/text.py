@@ -44,6 +44,8 @@ def duration(seconds: float) -> str:
     sign = "−" if seconds <= -0.05 else ""
     if size < 99.95:
         return f"{sign}{size:.1f} s"
+    if size < 597:  # in whole minutes, 100 s and 149 s would look the same
+        return f"{sign}{size / 60:.1f} min"
     if size < 5970:
         return f"{sign}{size / 60:.0f} min"
     return f"{sign}{size / 3600:,.1f} h"

@@ -8,7 +8,7 @@ from msgspec import Struct
 from headstart.analysis.counts import Counts, count_fields, credit_and_total
 from headstart.analysis.timeline import Timeline, cut
 from headstart.analysis.trend import score_intervals
-from headstart.scoring.arrays import Ints
+from headstart.scoring.arrays import Ints, run_starts
 from headstart.scoring.names import Names
 
 MOST_CHART_POINTS = 1000
@@ -31,6 +31,7 @@ class VersionRow(Point, kw_only=True):
     first_version: str
     last_version: str
     versions: int
+    last_session: int | None = None  # where sessions are too many to have rows of their own
 
 
 class MergedChart(Struct):
@@ -77,20 +78,23 @@ def by_version(timeline: Timeline, counts: Ints, versions: Ints, names: Names) -
         of_sessions = of_sessions[:1]
     firsts = cut(of_sessions, len(each), max(1, -(-len(each) // MOST_VERSION_ROWS)))
     starts = each[firsts]
-    return [
-        VersionRow(
-            **fields,
-            first_version=names[versions[start]],
-            last_version=names[versions[start + fields["images"] - 1]],
-            versions=number,
+    rows = []
+    for fields, start in zip(_stretches(timeline, counts, starts), starts.tolist(), strict=True):
+        end = start + fields["images"]
+        # Several versions can have one iteration, and may take turns.
+        own = versions[start:end]
+        distinct = list(dict.fromkeys(own[run_starts(own)].tolist()))
+        last_session = int(timeline.session[end - 1])
+        rows.append(
+            VersionRow(
+                **fields,
+                first_version=names[distinct[0]],
+                last_version=names[distinct[-1]],
+                versions=len(distinct),
+                last_session=None if last_session == fields["session"] else last_session,
+            )
         )
-        for fields, start, number in zip(
-            _stretches(timeline, counts, starts),
-            starts.tolist(),
-            np.diff(firsts, append=len(each)).tolist(),
-            strict=True,
-        )
-    ]
+    return rows
 
 
 def _stretches(timeline: Timeline, counts: Ints, starts: Ints) -> list[dict[str, Any]]:

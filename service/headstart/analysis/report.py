@@ -122,7 +122,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             from_file=source.project is None,
         )
     else:
-        judged = verdict.scored(summary, time, trend, verdict.noun(by_kind), verdict.unit(by_kind))
+        judged = verdict.scored(summary, time, trend, by_kind, source.model_version)
 
     report = Report(
         report_id="",
@@ -138,6 +138,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             *source.notices,
             *verdict.notices(summary, left_out, source.project is None),
             *verdict.size_notices(selection),
+            *verdict.baseline_notices(source.baseline),
             *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
         ],
         time=time,

@@ -6,15 +6,16 @@ from msgspec import Struct
 
 from headstart.analysis.breakdowns import KindRow
 from headstart.analysis.counts import level_of
-from headstart.analysis.labeling_time import LabelingTime
+from headstart.analysis.labeling_time import LabelingTime, by_hand, working_times
 from headstart.analysis.points import Summary
 from headstart.analysis.scored import Topic
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import TrendWords, describe_trend
+from headstart.scoring.arrays import Table
 from headstart.text import counted, duration, percent
 
-REASONS = {
+_REASONS = {
     "skipped": "The labeler skipped the task.",
     "copied": "A copy of another annotation.",
     "auto_accepted": "Made from a prediction with no labeler looking at it.",
@@ -57,29 +58,46 @@ def unit(kinds: Sequence[KindRow]) -> str:
     return "task" if kinds and _ON_IMAGES.isdisjoint(row.kind for row in kinds) else "image"
 
 
+def reason(name: str, model_version: str | None) -> str:
+    """Why annotations were left out."""
+    if name == "no_prediction" and model_version is not None:
+        return "The task has no prediction of this model version."
+    return _REASONS[name]
+
+
 def scored(
-    summary: Summary, time: LabelingTime | None, trend: Trend, regions: str, unit: str = "image"
+    summary: Summary,
+    time: LabelingTime | None,
+    trend: Trend,
+    kinds: Sequence[KindRow],
+    model_version: str | None,
 ) -> Verdict:
     assert summary.score is not None
+    regions, each = noun(kinds), unit(kinds)
     headline = _HEADLINES[level_of(summary.score)]
     sentences = [
-        f"The assistance score is {percent(summary.score)} on {counted(summary.images, unit)}.",
+        f"The assistance score is {percent(summary.score)} on {counted(summary.images, each)}.",
         f"{regions.capitalize()} kept as predicted: {summary.kept:,}; "
         f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
         f"added by hand: {summary.missed:,}.",
     ]
     if time and time.measured and time.go_by_measurement:
         headline = _measured_headline(time)
-        sentences.insert(0, _measurement(time, unit))
+        sentences.insert(0, _measurement(time, each))
         if time.estimate_disagrees:
             estimate = duration(time.by_hand_seconds - time.with_prelabels_seconds)
             sentences.append(
-                f"The score suggests {estimate} saved per {unit}, which is outside the measured "
+                f"The score suggests {estimate} saved per {each}, which is outside the measured "
                 "interval: go by the measurement."
             )
     elif time:
         sentences.append(
-            f"That saves an estimated {duration(time.saved_seconds)} on {images_meant(time, unit)}."
+            f"That {'saves' if model_version is None else 'would save'} an estimated "
+            f"{duration(time.saved_seconds)} on {images_meant(time, each)}."
+        )
+    if model_version is not None:
+        sentences.append(
+            f'This grades model version "{model_version}", whether or not labelers saw it.'
         )
     return Verdict(headline, " ".join(sentences), trend=describe_trend(trend))
 
@@ -133,9 +151,9 @@ def not_scored(
     elif filtered:
         why = "No compared image fits the filters."
         checks.append("Widen the filters, or clear them.")
-    elif total := sum(left_out.values()):
+    elif any(left_out.values()):
         reasons = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in left_out.items() if n)
-        why = f"None of the {counted(total, 'annotation')} could be compared: {reasons}."
+        why = f"No annotation could be compared: {reasons}."
         checks = _checks(left_out, unopened, model_version, from_file)
     else:
         why = "There are no annotations yet."
@@ -191,6 +209,18 @@ def notices(summary: Summary, left_out: Mapping[str, int], from_file: bool) -> l
     return [
         f"The score leaves out {counted(unknown, 'annotation')} whose prelabels are not known. "
         + ("`headstart connect PROJECT_ID` may find them in Label Studio." if from_file else _GONE)
+    ]
+
+
+def baseline_notices(baseline: Table | None) -> list[str]:
+    """Else the user would be told to name the baseline that they have just named."""
+    if baseline is None or not len(baseline):
+        return []
+    if len(working_times(baseline["lead_time"][by_hand(baseline)]).seconds):
+        return []
+    return [
+        "The by-hand baseline has no timed annotation on a task without prelabels, so it gives no "
+        "labeling time. Name one whose tasks had no predictions."
     ]
 
 
