@@ -55,14 +55,14 @@
     };
     const axis = (text) => ({ title: { text, standoff: 6 }, range: [-0.03, 1.03], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
     const marks = {
-      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom right", "bottom left"], hoverinfo: "x+y",
+      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom right", "top right"], cliponaxis: false, hoverinfo: "x+y",
       marker: { size: 11, symbol: ["circle", "square"], color: color("ink") }, x: [], y: [],
     };
     const chance = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: "#8a94a0", dash: "dash", width: 1 }, hoverinfo: "skip" };
     const curve = { x: rates("negatives"), y: rates("positives"), mode: "lines", line: { color: color("accent"), width: 2.5 }, hoverinfo: "skip" };
     const visible = data[subject].auc !== null;
     plot("roc-chart", [chance, { ...curve, visible }, { ...marks, visible }], () => ({
-      margin: { l: 56, r: 12, t: 8, b: 44 }, xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
+      margin: { l: 56, r: 24, t: 20, b: 44 }, xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
     }));
   }
 
