@@ -158,3 +158,11 @@ def test_openapi_describes_every_api_route_and_the_real_report(project, client):
     assert len(routes) == len([path for path in document["paths"] if path.startswith("/api/")])
     report = {"$ref": "#/components/schemas/Report", "components": document["components"]}
     jsonschema.validate(client.get(REPORT).json, report)
+
+
+def test_an_error_page_sets_commands_as_code_and_keeps_text_as_text(project, client):
+    def page(path):
+        return client.get(path, headers={"Accept": "text/html"}).text
+
+    assert "<code>headstart connect 9</code>" in page("/projects/9")
+    assert "`&lt;b&gt;`" in page("/projects/1?iou_min=`<b>`")

@@ -6,6 +6,7 @@ from rich.table import Table
 from headstart.analysis.counts import OUTCOMES
 from headstart.analysis.experiment import describe_anchoring, describe_time
 from headstart.analysis.report import Report
+from headstart.analysis.verdict import unit
 from headstart.cli.terminal import console, say
 from headstart.text import duration, percent
 
@@ -31,7 +32,7 @@ def print_report(report: Report, title: str) -> None:
 def _outcomes(report: Report) -> Table:
     summary = report.summary
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in ("score", "level", "images", *OUTCOMES):
+    for name in ("score", "level", f"{unit(report.by_kind)}s", *OUTCOMES):
         table.add_column(name.replace("_", " ").capitalize(), justify="right")
     counts = (f"{getattr(summary, name):,}" for name in ("images", *OUTCOMES))
     table.add_row(percent(summary.score or 0), report.efficiency_level, *counts)
@@ -42,7 +43,7 @@ def _details(report: Report) -> list[str]:
     lines = []
     if time := report.time:
         line = (
-            f"Time per image: {duration(time.by_hand_seconds)} by hand; with prelabels "
+            f"Time per {unit(report.by_kind)}: {duration(time.by_hand_seconds)} by hand; with prelabels "
             f"{duration(time.with_prelabels_seconds)} estimated"
         )
         if time.measured:

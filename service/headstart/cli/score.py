@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from headstart.cli import options as shared
-from headstart.errors import InputError
 from headstart.settings import resolve
 
 
@@ -59,8 +58,6 @@ def score(
 
     gc.freeze()  # no collection, in a forked process or at exit, looks through the modules
     settings = resolve(shared.given_settings(options))
-    if settings.by_hand_project and not by_hand:
-        raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     refuse_overwriting(options, [export, by_hand, label_config, options["config"]])
     with _progress() as progress:
         report, selection = report_on_export(

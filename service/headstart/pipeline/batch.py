@@ -25,13 +25,8 @@ log = logging.getLogger(__name__)
 TASKS_AT_ONCE = 200
 LONGEST_RETRY_SECONDS = 3600
 REVIEWED_PER_SECOND = 50_000  # a review reads the whole project, so a large one has fewer
-_MAY_BE_ONE_TASK = (
-    None,
-    400,
-    500,
-    502,
-    504,
-)  # no usable answer, or an error on Label Studio's side
+# No usable answer, or an error on Label Studio's side.
+_MAY_BE_ONE_TASK = (None, 400, 500, 502, 504)
 
 
 def reading_of(project: StoredProject) -> Reading:

@@ -1,5 +1,6 @@
 """Renders the pages. It needs no Flask, since `headstart score` writes the same report page."""
 
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import jinja2
 import msgspec
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from headstart import settings, text
 from headstart.analysis import verdict
@@ -39,6 +40,7 @@ def _templates() -> jinja2.Environment:
         number="{:,}".format,
         counted=text.counted,
         words=lambda name: name.replace("_", " ").capitalize(),
+        prose=_with_code,
         plain=msgspec.to_builtins,
         moment=lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
     )
@@ -50,6 +52,11 @@ def _templates() -> jinja2.Environment:
         asset_text=lambda name: Markup(assets()[name].read_text(encoding="utf-8")),
     )
     return templates
+
+
+def _with_code(sentence: str) -> Markup:
+    """Messages set commands in backticks, for the terminal."""
+    return Markup(re.sub(r"`([\w -]+)`", r"<code>\1</code>", escape(sentence)))
 
 
 def render(template: str, **values: Any) -> str:
