@@ -43,8 +43,8 @@ def _details(report: Report) -> list[str]:
     lines = []
     if time := report.time:
         line = (
-            f"Time per {unit(report.by_kind)}: {duration(time.by_hand_seconds)} by hand; with prelabels "
-            f"{duration(time.with_prelabels_seconds)} estimated"
+            f"Time per {unit(report.by_kind)}: {duration(time.by_hand_seconds)} by hand; "
+            f"with prelabels {duration(time.with_prelabels_seconds)} estimated"
         )
         if time.measured:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"

@@ -56,7 +56,7 @@ def _templates() -> jinja2.Environment:
 
 def _with_code(sentence: str) -> Markup:
     """Messages set commands in backticks, for the terminal."""
-    return Markup(re.sub(r"`([\w -]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"`([\w -]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def render(template: str, **values: Any) -> str:
