@@ -69,8 +69,10 @@ def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, fl
         site.serve()
         connect(service, project.id)
         wait_for(lambda: service.project(1).synced_at)
-        with service.database.write() as connection:  # the stand-in lacks the stored tasks
-            projects.update(connection, 1, sweep_at=time.time() + 86_400)
+        # The stand-in lacks the stored tasks, so say how many there are, and sweep no more.
+        sweep = service.project(1).sweep | {"total": images}
+        with service.database.write() as connection:
+            projects.update(connection, 1, sweep_at=time.time() + 86_400, sweep=sweep)
         fill(service, images, rng)
 
         def get(path: str) -> float:

@@ -131,6 +131,7 @@ def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visi
     visit("/projects/1")
     cells = page.locator("#matrix tbody td")
     before = cells.all_inner_texts()
+    mark = page.locator("[data-mark=t2]").bounding_box()["x"]
     handle = page.get_by_role("slider", name="T2")
     handle.locator("span").hover()
     rail = page.locator(".rail").bounding_box()
@@ -140,6 +141,7 @@ def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visi
     t2 = float(page.locator("[data-threshold=t2]").input_value())
     assert t2 == pytest.approx(0.85, abs=0.002)
     assert cells.all_inner_texts() != before
+    assert page.locator("[data-mark=t2]").bounding_box()["x"] < mark - 10
 
     page.locator("[data-threshold=t1]").fill("0.3")
     page.keyboard.press("Enter")

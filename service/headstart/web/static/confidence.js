@@ -2,6 +2,7 @@
 // as quick for a million regions as for ten.
 (() => {
   const BARS = 50;
+  const ROC_MARGIN = 0.03;
   const KEY_STEPS = { ArrowLeft: -0.01, ArrowDown: -0.01, ArrowRight: 0.01, ArrowUp: 0.01, PageDown: -0.1, PageUp: 0.1, Home: -1, End: 1 };
   const { plot, color } = window.headstartCharts;
   const find = (selector) => document.querySelector(`#confidence ${selector}`);
@@ -11,7 +12,7 @@
   const number = (value) => Math.round(value).toLocaleString("en");
 
   // These outlive a refresh of the page's content.
-  let data, subject, moved, dragged, frame, interTimer;
+  let data, subject, moved, dragged, interTimer;
   const thresholds = () => moved ?? { t1: data.t1, t2: data.t2 };
 
   function below(side, threshold) {
@@ -53,16 +54,14 @@
       let running = 0;
       return [0, ...steps.toReversed().map((weight) => (running += weight) / all)];
     };
-    const axis = (text) => ({ title: { text, standoff: 6 }, range: [-0.03, 1.03], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
-    const marks = {
-      mode: "markers+text", text: ["T1", "T2"], textposition: ["bottom right", "top right"], cliponaxis: false, hoverinfo: "x+y",
-      marker: { size: 11, symbol: ["circle", "square"], color: color("ink") }, x: [], y: [],
-    };
+    const axis = (text) => ({ title: { text, standoff: 6 }, range: [-ROC_MARGIN, 1 + ROC_MARGIN], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
     const chance = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: "#8a94a0", dash: "dash", width: 1 }, hoverinfo: "skip" };
     const curve = { x: rates("negatives"), y: rates("positives"), mode: "lines", line: { color: color("accent"), width: 2.5 }, hoverinfo: "skip" };
     const visible = data[subject].auc !== null;
-    plot("roc-chart", [chance, { ...curve, visible }, { ...marks, visible }], () => ({
-      margin: { l: 56, r: 24, t: 20, b: 44 }, xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
+    find(".marks").hidden = !visible;
+    plot("roc-chart", [chance, { ...curve, visible }], () => ({
+      margin: { l: 56, r: 24, t: 20, b: 44 }, // as `.marks` in the style sheet
+      xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
     }));
   }
 
@@ -89,11 +88,13 @@
     const score = unmoved ? whatIf.score : whatIf.steps_score[whatIf.steps_t1.findLastIndex((t1) => t1 <= current.t1 + 1e-9)];
     show("what-if", score === null ? "–" : `${unmoved && whatIf.exact ? "" : "about "}${share(score, 1)}`);
 
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => {
-      const rates = (cells, all) => [[(cells.inter + cells.positive) / all, cells.positive / all]];
-      Plotly.restyle("roc-chart", { x: rates(negatives, allNegative), y: rates(positives, allPositive) }, [2]);
-    });
+    // The marks lie over the chart, since drawing it again would take longer than a frame.
+    for (const name of ["t1", "t2"]) {
+      const rate = (cells, all) => (cells.positive + (name === "t1" ? cells.inter : 0)) / all;
+      const along = (value) => `${(100 * (value + ROC_MARGIN)) / (1 + 2 * ROC_MARGIN)}%`;
+      const place = { left: along(rate(negatives, allNegative)), bottom: along(rate(positives, allPositive)) };
+      Object.assign(find(`[data-mark="${name}"]`).style, place);
+    }
     updateInter();
   }
 
