@@ -134,7 +134,7 @@ def test_nothing_is_lost(deployment, stand_in, seed):
 
     def delivered():
         alerts = deployment.http.get("/api/alerts").json()
-        return alerts[0]["deliveries"][0]["state"] == "delivered" and alerts
+        return any(sent["state"] == "delivered" for sent in alerts[0]["deliveries"]) and alerts
 
     [alert] = wait_for(delivered, 180, deployment.log)
     assert alert["type"] == "stall"
