@@ -104,7 +104,8 @@ def test_filtering_by_keyboard(site, visit, page):
     page.locator("#filters summary").press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("End")
-    page.get_by_role("button", name="Apply filters").press("Enter")
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Apply filters").press("Enter")
     expect(card(page, "kept")).to_have_text(f"{site.report(1, session=2)['summary']['kept']:,}")
     with page.expect_download() as download:
         page.get_by_role("link", name="Points as CSV").press("Enter")
@@ -116,7 +117,8 @@ def test_trying_and_saving_settings(site, visit, page):
     kept = f"{site.report(1, iou_perfect=0.6)['summary']['kept']:,}"
     visit("/projects/1")
     page.locator("[name=iou_perfect]").fill("0.6")
-    page.get_by_role("button", name="Try without saving").click()
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Try without saving").click()
     expect(card(page, "kept")).to_have_text(kept)
     assert site.report(1)["settings"]["iou_perfect"] == 0.9
     with page.expect_event("load"):
