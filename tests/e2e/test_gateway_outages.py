@@ -1,5 +1,6 @@
 """The gateway in a real web process, while its database is down or its backend hangs."""
 
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,6 +14,7 @@ from headstart.environment import Environment
 from headstart.gateway.relay import LANES
 from headstart.pipeline.service import Service
 from headstart.store import gateway
+from tests.support.build import box
 from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for
 from tests.support.projects import AS_LABEL_STUDIO
 from tests.support.real_parts import listens, wait_for
@@ -78,6 +80,25 @@ def test_the_rules_hold_with_no_database_and_no_redis_even_after_a_restart(
     wait_for(lambda: deployment.http.get("/api/projects").is_success, what=deployment.log)
     served, blind = 40 - len(hidden), len(hidden) - 3
     wait_for(lambda: recorded() == 3 * served + blind + 1, what=recorded)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_prediction_that_was_served_outlives_a_stop_right_after_it(deployment, backend, stop):
+    def recorded():
+        with service.database.read() as connection:
+            return len(gateway.recorded(connection, 1, tasks))
+
+    service, tasks = Service(Environment(deployment.variables)), range(1, 1201)
+    put_route(service, 1, backend.url)
+    backend.predict = lambda task: {"result": [box(n) for n in range(30)]}
+    process = deployment.serve()
+    assert predict(deployment, *tasks).is_success
+    process.send_signal(stop)
+    wait_for(lambda: process.poll() is not None and not listens(deployment.port))
+
+    deployment.serve()
+    with closing(service.database):
+        wait_for(lambda: recorded() == len(tasks), what=recorded)
 
 
 def test_predictions_that_hang_leave_threads_for_everything_else(deployment, backend):

@@ -1,5 +1,6 @@
 import pytest
 
+from headstart.store import gateway as stored
 from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for
 from tests.support.projects import connected
 
@@ -11,7 +12,7 @@ def backend():
 
 
 class Gateway:
-    """In this process, with nothing in the background: `record` does the threads' part."""
+    """In this process, with nothing in the background: `record` does the thread's part."""
 
     def __init__(self, service, client, project, backend):
         self.service, self.project, self.backend = service, project, backend
@@ -33,9 +34,12 @@ class Gateway:
         return response.json["results"]
 
     def record(self):
-        while not self.relay.journal.is_empty():
-            self.relay.journal.write()
         self.relay.journal.store(self.service.database)
+
+    def history(self, task):
+        self.record()
+        with self.service.database.read() as connection:
+            return stored.recorded(connection, self.project.id, [task])
 
     def hold_out(self, *tasks):
         hold_out(self.service, self.project.id, tasks)

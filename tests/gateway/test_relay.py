@@ -131,7 +131,17 @@ def test_smart_tools_work_except_on_blind_and_eval_tasks(gateway, backend):
     gateway.route(blind_share=1)
     assert gateway.predict(3, context=click) == [[]]
     assert len(backend.received) == 1
-    assert gateway.relay.journal.is_empty()
+    assert gateway.history(1) == gateway.history(3) == []
+
+
+def test_prelabels_flow_when_they_cannot_be_recorded(gateway, service, caplog):
+    in_the_way = service.environment.data_dir / "gateway" / "journal"
+    in_the_way.touch()
+    assert gateway.predict(1)[0]["result"]
+    assert "cannot be recorded" in caplog.text
+    in_the_way.unlink()
+    gateway.predict(2)
+    assert (len(gateway.history(1)), len(gateway.history(2))) == (0, 1)
 
 
 def test_the_backend_never_sees_an_eval_task(gateway, backend):

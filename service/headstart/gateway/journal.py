@@ -1,11 +1,10 @@
-"""Records predictions without holding one up: to a file at once, to the database when it can."""
+"""Records predictions: in a file before they are served, and in the database when it can."""
 
 import logging
 import time
 import uuid
 from hashlib import blake2b
 from pathlib import Path
-from queue import SimpleQueue
 from typing import NamedTuple
 
 import msgspec
@@ -34,22 +33,26 @@ class Answered(NamedTuple):
 class Journal:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._waiting: SimpleQueue[Answered] = SimpleQueue()
-        self.note = self._waiting.put
 
-    def is_empty(self) -> bool:
-        return self._waiting.empty()
+    def write(self, notes: list[Answered]) -> None:
+        """Call it before answering, so that what was served outlives the process. There is no
+        wait for the disk itself, and no error: prelabels flow even when it is full."""
+        try:
+            for first in range(0, len(notes), AT_ONCE):
+                self._write_page(notes[first : first + AT_ONCE])
+        except OSError as error:
+            log.warning("Predictions were served but cannot be recorded: %s", error)
 
-    def write(self) -> None:
-        """Waits for a note, and puts it in a file with those behind it."""
-        notes = [self._waiting.get()]
-        while len(notes) < AT_ONCE and not self._waiting.empty():
-            notes.append(self._waiting.get())
+    def _write_page(self, notes: list[Answered]) -> None:
         page: Page = [*map(_arm, notes)], [row for note in notes for row in _recorded(note)]
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
-        draft.write_bytes(msgspec.msgpack.encode(page))
-        draft.rename(draft.with_suffix(".page"))
+        try:
+            draft.write_bytes(msgspec.msgpack.encode(page))
+            draft.rename(draft.with_suffix(".page"))
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
 
     def store(self, database: Database) -> None:
         """Oldest first, since a task's first request decides its arm. Any process may do it."""

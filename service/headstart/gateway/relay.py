@@ -54,7 +54,6 @@ class Relay:
 
     def start(self) -> "Relay":
         upstream.transport()  # loads the certificates, for which no labeler should wait
-        _keep_doing(self.journal.write, 0, "Predictions cannot be recorded")
         return self
 
     def follow(self, database: Database) -> None:
@@ -62,8 +61,8 @@ class Relay:
         with suppress(OSError):  # from saving the copy, which its thread logs and tries again
             self.refresh(database)
         refresh, store = partial(self.refresh, database), partial(self.journal.store, database)
-        _keep_doing(refresh, FOLLOW_SECONDS, "The gateway goes by the rules that it last read")
-        _keep_doing(store, FOLLOW_SECONDS, "Recorded predictions wait on disk")
+        _keep_doing(refresh, "The gateway goes by the rules that it last read")
+        _keep_doing(store, "Recorded predictions wait on disk")
 
     def refresh(self, database: Database) -> None:
         with database.read() as connection:
@@ -124,25 +123,25 @@ class Relay:
 
         # Label Studio gives a prediction with no version the backend's.
         version = {"model_version": answer.get("model_version", self._versions.get(project))}
+        share, now, notes = rules.route.blind_share, time.time(), []
         for at, slot in zip(sent, results, strict=True):
             made = protocol.predictions_in(slot)
             if not blind[at]:
                 slots[at] = slot
                 for prediction in made:
                     protocol.give_ids(prediction)
-            if not asked.interactive:
-                share, versioned = rules.route.blind_share, [version | one for one in made]
-                self.journal.note(
-                    Answered(project, tasks[at], blind[at], share, versioned, time.time())
-                )
+            versioned = [version | one for one in made]
+            notes.append(Answered(project, tasks[at], blind[at], share, versioned, now))
+        if not asked.interactive:
+            self.journal.write(notes)
         return Reply(reply.status, protocol.encode(answer | {"results": slots}))
 
 
-def _keep_doing(work: Callable[[], None], pause: float, meanwhile: str) -> None:
+def _keep_doing(work: Callable[[], None], meanwhile: str) -> None:
     def run() -> None:
         last_problem = ""
         while True:
-            time.sleep(pause)
+            time.sleep(FOLLOW_SECONDS)
             try:
                 work()
                 last_problem = ""
