@@ -204,6 +204,15 @@ def test_brush_masks_are_compared_pixel_by_pixel(score):
     assert (found["mask_map"], found["map"], found["f1"]) == pytest.approx((0.3, 0.3, 1))
 
 
+def test_every_point_of_a_long_polygon_counts(score):
+    """A comb: with every other point left out, it would have no teeth."""
+    teeth = [[10 + n / 10, 10 if n % 2 else 80] for n in range(301)]
+    points = [*teeth, [40, 90], [10, 90]]
+    comb = result("polygonlabels", points=points, polygonlabels=["car"])
+    truth = dataset(detection((20, 10, 60, 80)), images=1)
+    assert score(truth, tasks(([comb], [comb])))["map"] == pytest.approx(1)
+
+
 def test_keypoints_get_a_pixel_error_and_choices_an_accuracy(score):
     def frame(x, choice):
         point = result("keypointlabels", x=x, y=50, keypointlabels=["tip"])

@@ -17,6 +17,7 @@ from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
 
 MOST_SHAPES = 80  # more cannot be told apart in a thumbnail; corrections come first
+MOST_POINTS = 200  # of an outline
 
 Side = Literal["predicted", "final"]
 
@@ -94,7 +95,8 @@ def _panels(shapes: list[tuple[Shape, Result]], size: Floats) -> list[Panel]:
             lined += zip(of_kind, (parts[:MOST_SHAPES] for parts in stretches), strict=True)
             continue
         for shape, outlines in zip(of_kind, kind.outlines(read), strict=True):
-            shape.outlines = [outline.round(1).tolist() for outline in outlines]
+            thinned = (outline[:: len(outline) // MOST_POINTS + 1] for outline in outlines)
+            shape.outlines = [outline.round(1).tolist() for outline in thinned]
         pictured += of_kind
     panels = [Panel(float(size[0]), float(size[1]), pictured)] if pictured else []
     return [*panels, _strip(lined)] if lined else panels

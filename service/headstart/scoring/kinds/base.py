@@ -63,7 +63,8 @@ class Kind(ABC, Generic[Shapes]):
     def overlaps(self, predicted: Shapes, final: Shapes) -> Candidates: ...
 
     def outlines(self, shapes: Shapes) -> list[list[Floats]]:
-        """For drawings: each region's closed outlines, as (points, 2) in pixels."""
+        """Each region's closed outlines, as (points, 2) in pixels. Eval scores rest on those of
+        boxes, polygons and ellipses. The others need only be good for drawings."""
         return [[] for _ in self.areas(shapes)]
 
     def stretches(self, shapes: Shapes) -> list[Floats] | None:

@@ -15,7 +15,6 @@ from headstart.scoring.kinds.geometry import Extents, iou, may_pair, touching
 from headstart.scoring.results import Unreadable, Value
 
 _BROKEN = "a polygon needs points, each with a number for x and for y"
-_MOST_POINTS_DRAWN = 200
 
 
 class Polygons(NamedTuple):
@@ -57,8 +56,7 @@ class Polygon(Kind[Polygons]):
     def outlines(self, shapes: Polygons) -> list[list[Floats]]:
         import shapely
 
-        rings = [shapely.get_coordinates(shape)[:-1] for shape in shapes.drawn]
-        return [[ring[:: len(ring) // _MOST_POINTS_DRAWN + 1]] for ring in rings]
+        return [[shapely.get_coordinates(shape)[:-1]] for shape in shapes.drawn]
 
     def overlaps(self, predicted: Polygons, final: Polygons) -> Candidates:
         import shapely
