@@ -3,7 +3,9 @@
 import re
 from urllib.parse import parse_qs, unquote
 
-_UPLOAD_PREFIXES = re.compile(r"^(?:[0-9a-f]{8}-)+")  # one for each time it was uploaded
+CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
+_MARK = "[0-9a-f]{8}-"  # Label Studio puts one before a file's name each time it is uploaded
+UPLOAD_PREFIX, _UPLOAD_PREFIXES = re.compile(f"^{_MARK}"), re.compile(f"^(?:{_MARK})+")
 
 
 def file_path(address: str) -> str:

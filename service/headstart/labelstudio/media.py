@@ -9,12 +9,11 @@ import httpx
 from msgspec import Struct
 
 from headstart.errors import UnavailableError
-from headstart.labelstudio.addresses import file_name
+from headstart.labelstudio.addresses import CLOUD_SCHEMES, file_name
 from headstart.labelstudio.client import TIMEOUT, LabelStudio
 from headstart.labelstudio.copying import send_import
 
 LARGEST_FILE = 200 << 20  # Label Studio takes uploads of up to 250 MB
-CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
 
 
 class FileUnavailable(UnavailableError):

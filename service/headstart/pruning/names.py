@@ -12,14 +12,11 @@ from pathlib import Path
 
 from headstart.errors import InputError
 from headstart.evalset.listing import listed_lines, plain_path, read_list_text
-from headstart.labelstudio.addresses import file_path
+from headstart.labelstudio.addresses import UPLOAD_PREFIX, file_path
 from headstart.pruning.footage import IMAGE_SUFFIXES, Footage
 from headstart.text import counted
 
 Warn = Callable[[str], None]
-
-# Label Studio puts this before the name of an uploaded file, and `--project` a second one.
-UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 class FrameFinder:
@@ -50,7 +47,7 @@ class FrameFinder:
             return []
         if found := self._closest(parts):
             return list(found)
-        once = UPLOAD_PREFIX.sub("", parts[-1])
+        once = UPLOAD_PREFIX.sub("", parts[-1])  # `--project` adds a prefix of the same form
         names = map(upload_name, (once, UPLOAD_PREFIX.sub("", once)))
         return next(filter(None, map(self._by_upload_name.get, names)), [])
 

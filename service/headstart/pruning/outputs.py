@@ -10,6 +10,7 @@ import cv2
 
 from headstart.errors import InputError
 from headstart.evalset.progress import Report
+from headstart.labelstudio.addresses import CLOUD_SCHEMES
 from headstart.pruning.footage import Folder, Footage
 from headstart.pruning.images import Problem
 from headstart.pruning.plan import Plan
@@ -63,7 +64,7 @@ def image_urls(plan: Plan, prefix: str) -> list[str]:
     prefix = prefix if prefix.endswith(("/", "=")) else f"{prefix}/"
     names = [plan.footage.names[frame] for frame in plan.training_frames]
     # Label Studio takes the path of an object in cloud storage literally.
-    literal = prefix.startswith(("s3://", "gs://", "azure-blob://"))
+    literal = prefix.startswith(CLOUD_SCHEMES)
     return [prefix + (name if literal else quote(os.fsencode(name))) for name in names]
 
 

@@ -6,13 +6,11 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from headstart.analysis.trend.blocks import BLOCK, Floats, find_versions, make_blocks
+from headstart.analysis.trend.blocks import BLOCK, find_versions, make_blocks
 from headstart.analysis.trend.states import History, State
+from headstart.scoring.arrays import Floats
 
 LEVEL_IMAGES = 8 * BLOCK  # the present score is that of this many images with outcomes
-
-# Labelers who work side by side submit out of timeline order, which reshuffles the newest blocks
-# and can take back a verdict reached there. One that is this many images old is beyond that.
 
 
 class Forecast(msgspec.Struct, frozen=True):

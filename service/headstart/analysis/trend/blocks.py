@@ -9,10 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from headstart.scoring.arrays import Floats, Ints, run_starts
 
 BLOCK = 25  # images that have outcomes; the others say nothing about the score
 REGION_CORRELATION = 0.3  # regions of one image tend to be right or wrong together
@@ -45,7 +43,7 @@ class Versions(NamedTuple):
 
 
 def find_versions(iteration: Ints) -> Versions:
-    start = _run_starts(iteration)
+    start = run_starts(iteration)
     lengths = np.concatenate([np.zeros(RECENT_VERSIONS, np.int64), np.diff(start)])
     longest = np.maximum.reduce([lengths[i : i + len(start)] for i in range(RECENT_VERSIONS)])
     return Versions(start, np.maximum(OVERDUE_FACTOR * longest, OVERDUE_IMAGES))
@@ -86,14 +84,8 @@ def running_sum(values: Floats) -> Floats:
     return sums
 
 
-def _run_starts(values: Ints) -> Ints:
-    changed = np.ones(len(values), dtype=np.bool_)
-    changed[1:] = values[1:] != values[:-1]
-    return np.flatnonzero(changed)
-
-
 def _labeler_numbers(labeler: Ints) -> Ints:
     """Number labelers as they first appear, so that a newcomer renumbers nobody."""
-    starts = _run_starts(labeler)
+    starts = run_starts(labeler)
     _, first, which = np.unique(labeler[starts], return_index=True, return_inverse=True)
     return np.repeat(first.argsort().argsort()[which], np.diff(starts, append=len(labeler)))

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.analysis.trend.blocks import BLOCK, Blocks, Floats, Ints
+from headstart.analysis.trend.blocks import BLOCK, Blocks
+from headstart.scoring.arrays import Floats, Ints
 
 BLOCKS_PER_POINT = 2  # doubles whenever a fit would need more than MAX_POINTS
 MIN_POINTS, MAX_POINTS = 6, 96

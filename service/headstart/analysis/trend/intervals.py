@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from headstart.analysis.student import student
-from headstart.analysis.trend.blocks import Floats, Ints
+from headstart.scoring.arrays import Floats, Ints
 
 Z = 1.96
 PRIOR_IMAGES = 1.0  # imagined all-or-nothing images, so that a few that agree prove little

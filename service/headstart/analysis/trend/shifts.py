@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.analysis.trend.blocks import BLOCK, Blocks, Floats, Ints, running_sum
+from headstart.analysis.trend.blocks import BLOCK, Blocks, running_sum
+from headstart.scoring.arrays import Floats, Ints
 
 WIDTHS = np.round(4 * 1.4 ** np.arange(32)).astype(np.int64)  # of the newest window, in blocks
 MIN_BEFORE, BEFORE = 6, 60  # blocks to compare with; a wider window gets as many as it has

@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.analysis.trend.blocks import BLOCK, Blocks, Floats, Ints
+from headstart.analysis.trend.blocks import BLOCK, Blocks
 from headstart.analysis.trend.curves import Fit, fit_curves, point_sizes
 from headstart.analysis.trend.shifts import MARGIN, Shift, Shifts, step
+from headstart.scoring.arrays import Floats, Ints
 
 State = Literal["too_early", "improving", "plateau", "regressed", "stalled"]
 
