@@ -5,6 +5,7 @@ import pytest
 import headstart
 from headstart.errors import InputError
 from headstart.text import duration
+from tests.scoring.shapes import span
 from tests.support.build import box, score, task
 
 KEPT = [task(1, [box(score=0.5)], [box()])]
@@ -62,3 +63,11 @@ def test_the_page_rounds_neither_the_target_nor_a_share_up():
 
 def test_times_of_a_few_minutes_can_be_told_apart():
     assert [duration(s) for s in (101, 145, 600)] == ["1.7 min", "2.4 min", "10 min"]
+
+
+def test_a_text_project_has_tasks_and_no_images():
+    name = [span(0, 5)]
+    found = headstart.score([task(n, name, name, f"v{n // 50}") for n in range(1, 1501)])
+    assert found.trend.state == "plateau"
+    assert "200 tasks" in found.verdict.trend.evidence
+    assert "image" not in str(found.verdict)

@@ -6,7 +6,9 @@ def alerts_for(*looks):
     """Each look is (session, state, images, the image at which the state began)."""
     announced, found = {}, []
     for session, state, images, since in looks:
-        changed, change = follow(announced, session, Trend(state, images, 0.5, since_image=since))
+        changed, change = follow(
+            announced, session, Trend(state, images, 0.5, since_image=since), "image"
+        )
         announced |= changed
         found += [change.type] if change else []
     return found

@@ -69,7 +69,7 @@ def test_the_alert_stands_repeated_looks(saving, alerted):
         columns, announced, count = study(rng, 4000, 0.05, saving), False, 0
         for images in range(100, 4001, 100):
             time = analysed(*(column[:images] for column in columns)).time
-            if slowdown_change(time, announced):
+            if slowdown_change(time, announced, "image"):
                 announced, count = not announced, count + 1
         changes.append(count)
     assert alerted[0] <= np.mean(np.array(changes) > 0) <= alerted[1]

@@ -12,6 +12,7 @@ from headstart.pipeline.alerts import recent_alerts
 from headstart.pipeline.channels import configured_channels
 from headstart.pipeline.connecting import connect
 from headstart.store import alerts
+from tests.scoring.shapes import span
 from tests.support.build import box, task
 from tests.support.receiver import receiver
 
@@ -64,6 +65,13 @@ def test_a_stall_and_its_end(service, follow, settle):
     settle(sweep=True)
     settle(sweep=True)
     assert types(service) == ["stall", "stall_ended"]
+
+
+def test_alerts_and_the_project_list_call_a_text_a_task(service, client, follow):
+    follow([task(n, [span(0, 5)], [span(9, 12)], f"v{n // 50}") for n in range(1, 701)])
+    (alert,) = recent_alerts(service)
+    assert "700 tasks into the session" in alert.evidence
+    assert "700 tasks compared" in client.get("/").text
 
 
 def test_connecting_an_old_project_sends_only_its_present_state(service, follow):

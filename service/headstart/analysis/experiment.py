@@ -216,10 +216,11 @@ def _anchoring(mistakes: Contrast) -> Anchoring:
     )
 
 
-def describe_time(time: TimeSaved) -> str:
+def describe_time(time: TimeSaved, unit: str) -> str:
+    sample = counted(time.blind_images, f"blind {unit}")
     return (
-        f"An image takes {duration(time.prelabeled_seconds)} with prelabels and "
-        f"{duration(time.blind_seconds)} without, on {counted(time.blind_images, 'blind image')}. "
+        f"Each {unit} takes {duration(time.prelabeled_seconds)} with prelabels and "
+        f"{duration(time.blind_seconds)} without, on {sample}. "
         f"The saving is {duration(time.saved_per_image)} (95% interval {duration(time.low)} to "
         f"{duration(time.high)})."
     )
@@ -240,16 +241,16 @@ def describe_anchoring(anchoring: Anchoring) -> str:
     )
 
 
-def slowdown_change(time: TimeSaved | None, announced: bool) -> TrendWords | None:
+def slowdown_change(time: TimeSaved | None, announced: bool, unit: str) -> TrendWords | None:
     """The alert, if the state changes. It ends only when the whole loss is gone, so that an
     estimate which hovers at the bound cannot make it flap."""
     if time and time.slower and not announced:
         return TrendWords(
             "The prelabels slow labelers down",
-            describe_time(time),
+            describe_time(time, unit),
             "Have the backend drop its least confident regions, improve the model, or switch "
             "prelabeling off. The report shows which classes take the most correcting.",
         )
     if time and announced and time.saved_per_image >= 0:
-        return TrendWords("The slowdown has ended", describe_time(time), "Keep prelabeling.")
+        return TrendWords("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
     return None

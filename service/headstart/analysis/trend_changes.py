@@ -28,20 +28,18 @@ class Change(NamedTuple):
 
 
 def follow(
-    sessions: dict[int, Announced], session: int, trend: Trend
+    sessions: dict[int, Announced], session: int, trend: Trend, unit: str
 ) -> tuple[dict[int, Announced], Change | None]:
     """The sessions whose announced state changes, and the alert if there is one."""
-    event = EVENTS.get(trend.state)
+    event, now = EVENTS.get(trend.state), describe_trend(trend, unit)
     if session not in sessions:
         going_on = {n: s for n, s in sorted(sessions.items()) if s.event and not s.closed}
         changed = {number: replace(state, closed=True) for number, state in going_on.items()}
         changed[session] = Announced(event, trend.images if event else 0)
         if event:
-            return changed, Change(event, describe_trend(trend))
+            return changed, Change(event, now)
         ended = [state.event for state in going_on.values()]
-        return changed, _ended(
-            ended[-1], trend, "A new training session began. "
-        ) if ended else None
+        return changed, _ended(ended[-1], now, "A new training session began. ") if ended else None
 
     last = sessions[session]
     news = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
@@ -49,11 +47,10 @@ def follow(
         return {}, None
     changed = {session: Announced(event, trend.images)}
     if event:
-        return changed, Change(event, describe_trend(trend))
-    return changed, None if last.closed else _ended(last.event, trend, "")
+        return changed, Change(event, now)
+    return changed, None if last.closed else _ended(last.event, now, "")
 
 
-def _ended(event: str | None, trend: Trend, why: str) -> Change:
-    now = describe_trend(trend)
+def _ended(event: str | None, now: TrendWords, why: str) -> Change:
     words = TrendWords(f"The {event} has ended", f"{why}{now.title}. {now.evidence}", now.action)
     return Change(f"{event}_ended", words)

@@ -12,34 +12,35 @@ class TrendWords(Struct):
     action: str
 
 
-def describe_trend(trend: Trend) -> TrendWords:
-    level = f"The score is {percent(trend.level or 0)} on the last {trend.level_images:,} images."
+def describe_trend(trend: Trend, unit: str) -> TrendWords:
+    """`unit` is what one annotation is called: an image or a task."""
+    level = f"The score is {percent(trend.level or 0)} on the last {trend.level_images:,} {unit}s."
     if trend.state == "regressed":
         return TrendWords(
             "The score has fallen",
             f"{level} Before, it was {percent(trend.earlier_level or 0)}.",
-            "Look at what changed: the model version, the footage or the labeling rules. "
+            "Look at what changed: the model version, the data or the labeling rules. "
             "If it was the model, go back to the earlier version.",
         )
     if trend.state == "stalled":
         return TrendWords(
             "The model is not learning",
-            f"{level} It is near zero {counted(trend.images, 'image')} into the session.",
+            f"{level} It is near zero {counted(trend.images, unit)} into the session.",
             "Check that training runs, and that the backend's class names and coordinates fit "
             "the labeling config. Until then, labelers may be quicker without prelabels.",
         )
     if trend.not_retraining:
         return TrendWords(
             "The model is not retraining",
-            f"{level} The model version has not changed for {trend.images_on_version:,} images.",
+            f"{level} The model version has not changed for {trend.images_on_version:,} {unit}s.",
             "Retrain on the new labels, or have the backend name each new version. Until then, "
             "the score cannot show whether more labeling helps.",
         )
     if trend.state == "too_early":
         return TrendWords(
             "Too early to tell",
-            f"This training session has {counted(trend.images, 'compared image')}.",
-            "Keep labeling. A trend takes a few hundred images.",
+            f"This training session has {counted(trend.images, 'compared ' + unit)}.",
+            f"Keep labeling. A trend takes a few hundred {unit}s.",
         )
     forecast = trend.forecast
     if forecast and forecast.high < 0.001:
@@ -53,7 +54,7 @@ def describe_trend(trend: Trend) -> TrendWords:
         return TrendWords(
             "The score has leveled off",
             level,
-            "More images like these will not improve the prelabels much. Stop labeling for "
-            "training, or change something: the model, the weakest classes or the footage.",
+            f"More {unit}s like these will not improve the prelabels much. Stop labeling for "
+            "training, or change something: the model, the weakest classes or the data.",
         )
     return TrendWords("More labeling may still help", level, "Keep labeling and retraining.")

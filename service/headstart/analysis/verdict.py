@@ -99,7 +99,7 @@ def scored(
         sentences.append(
             f'This grades model version "{model_version}", whether or not labelers saw it.'
         )
-    return Verdict(headline, " ".join(sentences), trend=describe_trend(trend))
+    return Verdict(headline, " ".join(sentences), trend=describe_trend(trend, each))
 
 
 def images_meant(time: LabelingTime, unit: str = "image") -> str:

@@ -40,17 +40,17 @@ def _outcomes(report: Report) -> Table:
 
 
 def _details(report: Report) -> list[str]:
-    lines = []
+    lines, each = [], unit(report.by_kind)
     if time := report.time:
         line = (
-            f"Time per {unit(report.by_kind)}: {duration(time.by_hand_seconds)} by hand; "
+            f"Time per {each}: {duration(time.by_hand_seconds)} by hand; "
             f"with prelabels {duration(time.with_prelabels_seconds)} estimated"
         )
         if time.measured:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"
         lines.append(f"{line}.")
     if experiment := report.experiment:
-        line = describe_time(experiment.time) if experiment.time else "Too few images so far."
+        line = describe_time(experiment.time, each) if experiment.time else "Too small so far."
         if more := experiment.more_blind_images:
             line += (
                 f" A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."

@@ -51,10 +51,12 @@ def _page(
     return trials.tobytes()
 
 
-def review_experiment(service: Service, project: Project, experiment: Experiment) -> None:
+def review_experiment(
+    service: Service, project: Project, experiment: Experiment, unit: str
+) -> None:
     with service.database.read() as connection:
         announced = bool(alerts.watched(connection, project.id).get(SLOWDOWN))
-    if words := slowdown_change(experiment.time, announced):
+    if words := slowdown_change(experiment.time, announced, unit):
         alert = new_alert(service, project, f"{SLOWDOWN}_ended" if announced else SLOWDOWN, words)
         with service.database.write() as connection:
             alerts.watch(connection, project.id, SLOWDOWN, not announced)

@@ -6,10 +6,12 @@ from hashlib import sha256
 from msgspec import Struct
 
 from headstart.analysis import points
+from headstart.analysis.breakdowns import by_kind
 from headstart.analysis.counts import Level, level_of
 from headstart.analysis.report import last_activity, trend_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
+from headstart.analysis.verdict import unit
 from headstart.pipeline.alerts import recent_alerts
 from headstart.pipeline.clean_score import clean_revision
 from headstart.pipeline.reports import describe, selection_of, settings_of
@@ -27,6 +29,7 @@ class ProjectRow(Struct):
     efficiency_level: Level
     score: float | None
     images: int
+    unit: str  # what one of those is called: an image or a task
     sparkline: list[float]
     trend: Trend
     trend_title: str
@@ -50,15 +53,17 @@ def project_row(service: Service, project: StoredProject) -> ProjectRow:
     summary, (_, trend) = points.summarize(selection.counts), trend_of(selection, settings)
     size = max(settings.images_per_point, -(-summary.images // SPARKLINE_POINTS))
     line = points.points(selection.timeline, selection.counts, size)[-2 * SPARKLINE_POINTS :]
+    each = unit(by_kind(selection))
     return ProjectRow(
         id=project.project_id,
         title=describe(service, project).title,
         efficiency_level=level_of(summary.score),
         score=summary.score,
         images=summary.images,
+        unit=each,
         sparkline=[point.score for point in line if point.score is not None],
         trend=trend,
-        trend_title=describe_trend(trend).title,
+        trend_title=describe_trend(trend, each).title,
         last_activity=last_activity(selection.scored.images),
         notices=sync_notices(service, project),
     )

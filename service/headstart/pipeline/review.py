@@ -4,9 +4,11 @@ import time
 
 import msgspec
 
+from headstart.analysis.breakdowns import by_kind
 from headstart.analysis.report import trend_of
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend_changes import Announced, follow
+from headstart.analysis.verdict import unit
 from headstart.pipeline.alerts import new_alert, store_alert
 from headstart.pipeline.experiment import experiment_of, review_experiment
 from headstart.pipeline.reports import describe, selection_of, settings_of
@@ -28,14 +30,17 @@ def review(service: Service, project_id: int) -> None:
     if caught_up:
         settings = settings_of(project)
         selection = selection_of(service, project, settings)
-        _review_trend(service, project, selection)
+        each = unit(by_kind(selection))
+        _review_trend(service, project, selection, each)
         if experiment := experiment_of(service, project_id, selection, settings.thresholds):
-            review_experiment(service, describe(service, project), experiment)
+            review_experiment(service, describe(service, project), experiment, each)
     with service.database.write() as connection:
         projects.update(connection, project_id, review_at=None if caught_up else time.time() + 1)
 
 
-def _review_trend(service: Service, project: StoredProject, selection: Selection) -> None:
+def _review_trend(
+    service: Service, project: StoredProject, selection: Selection, each: str
+) -> None:
     session, trend = trend_of(selection, settings_of(project))
     if session is None:
         return
@@ -45,7 +50,7 @@ def _review_trend(service: Service, project: StoredProject, selection: Selection
             for subject, state in alerts.watched(connection, project.project_id).items()
             if subject.startswith(_SESSION)
         }
-    changed, change = follow(announced, session, trend)
+    changed, change = follow(announced, session, trend, each)
     alert = change and new_alert(service, describe(service, project), *change)
     if not changed:
         return

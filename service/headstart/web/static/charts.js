@@ -64,11 +64,11 @@
     return [band(column("x"), column("low"), column("high"), "rgba(26,95,168,0.14)"), line];
   }
 
-  function forecastTraces({ forecast, level }, from) {
+  function forecastTraces({ forecast, level }, from, unit) {
     if (!forecast || level === null) return [];
     const x = [from, from + forecast.images];
     const path = (gain) => [level, Math.min(1, level + gain)];
-    const text = `Forecast: +${(forecast.gain * 100).toFixed(1)} points in ${forecast.images} images`;
+    const text = `Forecast: +${(forecast.gain * 100).toFixed(1)} points in ${forecast.images} ${unit}s`;
     const line = { color: color("deleted"), width: 2, dash: "dot" };
     return [
       band(x, path(forecast.low), path(forecast.high), "rgba(212,96,15,0.25)"),
@@ -121,7 +121,7 @@
     if (!source) return;
     const { points, trend, newest, levels, unit } = JSON.parse(source.textContent);
     const sessions = layOut(points);
-    const forecast = forecastTraces(trend, (sessions.get(newest) ?? points).at(-1).end);
+    const forecast = forecastTraces(trend, (sessions.get(newest) ?? points).at(-1).end, unit);
     const end = Math.max(points.at(-1).end, ...forecast.flatMap((trace) => trace.x));
     const axes = () => ({
       xaxis: {
