@@ -141,6 +141,13 @@ def test_not_scored_yet_names_the_way_out(tasks, way_out):
     assert way_out in " ".join(report.verdict.checks)
 
 
+@pytest.mark.parametrize(
+    "data", [{"text": "half \ud83d"}, {None: 1}, {"at": np.float64("nan")}, {"rows": np.zeros(2)}]
+)
+def test_what_python_holds_in_a_tasks_data_changes_nothing(data):
+    assert headstart.score([one | {"data": data} for one in TASKS]) == headstart.score(TASKS)
+
+
 def test_python_api(tmp_path):
     tasks = [task(1, [box(np.float32(10), label="<b>")], [box(12, label="<b>")])]
     by_hand = [task(2, None, [box()], lead_time=60)]

@@ -86,7 +86,7 @@ class Source:
     """What a report needs to know besides the scored annotations."""
 
     draw: Callable[[int], list[Panel]]  # by row of the images table
-    reselect: Callable[[Thresholds], Selection]  # the same images, under other thresholds
+    reselect: Callable[[Thresholds], Selection]  # the same images; see `thresholds_used`
     project: Project | None = None
     remaining: int | None = None
     baseline: Table | None = None  # images of another export or project, for the by-hand time
@@ -164,6 +164,12 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     # The id follows from the content: equal reports have equal ids, wherever they were made.
     report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]
     return report
+
+
+def thresholds_used(settings: Settings) -> list[Thresholds]:
+    """All under which a report looks at the images: its own, with nothing hidden, and with T1."""
+    levels = dict.fromkeys((settings.confidence_threshold, 0.0, settings.t1 or 0.0))
+    return [replace(settings.thresholds, confidence_threshold=level) for level in levels]
 
 
 def _begin_confidence(

@@ -4,6 +4,7 @@ Tasks stay undecoded until a batch of them is needed.
 """
 
 import json
+import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ _TASK_KEYS = {"annotations", "predictions", "data"}
 _CHECKED = 20  # entries of each list are looked at to tell its format
 
 Decoded = TypeVar("Decoded")
+_Fields = dict[str, Raw]
 
 
 class _Identity(Struct):
@@ -36,8 +38,7 @@ class Export:
         if isinstance(source, Path):
             documents = [Document.open(path) for path in _files(source)]
         else:
-            text = json.dumps(list(source), default=_plain_value)
-            documents = [Document("The list of tasks", text.encode())]
+            documents = [Document("The list of tasks", _as_json(list(source)))]
         self.name = str(source) if len(documents) > 1 else documents[0].name
         self._mapped = [document for document in documents if document.mapped]
         self._refusal = ""
@@ -81,24 +82,25 @@ class Export:
             ) from None
 
     def _lists(self, document: Document) -> Iterator[list[memoryview]]:
+        name = document.name
         for value in document.values():
             if isinstance(value, list):
-                entries = value
+                yield self._checked(value, name)
+            elif "tasks" in (fields := self._decode(value, _Fields, name)):  # a page from the API
+                page = self._decode(memoryview(fields["tasks"]), list[Raw], name)
+                yield self._checked([memoryview(task) for task in page], name)
             else:
-                fields = self._decode(value, dict[str, Raw], document.name)
-                entries = [value]
-                if "tasks" in fields:  # a page from the tasks API
-                    page = self._decode(memoryview(fields["tasks"]), list[Raw], document.name)
-                    entries = [memoryview(task) for task in page]
-                elif fields.keys().isdisjoint(_TASK_KEYS):
-                    self._refusal = f"{document.name} holds no task. {USE_JSON}"
-            for entry in entries[:_CHECKED]:
-                self._check_format(
-                    self._decode(entry, dict[str, Raw], document.name), document.name
-                )
-            yield entries
+                if fields.keys().isdisjoint(_TASK_KEYS):
+                    self._refusal = f"{name} holds no task. {USE_JSON}"
+                self._check_format(fields, name)
+                yield [value]
 
-    def _check_format(self, entry: dict[str, Raw], name: str) -> None:
+    def _checked(self, entries: list[memoryview], name: str) -> list[memoryview]:
+        for entry in entries[:_CHECKED]:
+            self._check_format(self._decode(entry, _Fields, name), name)
+        return entries
+
+    def _check_format(self, entry: _Fields, name: str) -> None:
         if "categories" in entry and "data" not in entry:
             raise InputError(
                 f"{name} is from a COCO or YOLO export, with no predictions. {USE_JSON}"
@@ -147,16 +149,28 @@ class Export:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
+    files = list(_json_files(path))
     if not files:
         raise InputError(f"{path} has no .json file. A YOLO export has no predictions. {USE_JSON}")
     return files
+
+
+def _json_files(folder: Path) -> Iterator[Path]:
+    """In subfolders too, but nothing hidden."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _json_files(folder / entry.name)
+        elif entry.name.lower().endswith(_SUFFIXES) and entry.is_file():
+            yield folder / entry.name
+
+
+def _as_json(tasks: list[Mapping[str, Any]]) -> bytes:
+    try:
+        return msgspec.json.encode(tasks, enc_hook=_plain_value)
+    except (UnicodeError, TypeError):  # half of an emoji, or a key such as None
+        return json.dumps(tasks, default=_plain_value).encode()
 
 
 def _plain_value(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headstart.analysis.report import Report, Source, build_report
+from headstart.analysis.report import Report, Source, build_report, thresholds_used
 from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.errors import InputError
@@ -28,7 +28,7 @@ Progress = Callable[[int, int], None]  # tasks done, and in all
 
 
 class _Batch(NamedTuple):
-    scored: Scored
+    scored: dict[Thresholds, Scored]
     positions: Ints  # of each image's task in the file
 
 
@@ -44,32 +44,31 @@ def report_on_export(
     if settings.by_hand_project and by_hand is None:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
-    scored, positions = _score(export, reading, thresholds, progress)
+    scored, positions = _score(export, reading, thresholds_used(settings), progress)
 
     def draw_image(row: int) -> list[Panel]:
         images = read_images(export.tasks([positions[row]]), reading)
         return draw(images[row - np.searchsorted(positions, positions[row])].comparison, thresholds)
 
-    def selected(scored: Scored) -> Selection:
-        fixed = reading.model_version is not None
-        return select(scored, filters or Filters(), settings.version_pattern, fixed_model=fixed)
+    def selected(under: Thresholds) -> Selection:
+        pattern, fixed = settings.version_pattern, reading.model_version is not None
+        return select(scored[under], filters or Filters(), pattern, fixed_model=fixed)
 
-    unaided = None if by_hand is None else _score(Export(by_hand), Reading(), thresholds, progress)
-    source = Source(
-        draw_image,
-        baseline=unaided.scored.images if unaided else None,
-        model_version=reading.model_version,
-        reselect=lambda other: selected(_score(export, reading, other, progress).scored),
-    )
-    selection = selected(scored)
+    baseline = None
+    if by_hand is not None:
+        unaided = _score(Export(by_hand), Reading(), [thresholds], progress)
+        baseline = unaided.scored[thresholds].images
+    source = Source(draw_image, selected, baseline=baseline, model_version=reading.model_version)
+    selection = selected(thresholds)
     return build_report(selection, settings, source), selection
 
 
-def _score(export: Export, reading: Reading, thresholds: Thresholds, progress: Progress) -> _Batch:
+def _score(export: Export, reading: Reading, under: list[Thresholds], progress: Progress) -> _Batch:
     def score_batch(positions: range) -> _Batch:
         tasks = export.tasks(positions)
         export.release()
-        scored = measure_images(read_images(tasks, reading)).graded(thresholds)
+        measured = measure_images(read_images(tasks, reading))
+        scored = {thresholds: measured.graded(thresholds) for thresholds in under}
         return _Batch(scored, positions.start + owners([len(t.annotations or ()) for t in tasks]))
 
     export.require_tasks()
@@ -80,7 +79,7 @@ def _score(export: Export, reading: Reading, thresholds: Thresholds, progress: P
         batches.append(batch)
         progress(cuts[len(batches)], len(ends))
     return _Batch(
-        join([batch.scored for batch in batches]),
+        {thresholds: join([batch.scored[thresholds] for batch in batches]) for thresholds in under},
         np.concatenate([batch.positions for batch in batches]),
     )
 
