@@ -3,14 +3,16 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from headstart.errors import InputError
 
 Id = int | str
+LARGEST = 1e9  # pixels
+Pixels = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 T = TypeVar("T")
 
 _HEAD_BYTES = 1 << 20
@@ -19,8 +21,8 @@ _HEAD_BYTES = 1 << 20
 class Image(Struct, gc=False):
     id: Id
     file_name: str = ""
-    width: float | None = None
-    height: float | None = None
+    width: Pixels | None = None
+    height: Pixels | None = None
 
 
 class Category(Struct, gc=False):
@@ -41,7 +43,7 @@ class Annotation(Struct, gc=False):
     score: float | None = None
     iscrowd: bool | int | None = None
     segmentation: msgspec.Raw = msgspec.Raw()  # most of a file, and seldom needed
-    keypoints: tuple[float, ...] | None = None
+    keypoints: tuple[Pixels, ...] | None = None
 
 
 class Dataset(Struct, gc=False):

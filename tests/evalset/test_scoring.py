@@ -1,5 +1,7 @@
 import copy
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from pycocotools.cocoeval import COCOeval
 from benchmarks.eval import coco_files
 from headstart.errors import InputError
 from tests.support.build import annotation, box, prediction
+from tests.support.damage import damaged, damaged_tasks
 
 SIZE = {"original_width": 200, "original_height": 100}
 
@@ -72,6 +75,40 @@ def test_map_equals_pycocotools(score, classes, strays):
     assert bool(found["capped_images"]) == (strays > 100)
     around = found["intervals"]["map"]
     assert around["low"] < found["map"] < around["high"]
+
+
+def test_a_box_of_negative_size_overlaps_nothing_as_in_pycocotools(score):
+    truth, results = coco_files(10, 2, 1)
+    for found in truth["annotations"][::5] + results[::4]:
+        found["bbox"][2] *= -1
+    found = score(truth, results)
+    assert found["map"] == pytest.approx(reference(truth, results).stats[0], abs=1e-9)
+    assert "negative width or height" in found["notices"][0]
+    assert score(dataset(detection()), [detection((60, 10, -40, 20))])["f1"] == 0
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("form", ["bbox", "segmentation", "keypoints", "tasks"])
+def test_a_damaged_file_is_scored_or_refused(score, form):
+    rng, scored = random.Random(1), 0
+    truth, results = coco_files(2, 2, 1)
+    for found in truth["annotations"] + results:
+        x, y, width, height = found["bbox"]
+        shapes = {"segmentation": [[x, y, x + width, y, x, y + height]], "keypoints": [x, y, 2]}
+        found[form] = shapes.get(form, found["bbox"])
+    for _ in range(300):
+        some = list(damaged_tasks(rng, 1))
+        files = (some, some) if form == "tasks" else damaged(rng, [truth, results])
+        with suppress(InputError):
+            assert 0 <= score(*files)["f1"] <= 1
+            scored += 1
+    assert scored > 20
+
+
+def test_an_image_size_that_cannot_be_is_no_size(score):
+    shape = result("polygonlabels", points=[[0, 0], [9, 0], [0, 9]], polygonlabels=["car"])
+    both = tasks(([shape | {"original_width": "inf"}], [shape]))
+    assert score(both, both)["map"] == pytest.approx(1)
 
 
 def test_annotation_id_0_and_loose_fields_change_nothing(score):
@@ -244,6 +281,7 @@ def test_the_paired_difference_tells_a_gain_from_noise(score):
     [
         (dataset(detection()), [detection(image=9)], "image 9"),
         (dataset(detection()), [detection((1, 2, 3))], "bbox of four numbers"),
+        (dataset(detection()), [detection((1, 2, 3, 1e308))], "bbox of four numbers"),
         (dataset(detection()), [detection(None)], "bbox of four numbers"),
         (dataset(detection()), [detection((0.1, 0.1, 0.2, 0.2))], "in pixels"),
         ([detection()], dataset(detection()), "swapped"),

@@ -56,9 +56,9 @@ def columns(
 ) -> Detections:
     try:
         boxes = np.array([a.bbox or _box_of(a) for a in found], float).reshape(len(found), 4)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, OverflowError):
         boxes = np.array([np.nan])
-    if not np.isfinite(boxes).all():
+    if not (np.abs(boxes) <= coco.LARGEST).all():
         raise InputError(
             f"Each region in {source} needs a bbox of four numbers, a segmentation or keypoints."
         )
@@ -119,17 +119,23 @@ def score_detections(
         samples,
         len(scene.episode),
     )
-    return evaluate(matched, truth, predicted, scene, options)
+    scored = evaluate(matched, truth, predicted, scene, options)
+    if inverted := sum((side.box[:, 2:] < 0).any(axis=1).sum() for side in (truth, predicted)):
+        scored.evaluation.notices.append(
+            f"Boxes with a negative width or height, which in COCO overlap nothing: {inverted:,}. "
+            "A bbox is left, top, width and height."
+        )
+    return scored
 
 
 def _overlaps(predicted: Detections, truth: Detections, classes: int) -> Overlaps:
     """To the matcher this is one image, in which only boxes of one image and class overlap."""
 
     def boxes(side: Detections) -> Boxes:
-        x, y, width, height = side.box.T
+        (x, y), (width, height) = side.box.T[:2], side.box.T[2:].clip(0)
         extents = Extents(side.image * classes + side.label, x, y, x + width, y + height)
         numbers = np.array([x, y, width, height, 0 * x])
-        return Boxes(extents, np.abs(width * height), numbers)
+        return Boxes(extents, width * height, numbers)
 
     i, j, overlap = Box().overlaps(boxes(predicted), boxes(truth))
     pairs = table(PAIR, len(i), predicted=i, final=j, overlap=overlap, same_class=True)

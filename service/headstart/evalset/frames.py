@@ -18,7 +18,7 @@ from headstart.scoring.kinds.choice import Choice
 from headstart.scoring.kinds.keypoint import Keypoint
 from headstart.scoring.matching import Outcome, match
 from headstart.scoring.names import Names
-from headstart.scoring.overlaps import Comparison, Overlaps, measure
+from headstart.scoring.overlaps import Comparison, Overlaps, is_size, measure
 from headstart.scoring.regions import KIND_OF_REGION, class_name, labels_of, regions_of
 from headstart.scoring.results import Result, Unreadable
 
@@ -97,9 +97,10 @@ def image_sizes(frames: Sequence[Sequence[Result]], places: Sequence[Hashable] =
     """Of each place of each frame, from the first region that knows it."""
     sizes = np.zeros((len(frames) * (len(places) or 1), 2))
     for frame, regions in enumerate(frames):
-        for region in reversed(regions):
-            if _has_area(region) and region.original_width and region.original_height:
-                sizes[_image(frame, region, places)] = region.original_width, region.original_height
+        shaped = [region for region in reversed(regions) if _has_area(region)]
+        given = np.array([(r.original_width, r.original_height) for r in shaped], float)
+        for row in np.flatnonzero(is_size(given.reshape(-1, 2))):
+            sizes[_image(frame, shaped[row], places)] = given[row]
     return sizes
 
 
