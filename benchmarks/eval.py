@@ -94,7 +94,7 @@ def speed():
         show("  apart from its mAP, in millionths", apart * 1e6, "", most=1)
 
 
-def intervals(trials=200):
+def intervals(trials=2000):
     """Sets of 100 frames in 20 episodes of unequal difficulty, and two equally good models."""
 
     def scored(rng, episodes):

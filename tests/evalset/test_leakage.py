@@ -132,6 +132,11 @@ def test_a_path_that_starts_with_a_hash_is_no_comment(check):
     assert check(files, "list.txt") == {"list.txt: #2/b.jpg": "identical"}
 
 
+def test_a_manifest_with_no_list_is_bad_input(check):
+    with pytest.raises(InputError, match="is not a list"):
+        check({"list.json": b'{"images": 5}'}, "list.json")
+
+
 def test_nothing_to_check_is_bad_input(check):
     with pytest.raises(InputError, match="no image"):
         check({"train/labels.txt": b"0"})

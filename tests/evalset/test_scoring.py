@@ -263,6 +263,20 @@ def test_keypoints_get_a_pixel_error_and_choices_an_accuracy(score):
     assert score(dataset(true), [guessed])["pixel_error"] == 5
 
 
+def test_a_perfect_score_on_few_images_is_not_certain(score):
+    boxes = [detection(image=n) for n in range(1, 31)]
+    truth = dataset(*boxes, images=30)
+    assert score(truth, boxes)["intervals"]["map"] == {"low": pytest.approx(0.884, 1e-3), "high": 1}
+    assert score(truth, [])["intervals"]["f1"] == {"low": 0, "high": pytest.approx(0.1157, 1e-3)}
+
+
+def test_an_interval_near_1_reaches_further_down_than_up(score):
+    boxes = [detection(image=n) for n in range(1, 41)]
+    found = score(dataset(*boxes, images=40), boxes[3:])
+    low, high = found["intervals"]["recall"].values()
+    assert found["recall"] - low > 1.3 * (high - found["recall"]) > 0
+
+
 def test_the_paired_difference_tells_a_gain_from_noise(score):
     truth, results = coco_files(100, 3, 1)
 

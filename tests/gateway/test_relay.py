@@ -57,7 +57,8 @@ def test_predictions_need_the_password(gateway, backend, header):
 def test_only_the_protocols_routes_of_the_right_project_are_forwarded(gateway, backend):
     assert gateway.http.get(f"/ml/{gateway.project.id + 1}/health", auth=LOGIN).status_code == 401
     assert gateway.post("admin", {}).status_code == 404
-    assert gateway.post("predict", {"tasks": [{"data": {}}]}).status_code == 400
+    for task in ({"data": {}}, {"id": 1, "created_at": "\ud800"}):
+        assert gateway.post("predict", {"tasks": [task]}).status_code == 400
     assert backend.received == []
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.student import student
-from headstart.scoring.arrays import Bools
+from headstart.scoring.arrays import Bools, Floats
 
 METRIC_NAMES = {
     "map": "mAP",
@@ -99,13 +99,32 @@ def halves(episodes: int) -> Bools:
 
 
 def intervals(scored: Resampled) -> dict[str, Interval]:
-    found = {}
+    found, episodes = {}, scored.evaluation.episodes
     for name, series in scored.replicates.items():
         value = getattr(scored.evaluation, name)
-        if value is not None and (reach := _reach(series, scored.evaluation.episodes)) is not None:
-            highest = np.inf if name == "pixel_error" else 1.0
-            found[name] = Interval(max(value - reach, 0.0), min(value + reach, highest))
+        if value is None or (reach := _reach(series, episodes)) is None:
+            continue
+        if name == "pixel_error":
+            found[name] = Interval(max(value - reach, 0.0), value + reach)
+        else:
+            found[name] = _around_share(value, np.array(series, float), scored.evaluation)
     return found
+
+
+def _around_share(value: float, series: Floats, of: Evaluation) -> Interval:
+    """Average precision comes out high on few images. The halves show by how much, and the
+    interval reaches that much lower. It is laid out in angles, which vary alike near 0 and 1."""
+    if min(value, 1 - value) < 1e-9:  # all halves agree, which proves little: Clopper and Pearson
+        edge = 0.025 ** (1 / of.images)
+        return Interval(edge, 1.0) if value > 0.5 else Interval(0.0, 1 - edge)
+    reach = _reach(_angle(series).tolist(), of.episodes) or 0.0
+    centres = np.sort([value, 2 * value - np.nanmean(series)])
+    ends = _angle(centres) + np.array([-reach, reach])
+    return Interval(*(np.sin(ends.clip(0, np.pi / 2)) ** 2).tolist())
+
+
+def _angle(shares: Floats) -> Floats:
+    return np.asarray(np.arcsin(np.sqrt(shares.clip(0, 1))))
 
 
 def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:

@@ -72,7 +72,7 @@ def _raise(error: OSError) -> bytes:
 def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterator[Candidate]:
     try:
         rows, source = _rows(read_list_text(manifest))
-    except (ValueError, csv.Error, RecursionError) as error:
+    except (ValueError, TypeError, csv.Error, RecursionError) as error:
         raise InputError(f"{manifest} is not a list, a CSV or a JSON file: {error}.") from None
     here = manifest.parent
     bases = [root] if root else [here, here / "images", here / source, Path(source), Path()]

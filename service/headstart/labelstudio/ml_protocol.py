@@ -81,7 +81,7 @@ def read_asked(data: bytes) -> Asked:
     body = read_object(data) or {}
     try:
         known = msgspec.convert(body, _Predict)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"This is not a request for predictions: {error}.") from None
     return Asked(body, known.tasks, bool(known.params and known.params.context is not None))
 

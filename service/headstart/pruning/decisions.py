@@ -28,5 +28,5 @@ class Decisions(Struct, forbid_unknown_fields=True):
 def read_decisions(path: Path) -> Decisions:
     try:
         return msgspec.convert(parse_json(path.read_bytes(), str(path)), Decisions)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{path} is not a decisions file from the review page: {error}.") from None
