@@ -17,6 +17,7 @@ DEFAULT_PORT = 8000
 SECRETS = {"HEADSTART_TOKEN": "token", "HEADSTART_WEBHOOK_SECRET": "webhook-secret"}
 PREVIOUS_WEBHOOK_SECRET = "webhook-secret.previous"
 FOLLOW_SECONDS = 1.0  # how soon a running service notices a rotated secret
+LONGEST_PAUSE_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,21 @@ class Environment:
         if self.get("LABEL_STUDIO_PUBLIC_URL") == "none":
             return None
         return self.address("LABEL_STUDIO_PUBLIC_URL") or self.address("LABEL_STUDIO_URL")
+
+    @property
+    def sweep_seconds(self) -> float:
+        return self._seconds("HEADSTART_SWEEP_SECONDS", 60, lowest=0.1)
+
+    @property
+    def eval_seconds(self) -> float:
+        """Between looks at a backend for a new version. 0 is never."""
+        return self._seconds("HEADSTART_EVAL_SECONDS", 600, lowest=0)
+
+    def _seconds(self, name: str, default: float, lowest: float) -> float:
+        with suppress(ValueError):
+            if lowest <= (seconds := float(self.get(name) or default)) <= LONGEST_PAUSE_SECONDS:
+                return seconds
+        raise InputError(f"{name} must be from {lowest} to {LONGEST_PAUSE_SECONDS} seconds.")
 
     def secrets(self) -> Secrets:
         """Those that are not set are generated on first use and kept in the data directory."""

@@ -89,7 +89,10 @@ def resolve(values: Mapping[str, Any] | None = None) -> Settings:
         hint = f"Did you mean {near[0]}?" if near else f"The settings are {known}."
         raise InputError(f"There is no setting {name!r}. {hint}")
     try:
+        "".join(value for value in values.values() if isinstance(value, str)).encode()
         return msgspec.convert(values, Settings, strict=False)
+    except UnicodeError:  # once saved, no report could be written with it
+        raise InputError("A setting holds text that is not valid Unicode.") from None
     except msgspec.ValidationError as error:
         name = str(error).rpartition("`$.")[2].rstrip("`")
         if name not in values:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -23,3 +24,10 @@ print(*{name.partition(".")[0] for name in sys.modules.keys() - before}, file=sy
 def test_serve_listens_where_links_point_by_default():
     port = next(option for option in headstart.commands["serve"].params if option.name == "port")
     assert port.default == DEFAULT_PORT
+
+
+def test_an_argument_in_another_encoding_gets_one_line(deployment):
+    (deployment.folder / "export.json").write_text("[]")
+    latin = os.fsdecode("Käfer".encode("latin-1"))
+    [line] = deployment.run("score", "export.json", "--class", latin, status=2).stderr.splitlines()
+    assert "not valid Unicode" in line

@@ -150,7 +150,10 @@ def test_the_webhook_s_limits_hold_in_one_gigabyte(deployment, stand_in):
         assert sender.recv(100).startswith(b"HTTP/1.1 413")
 
 
-@pytest.mark.parametrize("name", ["HEADSTART_LOG_FORMAT", "REDIS_URL", "HEADSTART_SWEEP_SECONDS"])
+@pytest.mark.parametrize(
+    "name",
+    ["HEADSTART_LOG_FORMAT", "REDIS_URL", "HEADSTART_SWEEP_SECONDS", "HEADSTART_EVAL_SECONDS"],
+)
 def test_a_wrong_variable_stops_the_start_with_one_line(deployment, name):
     deployment.variables[name] = "nonsense"
     [line] = deployment.run("serve", "--port", deployment.port, status=2).stderr.splitlines()

@@ -223,4 +223,4 @@ def test_another_project_under_the_same_id_erases_nothing(service, stand_in, cli
 @pytest.mark.parametrize("value", ["soon", "0", "-1", "nan"])
 def test_a_wrong_interval_is_refused(value):
     with pytest.raises(InputError, match="HEADSTART_SWEEP_SECONDS"):
-        sweep.sweep_seconds(Environment({"HEADSTART_SWEEP_SECONDS": value}))
+        _ = Environment({"HEADSTART_SWEEP_SECONDS": value}).sweep_seconds

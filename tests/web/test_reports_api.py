@@ -72,6 +72,25 @@ def test_bad_settings_are_refused_and_harm_nothing(project, client, body):
     assert client.get(SETTINGS).json == saved
 
 
+@pytest.mark.parametrize(
+    "body", [{"horizon": "\ud800"}, {"version_pattern": "(?P<session>\ud800)"}]
+)
+def test_half_a_character_is_never_saved(project, client, body):
+    assert client.patch(SETTINGS, json=body).status_code == 400
+    assert client.get(REPORT).status_code == 200
+
+
+@pytest.mark.parametrize("project_id", [0, 2, 2**31, 2**63])
+def test_every_route_of_an_unknown_project_answers_404(project, client, project_id):
+    rules = client.application.url_map.iter_rules()
+    own = [
+        rule.rule for rule in rules if rule.arguments == {"project_id"} and "GET" in rule.methods
+    ]
+    paths = [rule.replace("<int:project_id>", str(project_id)) for rule in own]
+    assert {path: client.get(path).status_code for path in paths} == dict.fromkeys(paths, 404)
+    assert len(paths) > 10
+
+
 def test_a_threshold_in_the_request_wins_over_a_saved_one_in_its_way(project, client):
     client.put(SETTINGS, json={"t1": 0.5, "t2": 0.6})
     confidence = client.get(f"{REPORT}?t1=0.7").json["confidence"]

@@ -50,6 +50,8 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except UnicodeEncodeError as error:  # as from an argument in another encoding
+        _fail(f"This text is not valid Unicode: {error.object[:200]!a}.")
     except click.Abort:
         sys.exit(130)
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from headstart.errors import HeadstartError, InputError
+from headstart.errors import HeadstartError
 from headstart.evalset import sets
 from headstart.evalset.alerting import review_set
 from headstart.pipeline.overview import revision
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 2.0
 REST_FACTOR = 20  # a round is followed by a pause this many times as long, up to a minute
 LABELING_SECONDS = 60.0
-SCORING_SECONDS = 600.0
+SLOW_SECONDS = 600.0  # between looks that nothing else calls for
 
 Job = Callable[[Service, StoredSet], None]
 
@@ -31,26 +31,15 @@ def start_evaluator(service: Service) -> None:
         threading.Thread(target=_repeat, args=(service, name, job), name=name, daemon=True).start()
 
 
-def scoring_seconds(service: Service) -> float:
-    given = service.environment.get("HEADSTART_EVAL_SECONDS") or str(SCORING_SECONDS)
-    try:
-        if 0 <= float(given) < float("inf"):
-            return float(given)
-    except ValueError:
-        pass
-    raise InputError("HEADSTART_EVAL_SECONDS must be a number of seconds, or 0 for never.")
-
-
 def look_if_due(service: Service, stored: StoredSet) -> None:
     info, project_id = stored.info, stored.project_id
     if stored.due_at > time.time() or info.eval_project is None:
         return
-    sets.save(service, stored, due_at=time.time() + SCORING_SECONDS)  # so that a fault cannot loop
-    pause = scoring_seconds(service)
-    rest = pause or SCORING_SECONDS
+    pause = service.environment.eval_seconds
+    rest = pause or SLOW_SECONDS
     if not info.frozen_at:
         rest = min(rest, LABELING_SECONDS)
-    sets.save(service, stored, due_at=time.time() + rest)
+    sets.save(service, stored, due_at=time.time() + rest)  # first, so that a fault cannot loop
 
     from headstart.evalset import labeling, versions  # most processes never need their libraries
 
@@ -85,7 +74,7 @@ def run_round(service: Service, name: str, job: Job) -> None:
 
 def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> None:
     """When something has changed, and now and then for the alerts that time brings."""
-    state = revision(service, stored.project_id), time.time() // SCORING_SECONDS
+    state = revision(service, stored.project_id), time.time() // SLOW_SECONDS
     if seen.get(stored.project_id) != state:
         review_set(service, stored)
         seen[stored.project_id] = state

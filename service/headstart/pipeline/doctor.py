@@ -13,7 +13,6 @@ from headstart.pipeline.findings import Finding, fault, fine
 from headstart.pipeline.project_checks import check_project
 from headstart.pipeline.queue import open_queue, ping_worker
 from headstart.pipeline.service import Service
-from headstart.pipeline.sweep import sweep_seconds
 from headstart.store import alerts, projects
 
 WORKER_SECONDS = 10
@@ -57,7 +56,7 @@ def check_settings(environment: Environment) -> None:
     for name in ("HEADSTART_PUBLIC_URL", "HEADSTART_INTERNAL_URL"):
         environment.address(name)
     configured_channels(environment)
-    sweep_seconds(environment)
+    _ = environment.sweep_seconds, environment.eval_seconds
     if url := environment.get("REDIS_URL"):
         open_queue(url)
 

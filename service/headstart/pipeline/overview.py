@@ -72,7 +72,10 @@ def project_row(service: Service, project: StoredProject) -> ProjectRow:
 def revision(service: Service, project_id: int | None) -> str:
     """Changes when a page on the project, or on all, would. Cheap enough to ask for often."""
     with service.database.read() as connection:
-        stored = [p for p in projects.every(connection) if project_id in (None, p.project_id)]
+        if project_id is None:
+            stored = projects.every(connection)
+        else:
+            stored = [projects.get(connection, project_id)]
         state: list[object] = [
             read(connection, p.project_id)
             for p in stored

@@ -6,13 +6,11 @@ first one is the backfill. Its position is stored with each page, so it resumes 
 """
 
 import time
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
-from headstart.environment import Environment
 from headstart.errors import InputError
 from headstart.labelstudio import reads
 from headstart.labelstudio.tasks import seconds
@@ -20,7 +18,6 @@ from headstart.pipeline.service import Service
 from headstart.store import inbox, projects, tasks
 from headstart.store.projects import StoredProject
 
-SWEEP_SECONDS = 60
 FULL_SWEEP_SECONDS = 6 * 3600  # for what no count betrays, such as a restored Label Studio
 OVERLAP_SECONDS = 30  # a change can become visible some time after the moment it is stamped with
 
@@ -40,14 +37,6 @@ class Sweep(Struct, frozen=True):
 
 def sweep_of(project: StoredProject) -> Sweep:
     return msgspec.convert(project.sweep or {}, Sweep)
-
-
-def sweep_seconds(environment: Environment) -> float:
-    try:
-        given = environment.get("HEADSTART_SWEEP_SECONDS") or SWEEP_SECONDS
-        return float(msgspec.convert(given, Annotated[float, Meta(gt=0, le=86400)], strict=False))
-    except msgspec.ValidationError:
-        raise InputError("HEADSTART_SWEEP_SECONDS must be above 0 and at most 86400.") from None
 
 
 def checked_info(service: Service, project: StoredProject) -> reads.ProjectInfo:
@@ -147,7 +136,7 @@ def _end(service: Service, project: int, sweep: Sweep) -> None:
         # One stamp from the future must not hide every change until then.
         since = min(since, sweep.began) - OVERLAP_SECONDS
     finished = msgspec.to_builtins(replace(sweep, since=max(since, 0), after=None))
-    next_at = now + sweep_seconds(service.environment)
+    next_at = now + service.environment.sweep_seconds
     with service.database.write() as connection:
         projects.update(connection, project, sweep=finished, sweep_at=next_at, synced_at=now)
 
