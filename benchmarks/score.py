@@ -1,10 +1,15 @@
 """`headstart score --json` beside the peers, whole process, on generated exports."""
 
 import argparse
+import gc
+import json
+import statistics
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
+import headstart
 from benchmarks.exports import make
 from benchmarks.timing import HEADSTART, show, side_by_side
 
@@ -19,7 +24,7 @@ def beside_peers(path: Path, title: str, runs: int, slow_peers: tuple[str, ...])
         "hotcoco": [*PEER, "hotcoco", path],
     }
     times = side_by_side(ours | quick, runs)
-    times |= side_by_side({peer: [*PEER, peer, path] for peer in slow_peers}, 1)
+    times |= side_by_side({peer: [*PEER, peer, path] for peer in slow_peers}, 3)
     own = times.pop("headstart")
     show(f"{title}: time", own.seconds, "s")
     show(f"{title}: memory", own.megabytes, "MB", most=250)
@@ -27,6 +32,28 @@ def beside_peers(path: Path, title: str, runs: int, slow_peers: tuple[str, ...])
         what = f"{title}: beside {peer} ({timed.seconds:.2f} s)"
         show(what, timed.seconds / own.seconds, "x", least=7 if peer in SLOW_PEERS else 2)
     return own.seconds
+
+
+def other_ways(path: Path, runs: int) -> None:
+    """The same tasks in other forms, with another option, and from Python."""
+    tasks, lines, folder = (
+        json.loads(path.read_bytes()),
+        path.with_suffix(".jsonl"),
+        path.parent / "tasks",
+    )
+    texts = [json.dumps(task, separators=(",", ":")) for task in tasks]
+    lines.write_text("\n".join(texts))
+    folder.mkdir()
+    for number, text in enumerate(texts):
+        (folder / f"{number}.json").write_text(text)
+    ways = {"with --t1": [path, "--t1", 0.3], "one a line": [lines], "one a file": [folder]}
+    commands = {name: [*HEADSTART, "score", *given, "--json"] for name, given in ways.items()}
+    for name, timed in side_by_side(commands, runs).items():
+        show(f"{len(tasks):,} images, {name}", timed.seconds, "s")
+    seconds = timeit.repeat(
+        lambda: headstart.score(tasks), "gc.enable()", number=1, repeat=runs, globals={"gc": gc}
+    )
+    show(f"{len(tasks):,} images, a list in Python", statistics.median(seconds), "s")
 
 
 def main(arguments=None) -> None:
@@ -66,6 +93,8 @@ def main(arguments=None) -> None:
                 most=11,
             )
             show("200,000 images: memory", large.megabytes, "MB", most=1000)
+            make(path, 20_000, 8, options.seed)
+            other_ways(path, options.runs)  # last: a child's peak memory starts from its parent's
 
 
 if __name__ == "__main__":
