@@ -95,7 +95,7 @@ def test_late_submissions_give_one_alert(seed):
     announced, alerts = {}, []
     for images in range(began - 200, began + 200, 8):
         trend = assess(*(column[np.sort(arrival[:images])] for column in session))
-        changed, change = follow(announced, 1, trend)
+        changed, change = follow(announced, 1, trend, "image")
         announced |= changed
         alerts += [change.type] if change else []
     assert alerts == ["plateau"]
