@@ -3,17 +3,19 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.report import Project, Report, Source, build_report
 from headstart.analysis.scored import Scored, Status
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.memory import recall
-from headstart.labelstudio.reading import compare
+from headstart.labelstudio.reading import Reading, compare
 from headstart.pipeline.batch import reading_of
 from headstart.pipeline.clean_score import clean_score
 from headstart.pipeline.experiment import experiment_of
@@ -137,10 +139,15 @@ def _draw(
     with service.database.read() as connection:
         stored = tasks.regions(connection, project.project_id, [task]).get(task, {})
     memory = stored.get(int(image["annotation"]))
-    annotation = recall(memory) if memory else None
-    if not annotation or not annotation.paired:
+    return _drawn(memory, reading_of(project), thresholds) if memory else []
+
+
+@lru_cache(4 * MOST_CORRECTED)  # from one report to the next they are mostly the same
+def _drawn(memory: bytes, reading: Reading, thresholds: Thresholds) -> list[Panel]:
+    annotation = recall(memory)
+    if not annotation.paired:
         return []
     try:
-        return draw(compare(annotation.paired, annotation, reading_of(project))[0], thresholds)
+        return draw(compare(annotation.paired, annotation, reading)[0], thresholds)
     except Unreadable:
         return []
