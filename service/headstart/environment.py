@@ -1,5 +1,6 @@
 """Where things are, and the secrets: read from the environment and the data directory."""
 
+import math
 import os
 import secrets
 import tempfile
@@ -17,7 +18,6 @@ DEFAULT_PORT = 8000
 SECRETS = {"HEADSTART_TOKEN": "token", "HEADSTART_WEBHOOK_SECRET": "webhook-secret"}
 PREVIOUS_WEBHOOK_SECRET = "webhook-secret.previous"
 FOLLOW_SECONDS = 1.0  # how soon a running service notices a rotated secret
-LONGEST_PAUSE_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,23 @@ class Environment:
 
     @property
     def sweep_seconds(self) -> float:
-        return self._seconds("HEADSTART_SWEEP_SECONDS", 60, lowest=0.1)
+        if 0 < (seconds := self._number("HEADSTART_SWEEP_SECONDS", 60)) <= 86400:
+            return seconds
+        raise InputError("HEADSTART_SWEEP_SECONDS must be above 0 and at most 86400.")
 
     @property
     def eval_seconds(self) -> float:
         """Between looks at a backend for a new version. 0 is never."""
-        return self._seconds("HEADSTART_EVAL_SECONDS", 600, lowest=0)
+        if 0 <= (seconds := self._number("HEADSTART_EVAL_SECONDS", 600)) < math.inf:
+            return seconds
+        raise InputError("HEADSTART_EVAL_SECONDS must be a number of seconds, or 0 for never.")
 
-    def _seconds(self, name: str, default: float, lowest: float) -> float:
-        with suppress(ValueError):
-            if lowest <= (seconds := float(self.get(name) or default)) <= LONGEST_PAUSE_SECONDS:
-                return seconds
-        raise InputError(f"{name} must be from {lowest} to {LONGEST_PAUSE_SECONDS} seconds.")
+    def _number(self, name: str, default: float) -> float:
+        """NaN, which is within no bounds, if it is not one."""
+        try:
+            return float(self.get(name) or default)
+        except ValueError:
+            return math.nan
 
     def secrets(self) -> Secrets:
         """Those that are not set are generated on first use and kept in the data directory."""

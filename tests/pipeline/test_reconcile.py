@@ -220,7 +220,7 @@ def test_another_project_under_the_same_id_erases_nothing(service, stand_in, cli
     assert outcomes_of(service, project) == {"kept": 1}
 
 
-@pytest.mark.parametrize("value", ["soon", "0", "-1", "nan"])
+@pytest.mark.parametrize("value", ["soon", "0", "-1", "nan", "86401"])
 def test_a_wrong_interval_is_refused(value):
     with pytest.raises(InputError, match="HEADSTART_SWEEP_SECONDS"):
         _ = Environment({"HEADSTART_SWEEP_SECONDS": value}).sweep_seconds
