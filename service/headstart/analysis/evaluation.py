@@ -4,8 +4,6 @@ Intervals come from a half-sample bootstrap: each replicate scores a random half
 The halves depend on the truth alone, so the replicates of two models pair up.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from msgspec import Struct
 
@@ -99,25 +97,28 @@ def halves(episodes: int) -> Bools:
 
 
 def intervals(scored: Resampled) -> dict[str, Interval]:
-    found, episodes = {}, scored.evaluation.episodes
+    found, of = {}, scored.evaluation
     for name, series in scored.replicates.items():
-        value = getattr(scored.evaluation, name)
-        if value is None or (reach := _reach(series, episodes)) is None:
-            continue
-        if name == "pixel_error":
-            found[name] = Interval(max(value - reach, 0.0), value + reach)
-        else:
-            found[name] = _around_share(value, np.array(series, float), scored.evaluation)
+        value = getattr(of, name)
+        around = _around_distance if name == "pixel_error" else _around_share
+        if value is not None and (interval := around(value, np.array(series, float), of)):
+            found[name] = interval
     return found
 
 
-def _around_share(value: float, series: Floats, of: Evaluation) -> Interval:
+def _around_distance(value: float, series: Floats, of: Evaluation) -> Interval | None:
+    reach = _reach(series, of.episodes)
+    return None if reach is None else Interval(max(value - reach, 0.0), value + reach)
+
+
+def _around_share(value: float, series: Floats, of: Evaluation) -> Interval | None:
     """Average precision comes out high on few images. The halves show by how much, and the
     interval reaches that much lower. It is laid out in angles, which vary alike near 0 and 1."""
+    if (reach := _reach(_angle(series), of.episodes)) is None:
+        return None
     if min(value, 1 - value) < 1e-9:  # all halves agree, which proves little: Clopper and Pearson
         edge = 0.025 ** (1 / of.images)
         return Interval(edge, 1.0) if value > 0.5 else Interval(0.0, 1 - edge)
-    reach = _reach(_angle(series).tolist(), of.episodes) or 0.0
     centres = np.sort([value, 2 * value - np.nanmean(series)])
     ends = _angle(centres) + np.array([-reach, reach])
     return Interval(*(np.sin(ends.clip(0, np.pi / 2)) ** 2).tolist())
@@ -140,17 +141,16 @@ def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
 
 
 def paired(change: float, old: Series, new: Series, episodes: int) -> Difference:
-    reach = _reach((np.array(new, float) - np.array(old, float)).tolist(), episodes)
+    reach = _reach(np.array(new, float) - np.array(old, float), episodes)
     if reach is None:
         return Difference(change, None, None)
     return Difference(change, change - reach, change + reach)
 
 
-def _reach(series: Sequence[float | None], episodes: int) -> float | None:
+def _reach(series: Floats, episodes: int) -> float | None:
     """Half the width of the 95% interval. A half varies about the whole as the whole does about
     the truth."""
-    values = np.array(series, float)
-    values = values[np.isfinite(values)]
+    values = series[np.isfinite(series)]
     if episodes < 2 or len(values) < 2:
         return None
     half = episodes // 2

@@ -52,10 +52,6 @@ class Relay:
         self._free = {lane: threading.Semaphore(lane.at_once) for lane in LANES.values()}
         self._versions: dict[int, Any] = {}  # as each project's `/setup` last named it
 
-    def start(self) -> "Relay":
-        upstream.transport()  # loads the certificates, for which no labeler should wait
-        return self
-
     def follow(self, database: Database) -> None:
         """Two threads, so that a writer's lock never holds up a new rule."""
         with suppress(OSError):  # from saving the copy, which its thread logs and tries again

@@ -14,6 +14,7 @@ from granian.log import LogLevels
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset.background import start_evaluator
+from headstart.gateway import upstream
 from headstart.gateway.relay import THREADS as GATEWAY_THREADS
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.client import LabelStudio
@@ -64,7 +65,8 @@ def load() -> Flask | Standby:
     """Runs in each web process."""
     start_logging()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    relay = Relay(Environment()).start()
+    upstream.transport()  # loads the certificates, for which no labeler should wait
+    relay = Relay(Environment())
     try:
         return _start(relay)
     except UnavailableError:
