@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.report import fill, seconds
-from benchmarks.timing import show
+from benchmarks.report import fill
+from benchmarks.timing import seconds, show
 from headstart.environment import Environment
 from headstart.gateway.upstream import basic
 from headstart.pipeline.experiment import experiment_of

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.exports import ITERATIONS, make_task
-from benchmarks.timing import show
+from benchmarks.timing import seconds, show
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.labelstudio.memory import memorize
@@ -48,12 +48,6 @@ def fill(service: Service, images: int, rng: random.Random) -> None:
             if first < 100_000:
                 rows = zip(ids.tolist(), ids.tolist(), regions, strict=True)
                 tasks.replace_regions(connection, 1, ids.tolist(), rows)
-
-
-def seconds(action) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, float]:

@@ -1,17 +1,15 @@
 """`headstart score --json` beside the peers, whole process, on generated exports."""
 
 import argparse
-import gc
 import json
 import statistics
 import sys
 import tempfile
-import timeit
 from pathlib import Path
 
 import headstart
 from benchmarks.exports import make
-from benchmarks.timing import HEADSTART, show, side_by_side
+from benchmarks.timing import HEADSTART, seconds, show, side_by_side
 
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 SLOW_PEERS = ("pycocotools", "faster-coco-eval", "supervision")
@@ -36,11 +34,8 @@ def beside_peers(path: Path, title: str, runs: int, slow_peers: tuple[str, ...])
 
 def other_ways(path: Path, runs: int) -> None:
     """The same tasks in other forms, with another option, and from Python."""
-    tasks, lines, folder = (
-        json.loads(path.read_bytes()),
-        path.with_suffix(".jsonl"),
-        path.parent / "tasks",
-    )
+    tasks = json.loads(path.read_bytes())
+    lines, folder = path.with_suffix(".jsonl"), path.parent / "tasks"
     texts = [json.dumps(task, separators=(",", ":")) for task in tasks]
     lines.write_text("\n".join(texts))
     folder.mkdir()
@@ -50,10 +45,8 @@ def other_ways(path: Path, runs: int) -> None:
     commands = {name: [*HEADSTART, "score", *given, "--json"] for name, given in ways.items()}
     for name, timed in side_by_side(commands, runs).items():
         show(f"{len(tasks):,} images, {name}", timed.seconds, "s")
-    seconds = timeit.repeat(
-        lambda: headstart.score(tasks), "gc.enable()", number=1, repeat=runs, globals={"gc": gc}
-    )
-    show(f"{len(tasks):,} images, a list in Python", statistics.median(seconds), "s")
+    times = [seconds(lambda: headstart.score(tasks)) for _ in range(runs)]
+    show(f"{len(tasks):,} images, a list in Python", statistics.median(times), "s")
 
 
 def main(arguments=None) -> None:

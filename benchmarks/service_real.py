@@ -5,10 +5,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import seconds
 from headstart.demo import simulation
 from headstart.environment import Environment
 from headstart.labelstudio.client import LabelStudioError
@@ -128,7 +130,7 @@ def backfill(label_studio, ours, options):
             began = time.time()
             list(connecting.backfill(service, project, began))
             took = time.time() - began
-            times = [_seconds_for(request, page) for page in pages]
+            times = [seconds(partial(request, "GET", "api/tasks/", **page)) for page in pages]
         finally:
             done.set()
     assert service.project(project).scored == len(tasks)
@@ -137,9 +139,3 @@ def backfill(label_studio, ours, options):
     show("  in the same pass", f"fetching {sum(waits):.1f} s: {took / sum(waits):.2f}x", "none")
     show("  without id listings", f"fetching {content:.1f} s: {took / content:.2f}x", "none")
     show("  failed submits", f"{submits.result().count(False)} of {len(submits.result())}", "0")
-
-
-def _seconds_for(request, page):
-    began = time.perf_counter()
-    request("GET", "api/tasks/", **page)
-    return time.perf_counter() - began

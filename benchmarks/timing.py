@@ -15,6 +15,12 @@ class Timed(NamedTuple):
     megabytes: float  # the peak of the largest process
 
 
+def seconds(action) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
 def time_process(command) -> Timed:
     began = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
