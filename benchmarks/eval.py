@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.footage import Belt, Look
 from benchmarks.timing import HEADSTART, show
-from headstart.analysis.evaluation import differences
-from headstart.evalset.coco_scoring import score_detections
-from headstart.evalset.detections import Detections, Scene
 from headstart.evalset.lookalikes import Lookalikes, pictures_in, shown_thumbnail
-from headstart.evalset.metrics import Options
+from headstart.metrics.coco_scoring import score_detections
+from headstart.metrics.detections import Detections, Scene
+from headstart.metrics.evaluation import differences
+from headstart.metrics.measures import Options
+from tests.support.footage import Belt, Look
 
 PYCOCOTOOLS = """
 import sys

@@ -14,7 +14,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.footage import Look, Truth, generate
+from tests.support.footage import Look, Truth, generate
 
 SMALL = Look(width=640, height=360)
 OTHER_LOOKS = {

@@ -12,13 +12,13 @@ import numpy as np
 
 from benchmarks.exports import ITERATIONS, make_task
 from benchmarks.timing import seconds, show
+from headstart.admin.connecting import connect
+from headstart.core.service import Service
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.labelstudio.memory import memorize
 from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.labelstudio.tasks import decode_task
-from headstart.pipeline.connecting import connect
-from headstart.pipeline.service import Service
 from headstart.store import projects, scores, tasks
 from tests.support.deployment import Deployment
 from tests.support.real_parts import chromium, wait_for

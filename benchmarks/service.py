@@ -22,10 +22,10 @@ import numpy as np
 
 from benchmarks import service_real
 from benchmarks.service_real import counted, generated, show
+from headstart.core.service import Service
 from headstart.demo.run import free_port, is_up
 from headstart.demo.stand_in import StandIn, created_webhook
 from headstart.environment import Environment
-from headstart.pipeline.service import Service
 from headstart.store import inbox
 from tests.support.deployment import WEBHOOK_SECRET, Deployment
 from tests.support.real_parts import redis_server, running, wait_for

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import seconds
+from headstart.admin import connecting
+from headstart.core.service import Service
 from headstart.demo import simulation
 from headstart.environment import Environment
 from headstart.labelstudio.client import LabelStudioError
-from headstart.pipeline import connecting
-from headstart.pipeline.service import Service
 from tests.support.deployment import Deployment
 from tests.support.real_parts import label_studio_server, redis_server
 

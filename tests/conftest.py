@@ -4,10 +4,10 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
+from headstart.core.service import Service
 from headstart.environment import Environment
-from headstart.pipeline.service import Service
-from headstart.pipeline.sync import step
 from headstart.store import projects
+from headstart.sync.step import step
 from headstart.web.app import create_app
 from tests.support import real_parts
 from tests.support.deployment import TOKEN, Deployment, base_variables

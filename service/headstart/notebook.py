@@ -7,12 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from headstart.analysis.report import Report
 from headstart.analysis.selection import parse_filters
 from headstart.errors import InputError
 from headstart.labelstudio.config import read_controls
 from headstart.labelstudio.reading import Reading
-from headstart.pipeline.files import Tasks, report_on_export
+from headstart.report.building import Report
+from headstart.report.from_file import Tasks, report_on_export
 from headstart.settings import resolve
 
 __all__ = ["InputError", "Page", "Report", "page", "score"]

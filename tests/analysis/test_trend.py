@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
+from headstart.alerts.trend_changes import follow
 from headstart.analysis.trend import Trend, assess, score_intervals
-from headstart.analysis.trend_changes import follow
 
 Curve = Callable[[NDArray[np.int64]], ArrayLike]
 

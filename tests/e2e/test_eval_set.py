@@ -8,10 +8,10 @@ from contextlib import closing
 import pytest
 
 from benchmarks.eval import copies
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import NotFoundError
 from headstart.evalset.sets import file_of
-from headstart.pipeline.service import Service
 from tests.support.build import BOX_CONFIG, box
 from tests.support.eval_sets import Detector, picture, serving
 from tests.support.real_parts import wait_for

@@ -2,12 +2,12 @@
 
 import pytest
 
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
 from headstart.gateway import connecting
 from headstart.gateway.upstream import basic
 from headstart.labelstudio import webhooks
-from headstart.pipeline.service import Service
 from tests.support.build import BOX_CONFIG, box
 from tests.support.ml_backend import Scripted
 from tests.support.real_parts import wait_for

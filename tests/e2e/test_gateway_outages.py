@@ -9,10 +9,10 @@ import httpx
 import psycopg
 import pytest
 
+from headstart.core.service import Service
 from headstart.demo.run import free_port
 from headstart.environment import Environment
 from headstart.gateway.relay import LANES
-from headstart.pipeline.service import Service
 from headstart.store import gateway
 from tests.support.build import box
 from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for

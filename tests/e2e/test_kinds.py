@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from label_studio_sdk.converter.brush import decode_rle
 
+from headstart.admin.connecting import connect
 from headstart.demo.stand_in import created_webhook
-from headstart.pipeline.connecting import connect
 from tests.labelstudio.test_fuzz import damaged_tasks
 from tests.scoring.shapes import RANDOM, block, mask, overlap, taxonomy, text
 from tests.support.build import findings, outcomes, score, task

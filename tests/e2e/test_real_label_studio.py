@@ -6,14 +6,14 @@ from datetime import datetime
 import pytest
 from msgspec.structs import replace
 
+from headstart.admin import connecting, rotation
+from headstart.admin.project_checks import check_project
+from headstart.core.service import Service
 from headstart.demo.stand_in import StandInProject
 from headstart.environment import Environment
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.tasks import seconds
-from headstart.pipeline import connecting, rotation
-from headstart.pipeline.project_checks import check_project
-from headstart.pipeline.service import Service
 from tests.support.build import BOX_CONFIG, box, outcomes
 from tests.support.deployment import base_variables
 from tests.support.faulty import Faulty

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from benchmarks.eval import copies, saved, shot
-from benchmarks.footage import Belt, Look
 from headstart.errors import InputError
 from tests.support.eval_sets import write_set
+from tests.support.footage import Belt, Look
 
 BELT = Belt(Look(width=640, height=360), seed=0)
 HELD_OUT, OTHER = shot(BELT, BELT.scene(0)), shot(BELT, BELT.scene(900))

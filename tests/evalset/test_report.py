@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from headstart.analysis.eval_set import EvalSet, OpenTask, Problem, Progress
+from headstart.admin import connecting
 from headstart.cli.eval_output import print_status
 from headstart.evalset import creating, labeling, sets
 from headstart.evalset.alerting import review_set
-from headstart.evalset.artifact import SetFrame
-from headstart.pipeline import connecting
-from headstart.pipeline.reports import project_report
+from headstart.evalset.notices import EvalSet, OpenTask, Problem, Progress
+from headstart.metrics.artifact import SetFrame
+from headstart.report.from_store import project_report
 from headstart.store import evalsets, projects
 from headstart.web.page import offline_page
 from tests.support.build import box, prediction, task

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from headstart.analysis.experiment import slowdown_change
+from headstart.gateway.experiment import slowdown_change
 from tests.support.ml_backend_study import analysed, study
 
 RUNS = 600

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
+from headstart.admin.backup import back_up, restore
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.evalset.versions import backend_of
+from headstart.gateway.trials import prediction_history
 from headstart.gateway.upstream import basic
 from headstart.labelstudio.backend import Backend, BackendClient
-from headstart.pipeline.backup import back_up, restore
-from headstart.pipeline.service import Service
-from headstart.pipeline.trials import prediction_history
 from headstart.web.app import create_app
 from tests.support.build import at, box
 from tests.support.deployment import on_both_databases

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from headstart.admin.connecting import forget
 from headstart.demo.stand_in import stamp
-from headstart.pipeline.connecting import forget
 from headstart.store import gateway as stored
 from tests.support.build import at, box, left_out, outcomes
 from tests.support.deployment import on_both_databases

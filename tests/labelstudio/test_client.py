@@ -4,11 +4,11 @@ import time
 import jwt
 import pytest
 
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
-from headstart.pipeline.service import Service
 from tests.support.deployment import base_variables
 from tests.support.faulty import Faulty, refusal
 from tests.support.projects import connected, kept, outcomes_of

@@ -8,7 +8,7 @@ import pytest
 
 import headstart
 from headstart.labelstudio import documents
-from headstart.pipeline import files
+from headstart.report import from_file
 from tests.scoring.shapes import CASES
 from tests.support.build import at, box, task
 from tests.support.deployment import COMMAND
@@ -63,7 +63,7 @@ def test_a_large_file_is_mapped_and_scored_in_batches(score_file, monkeypatch):
     assert (expected.summary.images, expected.summary.deleted) == (8, 8)
     monkeypatch.setattr(documents, "_MAPPED_FROM", 1)
     monkeypatch.setattr(documents, "_RELEASE_EVERY", 100)
-    monkeypatch.setattr(files, "BATCH_BYTES", 100)
+    monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
     assert score_file(WHOLE) == expected
 
 

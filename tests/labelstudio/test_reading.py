@@ -3,7 +3,7 @@ import math
 import pytest
 
 import headstart
-from headstart.analysis import verdict
+from headstart.report import verdict
 from tests.scoring.shapes import (
     SIZE,
     block,

@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.footage import Belt, Look, Truth, generate
 from headstart.cli.prune import prune as command
+from tests.support.footage import Belt, Look, Truth, generate
 
 Prune = Callable[..., dict[str, Any]]
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.footage import Belt, Look, generate
+from tests.support.footage import Belt, Look, generate
 
 SMALL = Look(width=320, height=180)
 

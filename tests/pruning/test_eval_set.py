@@ -5,11 +5,11 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.eval import copies, shot
-from benchmarks.footage import Belt, Look
 from headstart.cli import headstart
 from headstart.errors import InputError
 from tests.support.build import annotation, box
 from tests.support.eval_sets import write_set
+from tests.support.footage import Belt, Look
 
 BELT = Belt(Look(width=320, height=180), seed=0)
 

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from benchmarks.footage import Belt, Look
 from headstart.cli.prune import prune as command
 from headstart.errors import InputError
+from tests.support.footage import Belt, Look
 
 CAMERA = Look(width=160, height=120)
 

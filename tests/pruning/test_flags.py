@@ -3,7 +3,7 @@ import json
 import cv2
 import numpy as np
 
-from benchmarks.footage import Belt, Look
+from tests.support.footage import Belt, Look
 
 
 def test_faults_and_the_second_site_are_flagged_and_stay(belt, prune):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from benchmarks.footage import Belt, Look
+from tests.support.footage import Belt, Look
 
 ODD_NAME = "<img src=x onerror=alert(1)>'\"&"
 

@@ -11,7 +11,7 @@ from headstart.analysis.counts import OUTCOMES
 from headstart.analysis.selection import parse_filters
 from headstart.demo.stand_in import stamp
 from headstart.labelstudio.reading import Reading
-from headstart.pipeline.files import report_on_export
+from headstart.report.from_file import report_on_export
 from headstart.settings import resolve
 
 BOX_CONFIG = """<View><Image name="image" value="$image"/>

@@ -13,8 +13,8 @@ from flask import Flask, abort, request
 from PIL import Image
 from werkzeug.serving import make_server
 
-from headstart.evalset.artifact import Artifact, Contents, SetFile, SetFrame, digest
 from headstart.evalset.lookalikes import shown_thumbnail
+from headstart.metrics.artifact import Artifact, Contents, SetFile, SetFrame, digest
 from tests.support.build import box
 
 

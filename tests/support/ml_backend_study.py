@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headstart.analysis.experiment import compare_arms, lay_out
+from headstart.gateway.experiment import compare_arms, lay_out
 
 
 def study(rng, tasks, share, saving, waved=0.0, *, labelers=1, spread=0.5):

@@ -5,9 +5,9 @@ import time
 
 import msgspec
 
+from headstart.admin import connecting
 from headstart.demo.stand_in import created_webhook
-from headstart.pipeline import connecting
-from headstart.pipeline.reports import project_report
+from headstart.report.from_store import project_report
 from tests.support import build
 from tests.support.deployment import WEBHOOK_SECRET
 

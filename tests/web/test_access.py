@@ -4,9 +4,9 @@ import stat
 
 import pytest
 
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError
-from headstart.pipeline.service import Service
 from headstart.web import keys
 from headstart.web.access import OWN_PAGE_HEADER
 from headstart.web.app import create_app

@@ -4,8 +4,8 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from headstart.core.logs import Formatter
 from headstart.environment import Environment
-from headstart.logs import Formatter
 from headstart.store import inbox
 from tests.support.deployment import on_both_databases
 from tests.support.faulty import refusal, selected

@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
+from headstart.admin.connecting import connect
 from headstart.demo.simulation import Run, simulate
-from headstart.pipeline.connecting import connect
 from headstart.web.keys import badge_key
 from tests.support.build import box, findings, outcomes, score, task
 from tests.support.deployment import TOKEN

@@ -4,9 +4,9 @@ from functools import cache
 
 from rq import Queue, get_current_job
 
-from headstart.pipeline.queue import enqueue
-from headstart.pipeline.service import Service
-from headstart.pipeline.sync import run_step
+from headstart.core.service import Service
+from headstart.sync.queue import enqueue
+from headstart.sync.step import run_step
 
 
 @cache

@@ -10,10 +10,10 @@ from redis import RedisError
 from rq import SimpleWorker
 from rq.exceptions import StopRequested
 
+from headstart.admin.doctor import check_settings
 from headstart.errors import InputError
 from headstart.evalset.background import start_evaluator
-from headstart.pipeline.doctor import check_settings
-from headstart.pipeline.queue import open_queue, start_background
+from headstart.sync.queue import open_queue, start_background
 from headstart_workers.jobs import service
 
 log = logging.getLogger(__name__)

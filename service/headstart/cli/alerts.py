@@ -19,9 +19,9 @@ def list_(as_json: bool) -> None:
     Example:
       headstart alerts list --json
     """
+    from headstart.alerts.alert import recent_alerts
     from headstart.cli.output import print_json
-    from headstart.pipeline.alerts import recent_alerts
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
 
     found = recent_alerts(Service())
     if as_json:
@@ -43,8 +43,8 @@ def test() -> None:
     Example:
       HEADSTART_ALERT_URLS=slack://TOKEN_A/TOKEN_B/TOKEN_C headstart alerts test
     """
-    from headstart.pipeline.delivery import send_test
-    from headstart.pipeline.service import Service
+    from headstart.alerts.delivery import send_test
+    from headstart.core.service import Service
 
     results = send_test(Service())
     for channel, error in results:
@@ -60,7 +60,7 @@ def retry() -> None:
     Example:
       headstart alerts retry
     """
-    from headstart.pipeline.delivery import retry_deliveries
-    from headstart.pipeline.service import Service
+    from headstart.alerts.delivery import retry_deliveries
+    from headstart.core.service import Service
 
     click.echo(f"Deliveries to try again: {retry_deliveries(Service())}")

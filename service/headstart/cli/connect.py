@@ -33,11 +33,11 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
       headstart connect 7
       headstart connect 7 --ml-backend http://localhost:9090 --blind-share 0.1
     """
+    from headstart.admin import connecting
     from headstart.cli.report_output import print_report
     from headstart.cli.terminal import show_progress
-    from headstart.pipeline import connecting
-    from headstart.pipeline.reports import project_report
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
+    from headstart.report.from_store import project_report
 
     service, started = Service(), time.time()
     if ml_backend is None and blind_share is None:
@@ -66,9 +66,9 @@ def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
     Example:
       headstart forget 7
     """
+    from headstart.admin import connecting
+    from headstart.core.service import Service
     from headstart.gateway.connecting import disconnect
-    from headstart.pipeline import connecting
-    from headstart.pipeline.service import Service
 
     service = Service()
     title = printable(service.project(project_id).title)

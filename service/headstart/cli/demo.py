@@ -37,7 +37,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE
-    from headstart.pipeline.reports import project_report
+    from headstart.report.from_store import project_report
     from headstart.web.keys import login_link
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too

@@ -19,9 +19,9 @@ def doctor(project_id: int | None, as_json: bool) -> None:
     Example:
       headstart doctor
     """
+    from headstart.admin.gateway_checks import examine
     from headstart.cli.output import print_json
     from headstart.environment import Environment
-    from headstart.gateway.checks import examine
 
     findings = []
     for finding in examine(Environment(), project_id):

@@ -70,8 +70,8 @@ def create(
     """
     from headstart.cli.eval_output import print_status
     from headstart.cli.terminal import reporting
+    from headstart.core.service import Service
     from headstart.evalset import creating, sets
-    from headstart.pipeline.service import Service
 
     if min_iou != min_iou:
         raise InputError("--min-iou must be a number from 0.3 to 0.95.")
@@ -96,11 +96,11 @@ def hold_out(project_id: int, as_json: bool) -> None:
     Example:
       headstart eval hold-out 7
     """
-    from headstart.analysis.eval_set import some
     from headstart.cli.output import print_json
     from headstart.cli.terminal import reporting
+    from headstart.core.service import Service
     from headstart.evalset import creating
-    from headstart.pipeline.service import Service
+    from headstart.evalset.notices import some
 
     with reporting() as report:
         done = creating.hold_out(Service(), project_id, report)
@@ -124,8 +124,8 @@ def agree(project_id: int, as_json: bool) -> None:
       headstart eval agree 7
     """
     from headstart.cli.eval_output import print_progress
+    from headstart.core.service import Service
     from headstart.evalset.labeling import refresh
-    from headstart.pipeline.service import Service
 
     progress = refresh(Service(), project_id)
     print_progress(project_id, progress, as_json)
@@ -158,8 +158,8 @@ def resolve(
       headstart eval resolve 7 --task 412 --keep 930
       headstart eval resolve 7 --all-reviewed --reviewer 3
     """
+    from headstart.core.service import Service
     from headstart.evalset import labeling
-    from headstart.pipeline.service import Service
 
     if (task is None) != all_reviewed or (all_reviewed and keep is not None):
         raise InputError("Give either --task, with --keep if it needs one, or --all-reviewed.")
@@ -181,8 +181,8 @@ def freeze(project_id: int, as_json: bool) -> None:
     """
     from headstart.cli.eval_output import print_progress, print_status
     from headstart.cli.terminal import reporting
+    from headstart.core.service import Service
     from headstart.evalset import labeling, sets
-    from headstart.pipeline.service import Service
 
     service = Service()
     with reporting() as report:
@@ -207,8 +207,8 @@ def status(project_id: int, number: int | None, as_json: bool) -> None:
       headstart eval status 7 --json
     """
     from headstart.cli.eval_output import print_status
+    from headstart.core.service import Service
     from headstart.evalset import labeling, sets
-    from headstart.pipeline.service import Service
 
     service = Service()
     if not sets.find_set(service, project_id, number).info.archived_at:

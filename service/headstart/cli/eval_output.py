@@ -5,16 +5,10 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from headstart.analysis.clean_score import CleanScore
-from headstart.analysis.eval_set import Progress
-from headstart.analysis.evaluation import (
-    METRIC_NAMES,
-    Difference,
-    Evaluation,
-    show,
-    show_difference,
-)
 from headstart.cli.output import print_json
+from headstart.evalset.clean_score import CleanScore
+from headstart.evalset.notices import Progress
+from headstart.metrics.evaluation import METRIC_NAMES, Difference, Evaluation, show, show_difference
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:

@@ -60,11 +60,11 @@ def score(
       headstart eval score --truth instances.json --predictions results.json --json
     """
     from headstart.cli.eval_output import print_scores
-    from headstart.evalset.metrics import Options
+    from headstart.metrics.measures import Options
 
     if project_id is None:
-        from headstart.analysis.evaluation import differences
-        from headstart.evalset.score_files import read_truth, score_file
+        from headstart.metrics.evaluation import differences
+        from headstart.metrics.score_files import read_truth, score_file
 
         if not (truth and predictions) or backend:
             raise InputError("Give either PROJECT_ID, or both --truth and --predictions.")
@@ -81,8 +81,8 @@ def score(
         )
 
     from headstart.cli.terminal import reporting
+    from headstart.core.service import Service
     from headstart.evalset import sets, versions
-    from headstart.pipeline.service import Service
 
     service = Service()
     stored = sets.frozen_set(service, project_id)
@@ -179,8 +179,8 @@ def export(project_id: int, folder: Path, number: int | None, no_files: bool) ->
     Example:
       headstart eval export 7 eval/
     """
+    from headstart.core.service import Service
     from headstart.evalset import exporting, sets
-    from headstart.pipeline.service import Service
 
     service = Service()
     artifact = sets.artifact_of(service, sets.frozen_set(service, project_id, number))

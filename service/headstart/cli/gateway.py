@@ -5,7 +5,7 @@ import click
 from headstart.cli import options as shared
 
 if TYPE_CHECKING:
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
 
 
 def connect_gateway(
@@ -38,8 +38,8 @@ def disconnect(project_id: int) -> None:
     Example:
       headstart disconnect 7
     """
+    from headstart.core.service import Service
     from headstart.gateway import connecting
-    from headstart.pipeline.service import Service
 
     service = Service()
     if route := connecting.disconnect(service, project_id):

@@ -8,10 +8,10 @@ from typing import Any
 import click
 import msgspec
 
-from headstart.analysis import spreadsheets
-from headstart.analysis.report import Report, all_inter
 from headstart.analysis.selection import Selection
 from headstart.errors import InputError
+from headstart.report import spreadsheets
+from headstart.report.building import Report, all_inter
 
 _FILES = ("html", "points_csv", "images_csv", "inter_csv")
 

@@ -1,7 +1,7 @@
 """The counts that `headstart prune` prints."""
 
-from headstart.analysis.evaluation import METRIC_NAMES, show, show_difference
 from headstart.cli.terminal import print_table, say
+from headstart.metrics.evaluation import METRIC_NAMES, show, show_difference
 from headstart.pruning.manifest import KIND_NAMES, ClassProof, Manifest, Proof
 from headstart.text import counted, percent
 

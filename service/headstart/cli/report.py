@@ -25,18 +25,18 @@ def report(
     Example:
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
-    from headstart.analysis.report import all_inter
     from headstart.analysis.selection import parse_filters
     from headstart.cli.output import present, refuse_overwriting
-    from headstart.pipeline import reports
-    from headstart.pipeline.inter import make_tabs
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
+    from headstart.report import from_store
+    from headstart.report.building import all_inter
+    from headstart.report.inter_tabs import make_tabs
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
     service = Service()
     if report_id is None:
-        found, selection = reports.project_report(
+        found, selection = from_store.project_report(
             service, project_id, overrides, parse_filters(filters)
         )
     elif overrides or filters or inter_tab or options["images_csv"] or options["inter_csv"]:
@@ -44,12 +44,12 @@ def report(
             "With --id only --json, --html and --points-csv apply: it is kept as it was."
         )
     else:
-        found, selection = reports.kept_report(service, report_id), None
+        found, selection = from_store.kept_report(service, report_id), None
     assert found.project
     if found.project.id != project_id:
         raise InputError(f"Report {report_id} is of project {found.project.id}.")
     if keep:
-        reports.keep(service, found)
+        from_store.keep(service, found)
         click.echo(f"Kept as {found.report_id}", err=True)
     if inter_tab and selection:
         made = make_tabs(service, project_id, all_inter(found, selection))

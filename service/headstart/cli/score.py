@@ -54,7 +54,7 @@ def score(
     from headstart.cli.output import present, refuse_overwriting
     from headstart.labelstudio.config import read_controls
     from headstart.labelstudio.reading import Reading
-    from headstart.pipeline.files import report_on_export
+    from headstart.report.from_file import report_on_export
 
     gc.freeze()  # no collection, in a forked process or at exit, looks through the modules
     settings = resolve(shared.given_settings(options))

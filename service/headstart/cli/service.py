@@ -33,7 +33,7 @@ def worker() -> None:
     Example:
       REDIS_URL=redis://localhost:6379 headstart worker
     """
-    from headstart.logs import start_logging
+    from headstart.core.logs import start_logging
     from headstart_workers.worker import work
 
     start_logging()
@@ -48,7 +48,7 @@ def login() -> None:
     Example:
       headstart login
     """
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
     from headstart.web.keys import login_link
 
     service = Service()

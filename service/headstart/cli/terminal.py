@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
 
-from headstart.evalset.progress import Report
+from headstart.progress import Report
 from headstart.text import printable
 
 # Without a terminal there is no bar to redraw, so a log gets a line every so many steps.

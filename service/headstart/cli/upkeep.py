@@ -17,9 +17,9 @@ def backup(file: Path, replace: bool) -> None:
     Example:
       headstart backup headstart.backup
     """
+    from headstart.admin.backup import back_up
     from headstart.cli.terminal import show_progress
-    from headstart.pipeline.backup import back_up
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
 
     show_progress("Backing up", back_up(Service(), file, replace=replace))
     click.echo(f"Wrote {click.format_filename(file)}. It holds secrets, so keep it private.")
@@ -35,9 +35,9 @@ def restore(file: Path, replace: bool) -> None:
     Example:
       headstart restore headstart.backup
     """
+    from headstart.admin.backup import restore as load
     from headstart.cli.terminal import show_progress
-    from headstart.pipeline.backup import restore as load
-    from headstart.pipeline.service import Service
+    from headstart.core.service import Service
 
     show_progress("Restoring", load(Service(), file, replace=replace))
     click.echo("Restored. When the service starts, it reads what has changed since the backup.")
@@ -52,8 +52,8 @@ def retry(project_id: int) -> None:
     Example:
       headstart retry 7
     """
-    from headstart.pipeline.service import Service
-    from headstart.pipeline.sync import retry_failures
+    from headstart.core.service import Service
+    from headstart.sync.step import retry_failures
 
     failures = retry_failures(Service(), project_id)
     for task, _, cause in failures:
@@ -73,9 +73,9 @@ def rotate(secret: str) -> None:
     Example:
       headstart rotate webhook-secret
     """
+    from headstart.admin import rotation
+    from headstart.core.service import Service
     from headstart.environment import Environment
-    from headstart.pipeline import rotation
-    from headstart.pipeline.service import Service
 
     environment = Environment()
     if secret == "token":

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from headstart.analysis.eval_set import EvalSet
+from headstart.core.service import Service
 from headstart.demo import simulation
 from headstart.evalset import creating, labeling, sets, versions
-from headstart.evalset.artifact import SetFrame
-from headstart.evalset.frames import score_frames
-from headstart.evalset.metrics import Options
-from headstart.evalset.task_files import frames_of_set
+from headstart.evalset.notices import EvalSet
 from headstart.labelstudio.tasks import Prediction
-from headstart.pipeline.service import Service
+from headstart.metrics.artifact import SetFrame
+from headstart.metrics.frames import score_frames
+from headstart.metrics.measures import Options
+from headstart.metrics.task_files import frames_of_set
 from headstart.store import evalsets
 
 FRAMES = 100

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 
 import httpx
 
+from headstart.admin import connecting
+from headstart.core.service import Service
 from headstart.demo import simulation
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
-from headstart.pipeline import connecting
-from headstart.pipeline.service import Service
 from headstart.store import projects
 
 PROJECT_ID = 1

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from headstart.analysis.eval_set import Problem
-from headstart.evalset.frames import AREA_KINDS, overlaps_of
-from headstart.evalset.task_files import results_of
+from headstart.evalset.notices import Problem
 from headstart.labelstudio.copying import Submitted, WholeTask
+from headstart.metrics.frames import AREA_KINDS, overlaps_of
+from headstart.metrics.task_files import results_of
 from headstart.scoring.matching import Outcome, match
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, measure

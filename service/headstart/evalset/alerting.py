@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from headstart.analysis.clean_score import SATURATED_NOTICE, CleanScore, labeled_words
-from headstart.analysis.eval_set import OLDEST_DAYS, some
+from headstart.alerts.alert import new_alert, store_alert
 from headstart.analysis.trend_words import TrendWords
+from headstart.core.service import Service
 from headstart.evalset import sets
-from headstart.pipeline.alerts import new_alert, store_alert
-from headstart.pipeline.clean_score import VERSIONS_ON_REPORT
-from headstart.pipeline.reports import describe
-from headstart.pipeline.service import Service
+from headstart.evalset.clean_score import SATURATED_NOTICE, CleanScore, labeled_words
+from headstart.evalset.notices import OLDEST_DAYS, some
+from headstart.evalset.status import VERSIONS_ON_REPORT
+from headstart.report.from_store import describe
 from headstart.store import alerts
 from headstart.store.evalsets import StoredSet
 

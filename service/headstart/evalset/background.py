@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.evalset import sets
 from headstart.evalset.alerting import review_set
-from headstart.pipeline.overview import revision
-from headstart.pipeline.service import Service
+from headstart.report.overview import revision
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
 

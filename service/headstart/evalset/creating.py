@@ -9,20 +9,20 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from headstart.analysis.eval_set import EvalSet
+from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import sets
-from headstart.evalset.artifact import Contents, SetFile, SetFrame
 from headstart.evalset.lookalikes import Undecodable, shown_thumbnail
-from headstart.evalset.progress import Report, silent
+from headstart.evalset.notices import EvalSet
 from headstart.evalset.sampling import draw
+from headstart.evalset.status import refuse_eval_project
 from headstart.labelstudio import copying, reads
 from headstart.labelstudio.addresses import file_name
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.copying import Entry, ProjectSetup, WholeTask
 from headstart.labelstudio.media import Media
-from headstart.pipeline.clean_score import refuse_eval_project
-from headstart.pipeline.service import Service
+from headstart.metrics.artifact import Contents, SetFile, SetFrame
+from headstart.progress import Report, silent
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
 

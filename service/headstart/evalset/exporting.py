@@ -8,9 +8,11 @@ from typing import Any
 
 import msgspec
 
+from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
 from headstart.evalset import sets
-from headstart.evalset.artifact import (
+from headstart.evalset.naming import project_named
+from headstart.metrics.artifact import (
     FILE_NAME,
     Artifact,
     Contents,
@@ -18,10 +20,8 @@ from headstart.evalset.artifact import (
     digest,
     read_unchecked,
 )
-from headstart.evalset.naming import project_named
-from headstart.evalset.score_files import as_coco
-from headstart.evalset.task_files import frames_of_set
-from headstart.pipeline.service import Service
+from headstart.metrics.score_files import as_coco
+from headstart.metrics.task_files import frames_of_set
 
 FILES, COCO_NAME = "images", "coco.json"
 

@@ -9,19 +9,19 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from headstart.analysis.eval_set import EvalSet, Labeling, OpenTask, Problem, Progress
+from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import agreement, sets
-from headstart.evalset.artifact import Contents, SetFrame, digest
 from headstart.evalset.creating import eval_project_tasks, still_in_training, verify_copy
-from headstart.evalset.progress import Report, silent
+from headstart.evalset.notices import EvalSet, Labeling, OpenTask, Problem, Progress
+from headstart.evalset.status import project_link
 from headstart.labelstudio import reads
 from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.client import LabelStudio
 from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.labelstudio.tasks import User
-from headstart.pipeline.clean_score import project_link
-from headstart.pipeline.service import Service
+from headstart.metrics.artifact import Contents, SetFrame, digest
+from headstart.progress import Report, silent
 from headstart.scoring.results import Unreadable
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet

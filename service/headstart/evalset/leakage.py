@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from headstart.errors import HeadstartError
-from headstart.evalset.artifact import Contents, SetFile, SetFrame
-from headstart.evalset.listing import plain_path
 from headstart.evalset.lookalikes import Lookalikes, NotAnImage, Picture, Undecodable, pictures_in
-from headstart.evalset.progress import Report, silent
+from headstart.files.lists import plain_path
+from headstart.metrics.artifact import Contents, SetFile, SetFrame
+from headstart.progress import Report, silent
 
 _IMAGES = ".avif .bmp .gif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
 _PACKED = (  # files that may hold frames, and that are not opened

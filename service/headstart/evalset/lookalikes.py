@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageSequence, UnidentifiedImageError
 from PIL.PngImagePlugin import PngInfo
 
-from headstart.evalset.pixels import Pixels, eight_bit
+from headstart.files.pixels import Pixels, eight_bit
 
 SIDE = 128
 COARSE_SIDE = 16

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from headstart.evalset.artifact import Contents, read_artifact
+from headstart.metrics.artifact import Contents, read_artifact
 
 
 def project_named(text: str) -> int | None:
@@ -14,8 +14,8 @@ def set_named(text: str) -> Contents:
     if (project_id := project_named(text)) is None:
         return read_artifact(Path(text))
 
+    from headstart.core.service import Service
     from headstart.evalset import sets
-    from headstart.pipeline.service import Service
 
     service = Service()
     return sets.contents_of(service, sets.find_set(service, project_id))

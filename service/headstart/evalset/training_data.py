@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from headstart.errors import InputError
-from headstart.evalset.artifact import Contents
 from headstart.evalset.leakage import IMAGE_SUFFIXES, PACKED_SUFFIXES, Candidate
-from headstart.evalset.listing import listed_lines, read_list_text
+from headstart.files.lists import listed_lines, read_list_text
 from headstart.labelstudio import copying
 from headstart.labelstudio.addresses import file_path
 from headstart.labelstudio.client import LabelStudio
 from headstart.labelstudio.media import Media
+from headstart.metrics.artifact import Contents
 
 _FILE_SUFFIXES = {*IMAGE_SUFFIXES, *PACKED_SUFFIXES}
 _PATH_KEYS = ("file_name", "path", "image")

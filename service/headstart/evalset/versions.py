@@ -4,21 +4,21 @@ import time
 from pathlib import Path
 from typing import Any
 
-from headstart.analysis.clean_score import Origin
-from headstart.analysis.evaluation import Resampled
+from headstart.core.service import Service
 from headstart.environment import checked_address
 from headstart.errors import InputError
 from headstart.evalset import sets
-from headstart.evalset.artifact import SetFrame
-from headstart.evalset.frames import score_frames
-from headstart.evalset.metrics import Options
-from headstart.evalset.progress import Report, silent
-from headstart.evalset.score_files import score_file, truth_of_set
+from headstart.evalset.clean_score import Origin
 from headstart.labelstudio import copying
 from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
-from headstart.pipeline.reports import settings_of
-from headstart.pipeline.service import Service
+from headstart.metrics.artifact import SetFrame
+from headstart.metrics.evaluation import Resampled
+from headstart.metrics.frames import score_frames
+from headstart.metrics.measures import Options
+from headstart.metrics.score_files import score_file, truth_of_set
+from headstart.progress import Report, silent
+from headstart.report.from_store import settings_of
 from headstart.store import evalsets, gateway
 from headstart.store.evalsets import StoredSet
 

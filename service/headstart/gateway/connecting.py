@@ -10,7 +10,10 @@ import time
 import msgspec
 from msgspec.structs import replace
 
+from headstart.admin import connecting
+from headstart.core.service import Service
 from headstart.errors import HeadstartError, InputError, UnavailableError
+from headstart.evalset.status import refuse_eval_project
 from headstart.gateway.address import backend_address, backend_login, check_backend
 from headstart.gateway.relay import FOLLOW_SECONDS
 from headstart.gateway.rules import USER
@@ -18,9 +21,6 @@ from headstart.labelstudio import attaching, reads, webhooks
 from headstart.labelstudio.attaching import Attached, bare, hook_url
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.webhooks import Webhook
-from headstart.pipeline import connecting
-from headstart.pipeline.clean_score import refuse_eval_project
-from headstart.pipeline.service import Service
 from headstart.store import gateway
 from headstart.store.gateway import Before, Route
 

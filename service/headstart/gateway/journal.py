@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from headstart.labelstudio.ml_protocol import AskedTask, Json, encode
+from headstart.gateway.protocol import AskedTask, Json, encode
 from headstart.store import gateway, inbox, projects
 from headstart.store.database import Connection, Database
 from headstart.store.gateway import Arm, Recorded

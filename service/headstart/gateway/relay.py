@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
+from headstart.gateway import protocol as protocol
 from headstart.gateway import upstream
 from headstart.gateway.journal import Answered, Journal
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
 from headstart.gateway.upstream import Call, Reply
-from headstart.labelstudio import ml_protocol as protocol
 from headstart.store.database import Database
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from headstart.environment import replace_secret
-from headstart.labelstudio.ml_protocol import AskedTask
+from headstart.gateway.protocol import AskedTask
 from headstart.store import evalsets, gateway
 from headstart.store.database import Connection
 

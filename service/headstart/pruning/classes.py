@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from headstart import coco
 from headstart.errors import InputError
+from headstart.files import coco
 from headstart.labelstudio.export import Export
 from headstart.pruning.names import FrameFinder, Warn
 from headstart.text import counted

@@ -14,7 +14,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from headstart.evalset.pixels import Pixels
+from headstart.files.pixels import Pixels
 
 REDUCTION = 4
 # A larger step in brightness is not flicker, so a slow fade still adds up to a change.

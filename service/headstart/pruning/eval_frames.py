@@ -4,9 +4,9 @@ from headstart.evalset import leakage
 from headstart.evalset.leakage import Candidate, Leak, Recognizer
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
-from headstart.evalset.progress import Report
+from headstart.files.images import Problem
+from headstart.progress import Report
 from headstart.pruning.footage import Folder, Footage, Video
-from headstart.pruning.images import Problem
 from headstart.pruning.names import Warn
 from headstart.text import counted
 

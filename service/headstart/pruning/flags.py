@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.pruning.images import Problem
+from headstart.files.images import Problem
 from headstart.pruning.measurements import Rows, brightness
 from headstart.pruning.outliers import outlier_cameras, outlier_frames
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import cv2
 
 from headstart.errors import InputError
-from headstart.evalset.pixels import Pixels
-from headstart.pruning.images import Problem, read_image, shrink
+from headstart.files.images import Problem, read_image, shrink
+from headstart.files.pixels import Pixels
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"}

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from headstart.analysis.evaluation import ClassScore, Difference
+from headstart.metrics.evaluation import ClassScore, Difference
 from headstart.pruning.decisions import Action
 from headstart.pruning.flags import Kind
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.evalset.pixels import Pixels
+from headstart.files.pixels import Pixels
 
 # One row a frame, with the fields of `row_type`.
 Rows = NDArray[Any]

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from headstart.evalset.progress import Report
+from headstart.files.images import Problem
+from headstart.progress import Report
 from headstart.pruning.difference import REDUCTION, Area, Difference, Picture, compare, picture_of
 from headstart.pruning.footage import Folder, Footage, Load, Video
-from headstart.pruning.images import Problem
 from headstart.pruning.measurements import Rows, looks_of, row_type
 from headstart.pruning.runs import Runs
 

@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from headstart.errors import InputError
-from headstart.evalset.listing import listed_lines, plain_path, read_list_text
+from headstart.files.lists import listed_lines, plain_path, read_list_text
 from headstart.labelstudio.addresses import UPLOAD_PREFIX, file_path
 from headstart.pruning.footage import IMAGE_SUFFIXES, Footage
 from headstart.text import counted

@@ -9,10 +9,10 @@ from urllib.parse import quote
 import cv2
 
 from headstart.errors import InputError
-from headstart.evalset.progress import Report
+from headstart.files.images import Problem
 from headstart.labelstudio.addresses import CLOUD_SCHEMES
+from headstart.progress import Report
 from headstart.pruning.footage import Folder, Footage
-from headstart.pruning.images import Problem
 from headstart.pruning.plan import Plan
 
 VIDEO_FRAME_QUALITY = 95

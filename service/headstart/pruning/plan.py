@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.evalset.progress import Report, silent
+from headstart.files.images import Problem
+from headstart.progress import Report, silent
 from headstart.pruning import manifest
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
 from headstart.pruning.eval_frames import frames_of_eval_set
 from headstart.pruning.flags import Group, Kind, flagged_groups
 from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
-from headstart.pruning.images import Problem
 from headstart.pruning.measurements import Rows
 from headstart.pruning.measuring import Measurer
 from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from headstart.evalset.pixels import Pixels
+from headstart.files.images import Problem, shrink
+from headstart.files.pixels import Pixels
 from headstart.pruning.difference import REDUCTION, Area, difference_map, picture_of
 from headstart.pruning.footage import Footage
-from headstart.pruning.images import Problem, shrink
 
 LONGEST_SIDE = 560
 CLOSE_UP = 64  # pixels of the frame

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 import cv2
 
-from headstart.evalset.progress import Report
+from headstart.files.images import Problem, read_image
 from headstart.labelstudio.addresses import UPLOAD_PREFIX
 from headstart.labelstudio.importing import UPLOAD_SUFFIXES, Importer
-from headstart.pruning.images import Problem, read_image
+from headstart.progress import Report
 from headstart.pruning.names import upload_name
 from headstart.pruning.outputs import contents, image_urls
 from headstart.pruning.plan import Plan

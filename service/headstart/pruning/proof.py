@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from headstart.analysis.evaluation import ClassScore, Resampled, differences, paired
 from headstart.errors import InputError
-from headstart.evalset.metrics import Options
 from headstart.evalset.naming import set_named
-from headstart.evalset.score_files import read_truth, score_file, truth_of_set
+from headstart.metrics.evaluation import ClassScore, Resampled, differences, paired
+from headstart.metrics.measures import Options
+from headstart.metrics.score_files import read_truth, score_file, truth_of_set
 from headstart.pruning.manifest import ClassProof, Proof
 from headstart.pruning.plan import Plan
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from headstart.files.images import Problem
 from headstart.pruning.flags import Group, Mask
-from headstart.pruning.images import Problem
 from headstart.pruning.measurements import Rows
 from headstart.pruning.wishes import Wishes
 

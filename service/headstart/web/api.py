@@ -3,14 +3,14 @@
 from flask import Blueprint, Response, current_app, request
 
 from headstart import settings
-from headstart.analysis import points, spreadsheets
+from headstart.alerts.alert import Alert, recent_alerts
+from headstart.analysis import points
 from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
-from headstart.analysis.report import Report, all_inter
 from headstart.analysis.selection import Selection
-from headstart.pipeline import overview, reports
-from headstart.pipeline.alerts import Alert, recent_alerts
-from headstart.pipeline.inter import Tabs, make_tabs
+from headstart.report import from_store, overview, spreadsheets
+from headstart.report.building import Report, all_inter
+from headstart.report.inter_tabs import Tabs, make_tabs
 from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.access import guarded_by, reader
@@ -23,13 +23,13 @@ routes = Blueprint("api", __name__, url_prefix="/api")
 
 
 def _report(project_id: int) -> Report:
-    return reports.project_report(service(), project_id, *asked())[0]
+    return from_store.project_report(service(), project_id, *asked())[0]
 
 
 def _selection(project_id: int) -> tuple[Selection, Settings]:
     project, (overrides, filters) = service().project(project_id), asked()
-    chosen = reports.settings_of(project, overrides)
-    return reports.selection_of(service(), project, chosen, filters), chosen
+    chosen = from_store.settings_of(project, overrides)
+    return from_store.selection_of(service(), project, chosen, filters), chosen
 
 
 @routes.get("/projects")
@@ -60,7 +60,7 @@ def report_file(project_id: int) -> Response:
 def keep_report(project_id: int) -> Response:
     """Makes a report and keeps it."""
     found = _report(project_id)
-    response = as_json(reports.keep(service(), found), 201)
+    response = as_json(from_store.keep(service(), found), 201)
     response.headers["Location"] = f"{request.script_root}/api/reports/{found.report_id}"
     return response
 
@@ -69,7 +69,7 @@ def keep_report(project_id: int) -> Response:
 @described(Report)
 def kept_report(report_id: str) -> Response:
     """A report that was kept, unchanged."""
-    return as_json(reports.kept_json(service(), report_id))
+    return as_json(from_store.kept_json(service(), report_id))
 
 
 @routes.get("/projects/<int:project_id>/points.csv")
@@ -90,7 +90,7 @@ def images_csv(project_id: int) -> Response:
 
 
 def _all_inter(project_id: int) -> Inter:
-    return all_inter(*reports.project_report(service(), project_id, *asked()))
+    return all_inter(*from_store.project_report(service(), project_id, *asked()))
 
 
 @routes.get("/projects/<int:project_id>/inter")
@@ -127,7 +127,7 @@ def reader_or_badge_key() -> bool:
 def badge(project_id: int) -> Response:
     """The efficiency level as a badge. The report page gives its address with a `key`."""
     project = service().project(project_id)
-    selection = reports.selection_of(service(), project, reports.settings_of(project))
+    selection = from_store.selection_of(service(), project, from_store.settings_of(project))
     score = points.summarize(selection.counts).score
     body = page.render("badge.svg", level=level_of(score), score=score)
     return Response(body, mimetype="image/svg+xml")
@@ -137,7 +137,7 @@ def badge(project_id: int) -> Response:
 @described(Settings)
 def saved_settings(project_id: int) -> Response:
     """The project's saved settings, with the defaults filled in."""
-    return as_json(reports.settings_of(service().project(project_id)))
+    return as_json(from_store.settings_of(service().project(project_id)))
 
 
 @routes.route("/projects/<int:project_id>/settings", methods=["PUT", "PATCH"])
@@ -147,7 +147,7 @@ def save_settings(project_id: int) -> Response:
     request.max_content_length = LARGEST_CONFIG
     values = settings.parse_config(request.get_data(), "The request")
     merge = request.method == "PATCH"
-    return as_json(reports.save_settings(service(), project_id, values, merge=merge))
+    return as_json(from_store.save_settings(service(), project_id, values, merge=merge))
 
 
 @routes.get("/settings/schema")

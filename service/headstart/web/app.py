@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 from flask import Flask, Response
 from werkzeug.exceptions import HTTPException
 
+from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
-from headstart.pipeline.intake import Intake
-from headstart.pipeline.service import Service
+from headstart.sync.intake import Intake
 from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page
 from headstart.web.express import express_webhooks

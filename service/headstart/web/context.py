@@ -8,10 +8,10 @@ import msgspec
 from flask import Response, current_app, request
 
 from headstart.analysis.selection import FILTER_NAMES, Filters, parse_filters
+from headstart.core.service import Service
 from headstart.environment import FOLLOW_SECONDS, Secrets
 from headstart.errors import InputError
-from headstart.pipeline.intake import Intake
-from headstart.pipeline.service import Service
+from headstart.sync.intake import Intake
 from headstart.web import page
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
-from headstart.analysis.clean_score import CleanScore
 from headstart.errors import InputError
 from headstart.evalset import sets
-from headstart.evalset.artifact import FILE_NAME, Artifact
+from headstart.evalset.clean_score import CleanScore
+from headstart.metrics.artifact import FILE_NAME, Artifact
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
 from headstart.web import keys

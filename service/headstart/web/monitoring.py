@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response
 
-from headstart.pipeline import monitoring
+from headstart.admin import monitoring
 from headstart.web.context import as_json, service
 from headstart.web.openapi import described
 

@@ -11,9 +11,9 @@ import msgspec
 from markupsafe import Markup, escape
 
 from headstart import settings, text
-from headstart.analysis import verdict
 from headstart.analysis.counts import LEVEL_STARTS, OUTCOMES
-from headstart.analysis.report import Report
+from headstart.report import verdict
+from headstart.report.building import Report
 
 
 @cache

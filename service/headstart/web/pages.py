@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from flask import Blueprint, Response, abort, request, send_file
 
+from headstart.alerts.alert import recent_alerts
 from headstart.analysis.breakdowns import labeler_name
 from headstart.analysis.selection import Selection
-from headstart.pipeline import overview, reports
-from headstart.pipeline.alerts import recent_alerts
+from headstart.report import from_store, overview
 from headstart.web import keys, page
 from headstart.web.context import as_page, asked, context, service
 
@@ -32,7 +32,7 @@ def home() -> Response:
 def project(project_id: int) -> Response:
     revision = overview.revision(service(), project_id)
     overrides, filters = asked()
-    report, selection = reports.project_report(service(), project_id, overrides, filters)
+    report, selection = from_store.project_report(service(), project_id, overrides, filters)
     assert report.project
     api = f"/api/projects/{project_id}"
     badge_key = keys.badge_key(context().secrets.token, project_id)
@@ -46,14 +46,14 @@ def project(project_id: int) -> Response:
         overrides=overrides,
         choices=_choices(selection),
         alerts=recent_alerts(service(), project_id),
-        kept=reports.kept_reports(service(), project_id),
+        kept=from_store.kept_reports(service(), project_id),
         badge_url=f"{service().public_url}{api}/badge.svg?key={badge_key}",
     )
 
 
 @routes.get("/reports/<report_id>")
 def kept_report(report_id: str) -> Response:
-    report = reports.kept_report(service(), report_id)
+    report = from_store.kept_report(service(), report_id)
     assert report.project
     return as_page("report.html", report=report, title=report.project.title)
 

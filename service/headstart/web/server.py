@@ -11,6 +11,9 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from headstart.admin.doctor import check_settings
+from headstart.core.logs import start_logging
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset.background import start_evaluator
@@ -18,10 +21,7 @@ from headstart.gateway import upstream
 from headstart.gateway.relay import THREADS as GATEWAY_THREADS
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.client import LabelStudio
-from headstart.logs import start_logging
-from headstart.pipeline.doctor import check_settings
-from headstart.pipeline.queue import start_background
-from headstart.pipeline.service import Service
+from headstart.sync.queue import start_background
 from headstart.web.app import create_app
 from headstart.web.standby import Standby
 

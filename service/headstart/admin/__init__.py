@@ -1,0 +1,1 @@
+"""Running an installation: connect, forget, doctor, backup, rotation and monitoring."""

@@ -1,0 +1,101 @@
+"""Connects a project: registers the webhook, and scores the work that is already there."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from headstart.core.service import Service
+from headstart.errors import HeadstartError, UnavailableError
+from headstart.evalset.status import refuse_eval_project
+from headstart.labelstudio import reads, webhooks
+from headstart.labelstudio.client import LabelStudioError
+from headstart.store import inbox, projects, tasks
+from headstart.store.projects import StoredProject
+from headstart.sync.step import project_lock, step
+from headstart.sync.sweep import refresh_details, sweep_of
+
+MOST_FAILURES = 5  # in a row, before `connect` leaves the rest to the service
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+
+
+def webhook_url(service: Service) -> str:
+    return f"{service.internal_url}/webhook"
+
+
+def register_webhook(service: Service, project_id: int) -> None:
+    secret = service.environment.secrets().webhook
+    url = webhook_url(service)
+    webhooks.register(service.label_studio, project_id, url, secret, service.installation)
+
+
+def connect(service: Service, project_id: int) -> StoredProject:
+    """Safe to repeat. The webhook comes first, so that nothing is missed during the backfill."""
+    refuse_eval_project(service, reads.project_info(service.label_studio, project_id))
+    register_webhook(service, project_id)
+    with service.database.lock(project_lock(project_id), wait=True):
+        with service.database.write() as connection:
+            projects.add(connection, project_id)
+        project = refresh_details(service, service.project(project_id))
+        sweep = sweep_of(project)
+        resumable = sweep.since is None and sweep.after is not None
+        with service.database.write() as connection:
+            position = project.sweep if resumable else None
+            projects.update(
+                connection,
+                project_id,
+                sweep=position,
+                sweep_at=0,
+                retry_at=0,
+                failures=0,
+                error=None,
+            )
+    return project
+
+
+def own_webhooks(service: Service, project_id: int | None) -> list[webhooks.Webhook]:
+    api, url = service.label_studio, webhook_url(service)
+    return webhooks.own_webhooks(api, project_id, url, service.installation)
+
+
+def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> None:
+    """The webhook goes first: a delivery, even one under way, would connect the project again."""
+    service.project(project_id)
+    if not keep_webhook:
+        try:
+            for webhook in own_webhooks(service, project_id):
+                webhooks.remove(service.label_studio, webhook)
+        except HeadstartError as error:
+            raise UnavailableError(
+                f"Nothing was deleted, since the webhook could not be removed. {error} "
+                "--keep-webhook deletes the history all the same."
+            ) from None
+        time.sleep(webhooks.IN_FLIGHT_SECONDS)
+    lock = service.database.lock(project_lock(project_id), wait=True)
+    with lock, service.database.write() as connection:
+        projects.delete(connection, project_id)
+
+
+def backfill(service: Service, project_id: int, started: float) -> Iterator[Progress]:
+    """Takes steps until a sweep has ended since `started` and its tasks are scored. A running
+    service shares the steps."""
+    while True:
+        with service.database.read() as connection:
+            project = projects.get(connection, project_id)
+            waiting = inbox.waiting(connection, project_id, live=False)
+            sweep = sweep_of(project)
+            swept = (project.synced_at or 0) >= started and sweep.since is not None
+            listed = sweep.total if swept else tasks.count(connection, project_id, sweep.after or 0)
+        yield Progress(max(listed - waiting, 0), sweep.total)
+        if swept and not waiting:
+            return
+        time.sleep(max(project.retry_at - time.time(), 0))
+        try:
+            if not step(service, project_id):
+                time.sleep(0.1)
+        except LabelStudioError as error:
+            if error.status in (401, 403, 404) or project.failures + 1 >= MOST_FAILURES:
+                raise

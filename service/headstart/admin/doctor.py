@@ -1,0 +1,112 @@
+"""Checks an installation, and says how to mend each fault. It changes nothing in Label Studio."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import httpx
+
+from headstart.admin.findings import Finding, fault, fine
+from headstart.admin.project_checks import check_project
+from headstart.alerts.channels import configured_channels
+from headstart.core.service import Service
+from headstart.environment import Environment
+from headstart.errors import HeadstartError
+from headstart.labelstudio import webhooks
+from headstart.store import alerts, projects
+from headstart.sync.queue import open_queue, ping_worker
+
+WORKER_SECONDS = 10
+
+
+def examine(environment: Environment, project_id: int | None = None) -> Iterator[Finding]:
+    """Every connected project, unless one is named."""
+    try:
+        check_settings(environment)
+    except HeadstartError as error:
+        yield fault("settings", str(error), "Correct it, and run `headstart doctor` again.")
+        return
+    try:
+        service = Service(environment)
+        service.check_writable()
+    except (HeadstartError, OSError) as error:
+        mend = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
+        yield fault("database", str(error), mend)
+        return
+    with closing(service.database) as database:
+        yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
+        yield _web(service)
+        yield from _queue(service)
+        with database.read() as connection:
+            connected = [project.project_id for project in projects.every(connection)]
+            undelivered = alerts.undelivered(connection)
+        if undelivered:
+            mend = "`headstart alerts list` has the causes; then run `headstart alerts retry`."
+            yield fault("alerts", f"Deliveries that failed: {undelivered}.", mend)
+        yield (token := _token(service))
+        if not (project_id or connected):
+            yield fault("projects", "None is connected.", "Run `headstart connect PROJECT_ID`.")
+        if token.ok:
+            for one in [project_id] if project_id else connected:
+                yield from check_project(service, one)
+
+
+def check_settings(environment: Environment) -> None:
+    """Raises `InputError` for a variable that cannot be right."""
+    environment.secrets()
+    for name in ("HEADSTART_PUBLIC_URL", "HEADSTART_INTERNAL_URL"):
+        environment.address(name)
+    configured_channels(environment)
+    _ = environment.sweep_seconds, environment.eval_seconds
+    if url := environment.get("REDIS_URL"):
+        open_queue(url)
+
+
+def _web(service: Service) -> Finding:
+    url = service.internal_url
+    headers = {"Authorization": f"Bearer {service.environment.secrets().token}"}
+    start = "Run `headstart serve`, and check HEADSTART_PUBLIC_URL."
+    try:
+        # The token goes only to an address that answers as Headstart does.
+        if httpx.get(f"{url}/health").content != b'{"status":"ok"}':
+            return fault("service", f"What answers at {url} is not Headstart.", start)
+        status = httpx.get(f"{url}/ready", headers=headers, timeout=20).status_code
+    except httpx.HTTPError:
+        return fault("service", f"Nothing answers at {url}.", start)
+    if status == 401:
+        mend = "Give every process the same HEADSTART_TOKEN, or the same HEADSTART_DATA_DIR."
+        return fault("service", f"The service at {url} has another token than this command.", mend)
+    if status != 200:
+        mend = "Check its database; its log has the cause."
+        return fault("service", f"The service at {url} is not ready ({status}).", mend)
+    return fine("service", f"It is ready at {url}.")
+
+
+def _queue(service: Service) -> Iterator[Finding]:
+    url = service.environment.get("REDIS_URL")
+    if not url:
+        yield fine("worker", "REDIS_URL is not set, so `headstart serve` does the scoring.")
+        return
+    from redis import RedisError
+
+    try:
+        installation = ping_worker(open_queue(url), WORKER_SECONDS)
+    except RedisError as error:
+        yield fault("redis", f"It cannot be used: {error}", "Start Redis, or correct REDIS_URL.")
+        return
+    yield fine("redis", "It answers.")
+    if installation is None:
+        problem = f"None took a job within {WORKER_SECONDS} seconds."
+        yield fault("worker", problem, "Run `headstart worker` with the same REDIS_URL.")
+    elif installation != service.installation:
+        mend = "Give it the same DATABASE_URL, or the same HEADSTART_DATA_DIR."
+        yield fault("worker", "The one that answered uses another database.", mend)
+    else:
+        yield fine("worker", "One took a job.")
+
+
+def _token(service: Service) -> Finding:
+    try:
+        webhooks.list_webhooks(service.label_studio)
+    except HeadstartError as error:
+        return fault("token", str(error), "Correct LABEL_STUDIO_URL or LABEL_STUDIO_API_KEY.")
+    return fine("token", f"Label Studio at {service.label_studio.url} accepts it.")

@@ -1,0 +1,60 @@
+"""Replaces the secrets while the service runs."""
+
+import time
+
+from headstart.core.service import Service
+from headstart.environment import (
+    FOLLOW_SECONDS,
+    PREVIOUS_WEBHOOK_SECRET,
+    SECRETS,
+    Environment,
+    replace_secret,
+)
+from headstart.errors import InputError, UnavailableError
+from headstart.labelstudio import webhooks
+from headstart.labelstudio.client import LabelStudioError
+
+
+def rotate_token(environment: Environment) -> None:
+    """The old one opens nothing once this returns."""
+    if environment.get("HEADSTART_TOKEN"):
+        raise InputError("HEADSTART_TOKEN is set. Give it a new value, and restart the service.")
+    replace_secret(environment.data_dir / SECRETS["HEADSTART_TOKEN"])
+    time.sleep(FOLLOW_SECONDS)
+
+
+def rotate_webhook_secret(service: Service) -> int:
+    """Both secrets are accepted until every webhook has the new one. Returns how many there are.
+
+    A rotation that was cut short is finished, not begun again.
+    """
+    environment, api = service.environment, service.label_studio
+    previous_file = environment.data_dir / PREVIOUS_WEBHOOK_SECRET
+    with service.database.lock("rotation", wait=True):
+        before = environment.secrets()
+        old = before.previous_webhook or before.webhook
+        if environment.get("HEADSTART_WEBHOOK_SECRET"):
+            if old == before.webhook:
+                raise InputError(
+                    "HEADSTART_WEBHOOK_SECRET is set. Move its value to "
+                    "HEADSTART_PREVIOUS_WEBHOOK_SECRET, give it a new one, restart the service, "
+                    "and run this again."
+                )
+        elif old == before.webhook:
+            replace_secret(previous_file, old)
+            replace_secret(environment.data_dir / SECRETS["HEADSTART_WEBHOOK_SECRET"])
+        time.sleep(FOLLOW_SECONDS)
+
+        new = environment.secrets().webhook
+        try:
+            ours = [w for w in webhooks.list_webhooks(api) if w.bears(old) or w.bears(new)]
+            for webhook in ours:
+                webhooks.change(api, webhook, headers=webhooks.signed(webhook, new))
+        except LabelStudioError as error:
+            raise UnavailableError(
+                f"{error} The old secret still works. Run this again to finish."
+            ) from None
+        time.sleep(webhooks.IN_FLIGHT_SECONDS)
+        previous_file.unlink(missing_ok=True)
+        time.sleep(FOLLOW_SECONDS)
+    return len(ours)

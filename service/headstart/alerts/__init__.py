@@ -1,0 +1,1 @@
+"""Alerts: their types, how one is raised, and its delivery."""

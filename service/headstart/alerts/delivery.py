@@ -1,0 +1,106 @@
+"""Delivers stored alerts at least once. Each channel has a thread, so a dead one delays nothing."""
+
+import logging
+import threading
+import time
+
+import msgspec
+
+from headstart.alerts.alert import Alert
+from headstart.alerts.channels import Channel, NotDelivered, configured_channels
+from headstart.core.service import Service
+from headstart.errors import InputError
+from headstart.store import alerts, facts
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 3600
+MOST_ATTEMPTS = 35  # about a day
+NEW_CHANNEL_LOOKS_BACK_SECONDS = 3600  # `connect` can raise an alert before the first `serve`
+
+
+def start_couriers(service: Service) -> None:
+    for channel in configured_channels(service.environment):
+        threading.Thread(target=_keep_delivering, args=(service, channel), daemon=True).start()
+
+
+def _keep_delivering(service: Service, channel: Channel) -> None:
+    since = None
+    while True:
+        try:
+            since = since or owed_since(service, channel)
+            if deliver_next(service, channel, since, time.time()):
+                continue
+        except Exception as error:  # the database is down; the alerts wait in it
+            log.warning("Alerts for %s cannot be read: %s", channel.name, error)
+        time.sleep(LOOK_SECONDS)
+
+
+def owed_since(service: Service, channel: Channel) -> float:
+    """A channel that is added later is not sent the whole past."""
+    name, start = f"channel {channel.key}", time.time() - NEW_CHANNEL_LOOKS_BACK_SECONDS
+    with service.database.write() as connection:
+        facts.put(connection, name, str(start), replace=False)
+        return float(facts.get(connection, name) or start)
+
+
+def deliver_next(service: Service, channel: Channel, since: float, now: float) -> bool:
+    """Whether one was tried. It is marked only after sending: a crash repeats it, under its id."""
+    with service.database.lock(f"channel-{channel.key}") as ours:
+        with service.database.read() as connection:
+            owed = alerts.next_to_send(connection, channel.key, since) if ours else None
+        if owed is None or owed.due_at > now:
+            return False
+        service.check_writable()  # or it would be sent again every second
+        failure = _send(channel, msgspec.json.decode(owed.body, type=Alert))
+        attempts = owed.attempts + 1
+        state: alerts.DeliveryState = "delivered"
+        if failure:
+            state = "gave_up" if failure.final or attempts >= MOST_ATTEMPTS else "retrying"
+            log.warning("Alert %s did not reach %s: %s", owed.alert_id, channel.name, failure)
+        attempt = alerts.Attempt(
+            alert_id=owed.alert_id,
+            channel_key=channel.key,
+            project_id=owed.project_id,
+            channel=channel.name,
+            state=state,
+            attempts=attempts,
+            due_at=now + min(2**owed.attempts, LONGEST_PAUSE_SECONDS),
+            error=str(failure) if failure else None,
+        )
+        with service.database.write() as connection:
+            alerts.record(connection, attempt)
+        return True
+
+
+def _send(channel: Channel, alert: Alert) -> NotDelivered | None:
+    try:
+        channel.send(alert)
+    except NotDelivered as failure:
+        return failure
+    return None
+
+
+def retry_deliveries(service: Service) -> int:
+    with service.database.write() as connection:
+        return alerts.retry_all(connection)
+
+
+def send_test(service: Service) -> list[tuple[str, NotDelivered | None]]:
+    """Each channel's name, and its failure if any."""
+    channels = configured_channels(service.environment)
+    if not channels:
+        raise InputError(
+            "No channel is set. Set HEADSTART_ALERT_URLS or HEADSTART_ALERT_WEBHOOK_URL."
+        )
+    alert = Alert(
+        type="test",
+        project_id=0,
+        project="Headstart",
+        title="Headstart: this is a test alert",
+        evidence="Alerts reach this channel.",
+        action="Nothing.",
+        url=f"{service.public_url}/",
+    )
+    return [(channel.name, _send(channel, alert)) for channel in channels]

@@ -1,0 +1,102 @@
+"""The report's part on the eval set. It reads only the store."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from headstart.analysis.scored import Status
+from headstart.analysis.selection import Selection
+from headstart.core.service import Service
+from headstart.errors import InputError
+from headstart.evalset.clean_score import (
+    SATURATED_NOTICE,
+    CleanScore,
+    curve,
+    describe_clean,
+    is_saturated,
+    labeled_words,
+)
+from headstart.evalset.notices import set_notices, some
+from headstart.labelstudio.reads import ProjectInfo
+from headstart.store import evalsets
+from headstart.store.evalsets import StoredSet
+from headstart.text import counted
+
+VERSIONS_ON_REPORT = 50
+
+
+def clean_score(service: Service, project_id: int, selection: Selection) -> CleanScore | None:
+    with service.database.read() as connection:
+        found = evalsets.every(connection, project_id)
+    return results(service, found[-1], selection, VERSIONS_ON_REPORT) if found else None
+
+
+def results(
+    service: Service, stored: StoredSet, selection: Selection, most: int | None = None
+) -> CleanScore:
+    """Of one set, current or archived, with its `most` newest versions."""
+    project_id, info = stored.project_id, stored.info
+    with service.database.read() as connection:
+        earlier = [s.info for s in evalsets.every(connection, project_id)][: info.number - 1]
+        scores = evalsets.newest_scores(connection, stored, most)
+        held = set() if info.archived_at else evalsets.held_out_tasks(connection, project_id)
+    images = selection.scored.images
+    finished = images["task"][images["status"] != Status.SKIPPED] if held else images["task"][:0]
+    labeled = np.unique(finished[np.isin(finished, list(held))]).tolist()
+    found, age_days = curve(scores, selection), (datetime.now(UTC) - info.created_at).days
+
+    notices = []
+    if labeled:
+        words = labeled_words(project_id, some(labeled))
+        notices.append(f"{words.title}. {words.evidence} {words.action}")
+    elif held:
+        notices.append(
+            f"Still in the training project: {counted(len(held), 'task')} of the eval set. "
+            f"`headstart eval hold-out {project_id}` takes them out."
+        )
+    if saturated := is_saturated(found.versions):
+        notices.append(SATURATED_NOTICE)
+    if stored.backend_error and not info.archived_at:
+        notices.append(f"New versions are not being scored. {stored.backend_error}")
+    return CleanScore(
+        set=info,
+        url=project_link(service, info.eval_project),
+        age_days=age_days,
+        progress=stored.progress,
+        in_training=len(held),
+        labeled_in_training=labeled,
+        metric=found.versions[-1].scores.headline if found.versions else None,
+        words=describe_clean(project_id, info, stored.progress, found),
+        divergence=found.divergence,
+        saturated=saturated,
+        notices=notices + set_notices(info, stored.progress, age_days),
+        versions=found.versions,
+        earlier_sets=earlier,
+    )
+
+
+def clean_revision(service: Service, project_id: int) -> object:
+    with service.database.read() as connection:
+        if not (found := evalsets.every(connection, project_id)):
+            return None
+        held = len(evalsets.held_out_tasks(connection, project_id))
+        stamp = evalsets.score_stamp(connection, project_id)
+    return found[-1].info, found[-1].progress, found[-1].backend_error, held, stamp
+
+
+def project_link(service: Service, project_id: int | None) -> str | None:
+    base = service.environment.label_studio_link
+    return f"{base}/projects/{project_id}" if base and project_id else None
+
+
+def refuse_eval_project(service: Service, project: ProjectInfo) -> None:
+    """An eval project has no prelabels to score, and nothing in it is for training."""
+    with service.database.read() as connection:
+        found = evalsets.every(connection)
+    for stored in found:
+        info = stored.info
+        if (info.eval_project, info.eval_project_identity) == (project.id, project.created_at):
+            raise InputError(
+                f"Project {project.id} holds the eval set of project {stored.project_id}, and is "
+                f"not a training project. Name {stored.project_id} instead."
+            )

@@ -1,0 +1,1 @@
+"""Users' files: images, lists and label formats."""

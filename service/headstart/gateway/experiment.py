@@ -1,0 +1,256 @@
+"""The blind sample: the time that prelabels save, and the mistakes that they carry through."""
+
+from math import ceil, log, sqrt
+
+import numpy as np
+from msgspec import Struct
+
+from headstart.analysis.labeling_time import (
+    FEWEST_TO_MEASURE,
+    LabelingTime,
+    MeasuredTime,
+    estimated,
+    idle_limit,
+)
+from headstart.analysis.selection import Selection
+from headstart.analysis.trend_words import TrendWords
+from headstart.gateway.contrast import Contrast, Design, contrast
+from headstart.scoring.arrays import Bools, Floats, Ints, Table
+from headstart.scoring.matching import Outcome
+from headstart.text import counted, duration, percent
+
+PERIOD = 200  # annotations in a row, over which labelers and the model change little
+ENOUGH = 30  # tasks in each arm
+FIRM = 0.1  # a firm interval has a half-width of at most this share of the by-hand time
+FALSE_ALARMS = 0.05  # the chance of ever crossing the bound, either way, with no effect
+
+# An annotation in the experiment. The counts are of its predicted regions where it has no score.
+TRIAL = np.dtype(
+    [
+        ("task", "<i8"),
+        ("annotation", "<i8"),
+        ("blind", "?"),
+        ("share", "<f8"),
+        ("predicted", "<i4"),
+        ("agreed", "<i4"),
+    ]
+)
+
+
+class TimeSaved(Struct):
+    """`low` and `high` are the 95% interval of the saving."""
+
+    blind_seconds: float
+    prelabeled_seconds: float
+    saved_per_image: float
+    low: float
+    high: float
+    blind_images: int
+    prelabeled_images: int
+    blind_idle_tabs: int
+    prelabeled_idle_tabs: int
+    enough: bool  # to be the report's by-hand baseline
+    slower: bool  # beyond doubt, however often one has looked
+
+
+class Share(Struct):
+    value: float
+    low: float
+    high: float
+
+
+class Anchoring(Struct):
+    """Agreement is the share of predicted regions that were labeled, at `iou_min` and in class."""
+
+    seen: float
+    withheld: float
+    gap: Share
+    waved_through: Share | None  # of the model's mistakes; None while it has too few
+    clear: bool
+
+
+class Experiment(Struct):
+    blind_share: float | None  # at present; None once the gateway is disconnected
+    blind_images: int
+    prelabeled_images: int
+    more_blind_images: int  # for a firm answer; until `time` is known, the fewest that can give one
+    time: TimeSaved | None
+    anchoring: Anchoring | None
+
+
+def agreement(counts: Ints) -> tuple[Ints, Ints]:
+    """For each row of outcomes, the regions predicted and those that the labeler agreed with."""
+    agreed = counts[:, Outcome.KEPT] + counts[:, Outcome.ADJUSTED]
+    return agreed + counts[:, Outcome.CLASS_CHANGED] + counts[:, Outcome.DELETED], agreed
+
+
+def analyse(trials: Table, selection: Selection, blind_share: float | None) -> Experiment | None:
+    """`trials` are in the order of their tasks."""
+    if selection.filters.label is not None:
+        return None  # chance picks images, not classes
+    trials, rows = _within(trials, selection)
+    images = selection.scored.images
+    predicted, agreed = (count[rows] for count in agreement(selection.scored.counts))
+    return compare_arms(
+        lay_out(trials["task"], trials["blind"], trials["share"], images["annotated_at"][rows]),
+        images["lead_time"][rows],
+        predicted + trials["predicted"],
+        agreed + trials["agreed"],
+        blind_share,
+    )
+
+
+def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> Design:
+    """A change of the share begins periods of its own, or one arm would lean to one side of it."""
+    period, first = np.zeros(len(task), np.int64), 0
+    in_order = np.argsort(annotated_at, kind="stable")
+    shares = share[in_order]
+    for value in np.unique(shares):
+        rows = in_order[shares == value]
+        periods = max(len(rows) // PERIOD, 1)
+        period[rows] = first + np.arange(len(rows)) * periods // len(rows)
+        first += periods
+    return Design(blind.copy(), period, np.cumsum(np.diff(task, prepend=task[:1]) != 0))
+
+
+def compare_arms(
+    design: Design, lead_time: Floats, predicted: Ints, agreed: Ints, blind_share: float | None
+) -> Experiment:
+    # One limit for both arms, so that being in the quicker one sets no image aside.
+    idle = lead_time > max(idle_limit(lead_time[design.blind == arm]) for arm in (True, False))
+    timed = ~idle & ~np.isnan(lead_time)
+    times = contrast(design, np.where(timed, lead_time, 0), timed.astype(float))
+    mistakes = contrast(design, (predicted - agreed).astype(float), predicted.astype(float))
+    blind = int(design.blind.sum())
+    time = None
+    if times and times.tasks >= FEWEST_TO_MEASURE:
+        time = _time_saved(times, design.blind, idle)
+    enough_regions = mistakes and mistakes.tasks >= FEWEST_TO_MEASURE
+    return Experiment(
+        blind_share=blind_share,
+        blind_images=blind,
+        prelabeled_images=len(design.blind) - blind,
+        more_blind_images=_still_needed(times),
+        time=time,
+        anchoring=_anchoring(mistakes) if mistakes and enough_regions else None,
+    )
+
+
+def as_baseline(
+    time: TimeSaved, score: float, compared: int, remaining: int | None
+) -> LabelingTime:
+    measured = MeasuredTime(
+        with_prelabels_seconds=time.prelabeled_seconds,
+        saved_per_image=time.saved_per_image,
+        low=time.low,
+        high=time.high,
+        saved_seconds=time.saved_per_image * (compared if remaining is None else remaining),
+        images=time.prelabeled_images,
+        idle_tabs=time.prelabeled_idle_tabs,
+    )
+    unaided = time.blind_seconds, time.blind_images, time.blind_idle_tabs
+    return estimated(*unaided, measured, score, compared, remaining, by_experiment=True)
+
+
+def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
+    """The trials that fit the filters, and their rows among the images."""
+    images, filters = selection.scored.images, selection.filters
+    if not len(images):
+        return trials[:0], np.zeros(0, np.int64)
+    ids = np.ascontiguousarray(images["annotation"])
+    by_id = np.argsort(ids, kind="stable")
+    rows = by_id.take(np.searchsorted(ids[by_id], trials["annotation"]), mode="clip")
+    wanted = (ids[rows] == trials["annotation"]) & (images["task"][rows] == trials["task"])
+    wanted &= selection.matching[rows]
+    if filters.session is not None or filters.version is not None:
+        # A blind image has neither, so both arms are taken from the time that these span.
+        span, at = selection.column("annotated_at"), images["annotated_at"][rows]
+        wanted &= (at >= span.min(initial=np.inf)) & (at <= span.max(initial=0))
+    return (trials, rows) if wanted.all() else (trials.compress(wanted), rows[wanted])
+
+
+def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> TimeSaved:
+    return TimeSaved(
+        blind_seconds=times.blind.value,
+        prelabeled_seconds=times.prelabeled.value,
+        saved_per_image=times.difference,
+        low=times.interval[0],
+        high=times.interval[1],
+        blind_images=int((times.counted & blind).sum()),
+        prelabeled_images=int((times.counted & ~blind).sum()),
+        blind_idle_tabs=int((idle & blind).sum()),
+        prelabeled_idle_tabs=int((idle & ~blind).sum()),
+        enough=times.tasks >= ENOUGH,
+        slower=times.tasks >= ENOUGH and _surely_below_zero(times),
+    )
+
+
+def _surely_below_zero(found: Contrast) -> bool:
+    """By Robbins' mixture bound, which holds at every look at once; a 95% interval that is looked
+    at after each image would miss sooner or later. A blind sample with no long or bad image yet
+    also looks steadier than it is, so it is given at least the other arm's spread."""
+    blind, other, n = found.blind, found.prelabeled, found.tasks
+    variance = other.variance + max(blind.variance, other.variance * other.tasks / blind.tasks)
+    bound = sqrt((1 + ENOUGH / n) * log((1 + n / ENOUGH) / FALSE_ALARMS**2))
+    return found.difference < -bound * sqrt(variance) - 1e-9
+
+
+def _still_needed(times: Contrast | None) -> int:
+    if times is None:
+        return ENOUGH
+    have, wanted = times.blind.tasks, ENOUGH
+    if times.tasks >= FEWEST_TO_MEASURE and times.blind.value > 0:
+        reach = (times.interval[1] - times.interval[0]) / 2
+        wanted = max(ceil(have * (reach / (FIRM * times.blind.value)) ** 2), ENOUGH)
+    return max(wanted - have, 0)
+
+
+def _anchoring(mistakes: Contrast) -> Anchoring:
+    (low, high), ratio = mistakes.interval, mistakes.ratio()
+    return Anchoring(
+        seen=1 - mistakes.prelabeled.value,
+        withheld=1 - mistakes.blind.value,
+        gap=Share(mistakes.difference, max(low, -1), min(high, 1)),
+        waved_through=ratio and Share(1 - ratio[0], 1 - ratio[2], 1 - ratio[1]),
+        clear=mistakes.tasks >= ENOUGH and low > 1e-9,
+    )
+
+
+def describe_time(time: TimeSaved, unit: str) -> str:
+    sample = counted(time.blind_images, f"blind {unit}")
+    return (
+        f"Each {unit} takes {duration(time.prelabeled_seconds)} with prelabels and "
+        f"{duration(time.blind_seconds)} without, on {sample}. "
+        f"The saving is {duration(time.saved_per_image)} (95% interval {duration(time.low)} to "
+        f"{duration(time.high)})."
+    )
+
+
+def describe_anchoring(anchoring: Anchoring) -> str:
+    text = (
+        f"Labelers agree with {percent(anchoring.seen)} of the predictions that they saw, and with "
+        f"{percent(anchoring.withheld)} of those withheld."
+    )
+    if not anchoring.clear:
+        return f"{text} That is no clear sign that mistakes are waved through."
+    if not (waved := anchoring.waved_through):
+        return f"{text} Mistakes are being waved through."
+    return (
+        f"{text} About {percent(waved.value)} of the model's mistakes are waved through "
+        f"(95% interval {percent(waved.low)} to {percent(waved.high)})."
+    )
+
+
+def slowdown_change(time: TimeSaved | None, announced: bool, unit: str) -> TrendWords | None:
+    """The alert, if the state changes. It ends only when the whole loss is gone, so that an
+    estimate which hovers at the bound cannot make it flap."""
+    if time and time.slower and not announced:
+        return TrendWords(
+            "The prelabels slow labelers down",
+            describe_time(time, unit),
+            "Have the backend drop its least confident regions, improve the model, or switch "
+            "prelabeling off. The report shows which classes take the most correcting.",
+        )
+    if time and announced and time.saved_per_image >= 0:
+        return TrendWords("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
+    return None

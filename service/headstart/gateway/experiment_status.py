@@ -1,0 +1,63 @@
+"""The report's part on the blind sample, and its alert. They read only the store."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from headstart.alerts.alert import new_alert, store_alert
+from headstart.analysis.outcomes import tally
+from headstart.analysis.selection import Selection
+from headstart.core.service import Service
+from headstart.gateway.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
+from headstart.report.building import Project
+from headstart.scoring.arrays import Table, table
+from headstart.scoring.matching import grade
+from headstart.scoring.overlaps import PAIR, REGION, Overlaps
+from headstart.scoring.thresholds import Thresholds
+from headstart.store import alerts, gateway, scores
+from headstart.store.database import Database
+
+MOST_CACHED_PAGES = 2048  # about 70 MB when all are full
+SLOWDOWN = "slowdown"
+
+
+def experiment_of(
+    service: Service, project_id: int, selection: Selection, thresholds: Thresholds
+) -> Experiment | None:
+    database = service.database
+    with database.read() as connection:
+        route = gateway.get(connection, project_id)
+        if not (route or gateway.has_trials(connection, project_id)):
+            return None
+        revisions = scores.revisions(connection, project_id)
+    pages = [_page(database, project_id, *page, thresholds) for page in revisions.items()]
+    trials = np.frombuffer(b"".join(pages), TRIAL)
+    return analyse(trials, selection, route.blind_share if route else None)
+
+
+@lru_cache(MOST_CACHED_PAGES)
+def _page(
+    database: Database, project_id: int, page: int, _revision: int, thresholds: Thresholds
+) -> bytes:
+    with database.read() as connection:
+        rows = gateway.trials_on_page(connection, project_id, page)
+    if not rows:
+        return b""
+    task, annotation, blind, share, *blobs = zip(*rows, strict=True)
+    outcomes = grade(Overlaps(*map(scores.joined, blobs, (REGION, REGION, PAIR))), thresholds)
+    predicted, agreed = agreement(tally(outcomes["image"], outcomes["outcome"], len(rows)))
+    columns = {"task": task, "annotation": annotation, "blind": blind, "share": share}
+    trials: Table = table(TRIAL, len(rows), **columns, predicted=predicted, agreed=agreed)
+    return trials.tobytes()
+
+
+def review_experiment(
+    service: Service, project: Project, experiment: Experiment, unit: str
+) -> None:
+    with service.database.read() as connection:
+        announced = bool(alerts.watched(connection, project.id).get(SLOWDOWN))
+    if words := slowdown_change(experiment.time, announced, unit):
+        alert = new_alert(service, project, f"{SLOWDOWN}_ended" if announced else SLOWDOWN, words)
+        with service.database.write() as connection:
+            alerts.watch(connection, project.id, SLOWDOWN, not announced)
+            store_alert(connection, alert)

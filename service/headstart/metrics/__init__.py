@@ -1,0 +1,1 @@
+"""Truth and predictions in, mAP and F1 out."""

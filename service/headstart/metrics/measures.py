@@ -1,0 +1,155 @@
+"""From matched regions to the metrics, each with its replicates."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from headstart.metrics import detections, evaluation
+from headstart.metrics.detections import COCO_MAX_DETECTIONS, Detections, Scene
+from headstart.metrics.evaluation import ClassScore, Evaluation, Resampled, Series
+from headstart.scoring.arrays import Bools, Floats, Ints
+from headstart.scoring.thresholds import Thresholds
+from headstart.text import counted
+
+MATCH_IOU = 0.5
+UNSURE = 0.25  # files written for mAP hold a long tail of detections below this confidence
+
+
+@dataclass(frozen=True)
+class Options:
+    max_detections: int = COCO_MAX_DETECTIONS
+    confidence_threshold: float = 0.0  # for all but mAP, which ranks by confidence
+    class_replicates: bool = False
+
+    @property
+    def thresholds(self) -> Thresholds:
+        """The matcher's first round then takes the pairs that count as correct."""
+        return Thresholds(iou_min=MATCH_IOU, iou_perfect=MATCH_IOU)
+
+    def shown(self, confidence: Floats) -> Bools:
+        if not self.confidence_threshold:
+            return np.ones(len(confidence), bool)
+        return ~(confidence < self.confidence_threshold)  # a region with no confidence stays
+
+
+class Marks(NamedTuple):
+    """Some regions, by episode and class."""
+
+    episode: Ints
+    label: Ints
+
+
+class Samples(NamedTuple):
+    """Values whose mean is a metric."""
+
+    episode: Ints
+    value: Floats
+
+
+class Matched(NamedTuple):
+    truth: Marks
+    predicted: Marks
+    correct: Marks
+    samples: dict[str, Samples]
+    images: int
+
+
+def evaluate(
+    matched: Matched, truth: Detections, predicted: Detections, scene: Scene, options: Options
+) -> Resampled:
+    episodes, classes = int(scene.episode.max()) + 1, len(scene.classes)
+    halves = evaluation.halves(episodes)
+
+    def in_halves(episode: Ints, weights: Floats | None = None) -> Floats:
+        sums: Floats = halves @ np.bincount(episode, weights, episodes).astype(float)
+        return sums
+
+    marks = matched.truth, matched.predicted, matched.correct
+    counts = np.array([np.bincount(m.label, minlength=classes) for m in marks])
+    by_class = [
+        ClassScore(label=name, **_matches(column))
+        for name, column in zip(scene.classes, counts.T, strict=True)
+    ]
+    found = Evaluation(
+        **_matches(counts.sum(axis=1)),
+        by_class=sorted((c for c in by_class if c.truth or c.predicted), key=_most_frequent),
+        images=matched.images,
+        episodes=episodes,
+        confidence_threshold=options.confidence_threshold,
+        max_detections=options.max_detections,
+    )
+    rates = _rates(*(in_halves(m.episode) for m in marks))
+    scored = Resampled(found, {name: _series(values) for name, values in rates.items()})
+    for name, (episode, values) in matched.samples.items():
+        if len(values):
+            setattr(found, name, float(values.mean()))
+            scored.replicates[name] = _series(
+                _ratio(in_halves(episode, values), in_halves(episode))
+            )
+    if not truth.crowd.all():
+        _add_map(scored, by_class, truth, predicted, scene, halves)
+    if options.class_replicates:
+        halved = [[np.bincount(m.label, h[m.episode], classes) for h in halves] for m in marks]
+        f1 = _rates(*np.array(halved))["f1"]
+        scored.class_f1 = dict(zip(scene.classes, map(_series, f1.T), strict=True))
+    if not options.confidence_threshold and (predicted.score < UNSURE).sum() > found.predicted / 2:
+        found.notices.append(
+            f"Most detections have a confidence below {UNSURE}, and precision and F1 count them "
+            "all. Set the confidence threshold that the model is used with."
+        )
+    found.intervals = evaluation.intervals(scored)
+    return scored
+
+
+def _add_map(
+    scored: Resampled,
+    by_class: list[ClassScore],
+    truth: Detections,
+    predicted: Detections,
+    scene: Scene,
+    halves: Bools,
+) -> None:
+    found, cap = scored.evaluation, scored.evaluation.max_detections
+    boxes = detections.average_precision(truth, predicted, scene, halves, cap)
+    found.map, found.map50 = float(np.nanmean(boxes.by_class)), float(np.nanmean(boxes.by_class[0]))
+    scored.replicates |= {"map": _series(boxes.map), "map50": _series(boxes.map50)}
+    for row, values in zip(by_class, boxes.by_class.T, strict=True):
+        if not np.isnan(values[0]):
+            row.map, row.map50 = float(values.mean()), float(values[0])
+    if predicted.masks and truth.masks and scene.sizes[truth.image].all():
+        masks = detections.average_precision(truth, predicted, scene, halves, cap, masks=True)
+        found.mask_map = float(np.nanmean(masks.by_class))
+        scored.replicates["mask_map"] = _series(masks.map)
+    found.capped_images = detections.capped_images(predicted, len(scene.classes), cap)
+    if found.capped_images:
+        found.notices.append(
+            f"On {counted(found.capped_images, 'image')}, mAP counts only the {cap:,} most "
+            "confident detections of a class. --max-detections raises that cap."
+        )
+
+
+def _matches(counts: Ints) -> dict[str, Any]:
+    rates = {name: float(np.nan_to_num(rate)) for name, rate in _rates(*counts).items()}
+    return dict(zip(("truth", "predicted", "correct"), counts.tolist(), strict=True)) | rates
+
+
+def _rates(truth: Any, predicted: Any, correct: Any) -> dict[str, Floats]:
+    return {
+        "precision": _ratio(correct, np.maximum(predicted, 1)),  # no detections score 0
+        "recall": _ratio(correct, truth),
+        "f1": _ratio(2 * correct, truth + predicted),
+    }
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return above / np.where(below > 0, below, np.nan)
+
+
+def _series(values: Floats | Series) -> Series:
+    """Rounded, since they are stored."""
+    return [None if v != v else v for v in np.array(values, float).round(6).tolist()]
+
+
+def _most_frequent(row: ClassScore) -> tuple[int, str]:
+    return -row.truth, row.label

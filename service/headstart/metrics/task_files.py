@@ -1,0 +1,186 @@
+"""Reads true labels and predictions from Label Studio's files, and finds which go together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from headstart.errors import InputError
+from headstart.labelstudio.addresses import file_name, file_path
+from headstart.labelstudio.export import Export
+from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
+from headstart.metrics.artifact import Contents
+from headstart.metrics.frames import Frame
+from headstart.scoring.regions import regions_of
+from headstart.scoring.results import Result
+from headstart.text import counted
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    file_path,
+    lambda address: "/".join(file_path(address).split("/")[-3:]),
+    lambda address: "/".join(file_path(address).split("/")[-2:]),
+    file_name,
+    lambda address: file_name(address).rpartition(".")[0],
+)
+
+
+class Known(NamedTuple):
+    """What an image goes by."""
+
+    ids: Sequence[Hashable]
+    addresses: Sequence[str]
+
+
+class Predicted(NamedTuple):
+    known: Known
+    prediction: Prediction
+
+
+def frames_of_set(contents: Contents) -> list[Frame]:
+    return [
+        Frame(
+            (frame.task, frame.source_task),
+            tuple(address for file in frame.files for address in file.aliases),
+            frame.episode,
+            regions_of(results_of(frame.result or []))[0],
+        )
+        for frame in contents.frames
+    ]
+
+
+def results_of(saved: list[dict[str, Any]]) -> tuple[Result, ...]:
+    return msgspec.convert(saved, tuple[Result, ...], strict=False)
+
+
+def read_frames(path: Path, notices: list[str]) -> list[Frame]:
+    """Of several annotations, the one marked as ground truth counts, else the newest."""
+    export, frames = Export(path), []
+    export.require_tasks()
+    for position, task in enumerate(export.tasks(range(len(export.raw_tasks)))):
+        if annotation := _true_annotation(task, export, position):
+            if annotation.error:
+                raise InputError(f"Task {task.id} of {path} cannot be read: {annotation.error}.")
+            known, regions = (
+                _known(task, export.data(position)),
+                regions_of(annotation.result or ()),
+            )
+            ids = () if task.id is None else (task.id,)
+            frames.append(Frame(ids, tuple(known.addresses), None, regions[0]))
+    if not frames:
+        raise InputError(f"{path} holds no annotations, so it cannot be the truth.")
+    if unlabeled := len(export.raw_tasks) - len(frames):
+        notices.append(f"Left out of the truth: {counted(unlabeled, 'task')} with no annotation.")
+    return frames
+
+
+def read_predictions(path: Path, version: str | None) -> tuple[list[Predicted], str | None]:
+    """Each task's newest, and their version. `version` chooses, if the file holds several."""
+    export = Export(path)
+    tasks = export.tasks(range(len(export.raw_tasks)))
+    if tasks and {"task", "result"} <= export.plain(0).keys():
+        found = _as_the_api_lists_them(export)
+    else:
+        export.require_tasks()
+        found = [
+            Predicted(known, prediction)
+            for position, task in enumerate(tasks)
+            for known in [_known(task, export.data(position))]
+            for prediction in _predictions(task, path)
+        ]
+        if tasks and all(task.predictions is None for task in tasks):
+            raise InputError(f"The tasks of {path} have no `predictions`.")
+    versions = sorted({one.prediction.version for one in found})
+    if len(versions) > 1 and version not in versions:
+        raise InputError(
+            f"{path} holds predictions of {len(versions):,} model versions, such as "
+            f"“{versions[0]}” and “{versions[-1]}”. Choose one with --model-version."
+        )
+    if len(versions) > 1:
+        found = [one for one in found if one.prediction.version == version]
+    found.sort(key=lambda one: (seconds(one.prediction.created_at), one.prediction.id or 0))
+    return found, version or next(iter(versions), None) or None
+
+
+def locate(wanted: Sequence[Known], among: Sequence[Known]) -> list[int | None]:
+    """Where each image is. Ids differ between projects, so they count only if names cannot."""
+    by_id = _index(among, lambda known: known.ids)
+    of_id = [{row for id_ in known.ids for row in by_id.get(id_, ())} for known in wanted]
+    nameless = not any(known.addresses for known in among)
+    found = [
+        next(iter(rows)) if len(rows) == 1 and (nameless or not known.addresses) else None
+        for known, rows in zip(wanted, of_id, strict=True)
+    ]
+    # The closest fit first: another camera's frame_1.jpg must not take the place of the right one.
+    for spell in _SPELLINGS:
+        taken, keys = set(found), partial(_spelled, spell)
+        open_ = [n for n, row in enumerate(found) if row is None]
+        index = _index(among, keys) if open_ else {}
+        for n in open_:
+            fitting = [index[key] for key in keys(wanted[n]) if key in index]
+            rows = min(fitting, key=len, default=set())
+            rows = rows if len(rows) == 1 else rows & of_id[n]
+            found[n] = next(iter(rows - taken), None) if len(rows) == 1 else None
+    return found
+
+
+def _spelled(spell: Callable[[str], str], known: Known) -> Iterable[str]:
+    return map(spell, known.addresses)
+
+
+def _index(
+    among: Sequence[Known], keys: Callable[[Known], Iterable[Hashable]]
+) -> dict[Hashable, set[int]]:
+    index = defaultdict(set)
+    for row, known in enumerate(among):
+        for key in keys(known):
+            index[key].add(row)
+    index.pop("", None)
+    return index
+
+
+def _known(task: Task, data: dict[str, Any]) -> Known:
+    """The data's other fields, such as a camera's name, are the same in many tasks."""
+    texts = [value for value in data.values() if isinstance(value, str)]
+    files = [text for text in texts if "." in file_name(text)[-6:] and not text.startswith("data:")]
+    pictures = [
+        text for text in files if re.search(r"(?i)\.(jpe?g|png|webp|bmp)$", file_name(text))
+    ]
+    return Known(() if task.id is None else (task.id,), pictures or files)
+
+
+def _true_annotation(task: Task, export: Export, position: int) -> Annotation | None:
+    finished = [(n, a) for n, a in enumerate(task.annotations or ()) if not a.was_cancelled]
+    if len(finished) > 1 and not any(annotation.error for _, annotation in finished):
+        flags = [one.get("ground_truth") for one in export.plain(position)["annotations"]]
+        finished.sort(key=lambda f: (bool(flags[f[0]]), seconds(f[1].created_at)))
+    return finished[-1][1] if finished else None
+
+
+def _predictions(task: Task, path: Path) -> list[Prediction]:
+    """The Export button gives predictions as ids, and a copy of one inside each annotation."""
+    found = [p for p in task.predictions or () if isinstance(p, Prediction)]
+    found = found or [a.copy for a in task.annotations or () if a.copy]
+    if task.predictions and not found:
+        raise InputError(
+            f"{path} holds only the ids of task {task.id}'s predictions, as the Export button "
+            "writes them. Export a snapshot with predictions, or save /api/predictions/."
+        )
+    if cause := next((p.error for p in found if p.error), None):
+        raise InputError(f"A prediction of task {task.id} in {path} cannot be read: {cause}.")
+    return found
+
+
+class _Listed(Prediction, kw_only=True):
+    task: int
+
+
+def _as_the_api_lists_them(export: Export) -> list[Predicted]:
+    try:
+        listed = [msgspec.json.decode(raw, type=_Listed, strict=False) for raw in export.raw_tasks]
+    except msgspec.DecodeError as error:
+        raise InputError(f"A prediction in {export.name} cannot be read: {error}.") from None
+    return [Predicted(Known((one.task,), ()), one) for one in listed]

@@ -1,0 +1,1 @@
+"""Assembles a report, from a file or from the store."""

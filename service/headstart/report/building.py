@@ -1,0 +1,261 @@
+"""The report: the same from a file, the API, a page and the command line."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from headstart.analysis import breakdowns, points
+from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
+from headstart.analysis.confidence.section import Confidence, confidence_section
+from headstart.analysis.confidence.subjects import judge
+from headstart.analysis.counts import Level, credit_and_total, level_of
+from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
+from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
+from headstart.analysis.scored import Status, Topic
+from headstart.analysis.selection import Filters, Selection
+from headstart.analysis.timeline import newest_session
+from headstart.analysis.trend import Trend, assess
+from headstart.evalset.clean_score import CleanScore
+from headstart.gateway.experiment import Experiment, as_baseline, describe_anchoring
+from headstart.report import verdict
+from headstart.scoring.arrays import Table
+from headstart.scoring.drawing import Panel
+from headstart.scoring.matching import Outcome
+from headstart.scoring.thresholds import Thresholds
+from headstart.settings import Settings
+
+MOST_LISTED = 100
+
+
+class Project(Struct):
+    id: int
+    title: str
+    url: str | None  # in Label Studio
+
+
+class UnreadableAnnotation(Struct):
+    task: int
+    annotation: int
+    cause: str
+
+
+class Report(Struct, kw_only=True):
+    """Kept reports are read with this struct too, so a field added later needs a default."""
+
+    report_id: str
+    project: Project | None
+    efficiency_level: Level
+    verdict: verdict.Verdict
+    summary: Summary
+    dropped_below_confidence: int
+    left_out: dict[str, int]
+    unreadable: list[UnreadableAnnotation]  # the first hundred
+    unscored_results: dict[str, int]
+    notices: list[str]
+    time: LabelingTime | None
+    trend: Trend
+    newest_session: int | None
+    sessions: list[Point]
+    points: list[Point]
+    merged_chart: MergedChart | None
+    by_kind: list[breakdowns.KindRow]
+    by_class: list[breakdowns.ClassRow]
+    class_changes: list[breakdowns.ClassChange]
+    by_version: list[VersionRow]
+    by_labeler: list[breakdowns.LabelerRow]
+    most_corrected: list[breakdowns.CorrectedImage]
+    confidence: Confidence
+    eval: CleanScore | None
+    experiment: Experiment | None
+    last_activity: datetime | None
+    model_version: str | None  # the fixed model, if there is one
+    filters: Filters
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a report needs to know besides the scored annotations."""
+
+    draw: Callable[[int], list[Panel]]  # by row of the images table
+    reselect: Callable[[Thresholds], Selection]  # the same images; see `thresholds_used`
+    project: Project | None = None
+    remaining: int | None = None
+    baseline: Table | None = None  # images of another export or project, for the by-hand time
+    model_version: str | None = None
+    notices: tuple[str, ...] = ()
+    clean_score: CleanScore | None = None
+    experiment: Experiment | None = None
+
+
+def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
+    scored, timeline, counts = selection.scored, selection.timeline, selection.counts
+    link = partial(task_url, source.project)
+    confidence = _begin_confidence(selection, settings, source, link)
+    summary = points.summarize(counts)
+    left_out = _left_out(selection)
+    time = _time(selection, summary, settings, source)
+    session, trend = trend_of(selection, settings)
+    by_kind = breakdowns.by_kind(selection)
+    unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
+    unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
+    dropped = int(counts[:, Outcome.DROPPED].sum())
+    anchoring = source.experiment.anchoring if source.experiment else None
+
+    if summary.score is None:
+        judged = verdict.not_scored(
+            left_out,
+            compared=summary.images,
+            unscored=unscored,
+            dropped=dropped,
+            unopened=sorted(unopened),
+            model_version=source.model_version,
+            filtered=selection.filters != Filters() and len(scored.images) > 0,
+            from_file=source.project is None,
+        )
+    else:
+        judged = verdict.scored(summary, time, trend, by_kind, source.model_version)
+
+    report = Report(
+        report_id="",
+        project=source.project,
+        efficiency_level=level_of(summary.score),
+        verdict=judged,
+        summary=summary,
+        dropped_below_confidence=dropped,
+        left_out=left_out,
+        unreadable=_unreadable(selection),
+        unscored_results=dict(sorted(unscored.items())),
+        notices=[
+            *source.notices,
+            *verdict.notices(summary, left_out, source.project is None),
+            *verdict.size_notices(selection),
+            *verdict.baseline_notices(source.baseline),
+            *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
+        ],
+        time=time,
+        trend=trend,
+        newest_session=session,
+        sessions=points.sessions(timeline, counts),
+        points=points.points(timeline, counts, settings.images_per_point),
+        merged_chart=points.merged_chart(timeline, counts, settings.images_per_point),
+        by_kind=by_kind,
+        by_class=breakdowns.by_class(selection),
+        class_changes=breakdowns.class_changes(selection),
+        by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
+        by_labeler=breakdowns.by_labeler(selection),
+        most_corrected=breakdowns.most_corrected(selection, source.draw, link),
+        confidence=confidence.result(),
+        eval=source.clean_score,
+        experiment=source.experiment,
+        last_activity=last_activity(scored.images),
+        model_version=source.model_version,
+        filters=selection.filters,
+        settings=settings,
+    )
+    # The id follows from the content: equal reports have equal ids, wherever they were made.
+    report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]
+    return report
+
+
+def thresholds_used(settings: Settings) -> list[Thresholds]:
+    """All under which a report looks at the images: its own, with nothing hidden, and with T1."""
+    levels = dict.fromkeys((settings.confidence_threshold, 0.0, settings.t1 or 0.0))
+    return [replace(settings.thresholds, confidence_threshold=level) for level in levels]
+
+
+def _begin_confidence(
+    selection: Selection, settings: Settings, source: Source, link: TaskUrl
+) -> Future[Confidence]:
+    """It is a third of a large report's work, and NumPy lets that run beside the rest."""
+
+    def hiding(below: float) -> Selection:
+        if below == settings.confidence_threshold:
+            return selection
+        return source.reselect(replace(settings.thresholds, confidence_threshold=below))
+
+    selections = hiding(0.0), hiding(settings.t1) if settings.t1 else None
+    thread = ThreadPoolExecutor(1)
+    section = thread.submit(confidence_section, *selections, settings, link)
+    thread.shutdown(wait=False)
+    return section
+
+
+def all_inter(report: Report, selection: Selection) -> Inter:
+    """Every Inter image. The report lists only the first."""
+    judged = judge(selection, untrained_only=report.settings.untrained_only)
+    subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
+    t1, t2 = report.confidence.t1, report.confidence.t2
+    return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
+
+
+def task_url(project: Project | None, task: int) -> str | None:
+    return f"{project.url}/data?task={task}" if project and project.url else None
+
+
+def trend_of(selection: Selection, settings: Settings) -> tuple[int | None, Trend]:
+    """The newest training session and its trend."""
+    timeline = selection.timeline
+    session = newest_session(timeline, selection.scored.images)
+    within = slice(*np.searchsorted(timeline.session, [session or 0, (session or 0) + 1]))
+    return session, assess(
+        *credit_and_total(selection.counts[within]),
+        timeline.iteration[within],
+        selection.column("labeler")[within],
+        horizon=settings.horizon,
+        min_gain=settings.min_gain,
+    )
+
+
+def last_activity(images: Table) -> datetime | None:
+    latest = images["annotated_at"].max(initial=0)
+    return datetime.fromtimestamp(latest, UTC) if latest else None
+
+
+def _left_out(selection: Selection) -> dict[str, int]:
+    counts = np.bincount(selection.status[selection.matching], minlength=len(Status))
+    return {s.name.lower(): int(counts[s]) for s in Status if s != Status.COMPARED}
+
+
+def _unreadable(selection: Selection) -> list[UnreadableAnnotation]:
+    images = selection.scored.images
+    found = sorted(
+        (int(images["task"][row]), int(images["annotation"][row]), cause)
+        for row, cause in selection.scored.texts(Topic.UNREADABLE, selection.matching)
+    )
+    return [UnreadableAnnotation(*entry) for entry in found[:MOST_LISTED]]
+
+
+def _time(
+    selection: Selection, summary: Summary, settings: Settings, source: Source
+) -> LabelingTime | None:
+    if selection.filters.label is not None:
+        return None  # a labeler's clock runs per image, not per class
+    remaining = source.remaining if settings.remaining is None else settings.remaining
+    saved = source.experiment.time if source.experiment else None
+    if saved and saved.enough and summary.score is not None:
+        return as_baseline(saved, summary.score, summary.images, remaining)
+    baseline = selection.scored.images if source.baseline is None else source.baseline
+    unaided = by_hand(baseline)
+    if selection.filters.labeler is not None:
+        unaided &= baseline["labeler"] == selection.filters.labeler
+    # A fixed model that nobody opened took no time off anyone's clock.
+    prelabeled = selection.column("as_opened")
+    if source.model_version is not None:
+        prelabeled &= ~by_hand(selection.scored.images)[selection.timeline.rows]
+    return labeling_time(
+        working_times(np.sort(baseline["lead_time"][unaided])),
+        working_times(selection.column("lead_time")[prelabeled]),
+        summary.score,
+        summary.images,
+        remaining,
+    )

@@ -1,0 +1,106 @@
+"""Scores an export file, with no server."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from headstart.analysis.scored import Scored, join
+from headstart.analysis.selection import Filters, Selection, select
+from headstart.errors import InputError
+from headstart.labelstudio.export import Export
+from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.report.building import Report, Source, build_report, thresholds_used
+from headstart.scoring.arrays import Ints, owners
+from headstart.scoring.drawing import Panel, draw
+from headstart.scoring.thresholds import Thresholds
+from headstart.settings import Settings
+
+BATCH_BYTES = 1 << 20  # a batch's objects then fit the processor's cache
+BATCHES_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves
+MOST_PROCESSES = 8
+
+Tasks = Path | Iterable[Mapping[str, Any]]
+Progress = Callable[[int, int], None]  # tasks done, and in all
+
+
+class _Batch(NamedTuple):
+    scored: dict[Thresholds, Scored]
+    positions: Ints  # of each image's task in the file
+
+
+def report_on_export(
+    tasks: Tasks,
+    settings: Settings,
+    *,
+    filters: Filters | None = None,
+    reading: Reading | None = None,
+    by_hand: Tasks | None = None,
+    progress: Progress = lambda done, total: None,
+) -> tuple[Report, Selection]:
+    if settings.by_hand_project and by_hand is None:
+        raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
+    export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
+    scored, positions = _score(export, reading, thresholds_used(settings), progress)
+
+    def draw_image(row: int) -> list[Panel]:
+        images = read_images(export.tasks([positions[row]]), reading)
+        return draw(images[row - np.searchsorted(positions, positions[row])].comparison, thresholds)
+
+    def selected(under: Thresholds) -> Selection:
+        pattern, fixed = settings.version_pattern, reading.model_version is not None
+        return select(scored[under], filters or Filters(), pattern, fixed_model=fixed)
+
+    baseline = None
+    if by_hand is not None:
+        unaided = _score(Export(by_hand), Reading(), [thresholds], progress)
+        baseline = unaided.scored[thresholds].images
+    source = Source(draw_image, selected, baseline=baseline, model_version=reading.model_version)
+    selection = selected(thresholds)
+    return build_report(selection, settings, source), selection
+
+
+def _score(export: Export, reading: Reading, under: list[Thresholds], progress: Progress) -> _Batch:
+    def score_batch(positions: range) -> _Batch:
+        tasks = export.tasks(positions)
+        export.release()
+        measured = measure_images(read_images(tasks, reading))
+        scored = {thresholds: measured.graded(thresholds) for thresholds in under}
+        return _Batch(scored, positions.start + owners([len(t.annotations or ()) for t in tasks]))
+
+    export.require_tasks()
+    ends = np.cumsum([len(raw) for raw in export.raw_tasks])
+    cuts = [0, *(np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1).tolist(), len(ends)]
+    batches = []
+    for batch in _on_every_core(score_batch, list(map(range, cuts, cuts[1:]))):
+        batches.append(batch)
+        progress(cuts[len(batches)], len(ends))
+    return _Batch(
+        {thresholds: join([batch.scored[thresholds] for batch in batches]) for thresholds in under},
+        np.concatenate([batch.positions for batch in batches]),
+    )
+
+
+def _on_every_core(score: Callable[[range], _Batch], jobs: list[range]) -> Iterator[_Batch]:
+    """Forked processes share the open file. Only on Linux is forking safe enough for that."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    processes = min(cores, MOST_PROCESSES, len(jobs) // BATCHES_PER_PROCESS)
+    if processes < 2:
+        yield from map(score, jobs)
+        return
+
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (score,)) as pool:
+        yield from pool.map(_score_inherited, jobs, chunksize=2)
+
+
+_inherited: list[Callable[[range], _Batch]] = []  # filled in the forked processes only
+
+
+def _score_inherited(job: range) -> _Batch:
+    return _inherited[0](job)

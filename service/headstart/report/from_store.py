@@ -1,0 +1,153 @@
+"""Reports on a connected project. They read only the store, never Label Studio."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from headstart.analysis.breakdowns import MOST_CORRECTED
+from headstart.analysis.scored import Scored, Status
+from headstart.analysis.selection import Filters, Selection, select
+from headstart.core.service import Service
+from headstart.errors import InputError, NotFoundError
+from headstart.evalset.status import clean_score
+from headstart.gateway.experiment_status import experiment_of
+from headstart.labelstudio.memory import recall
+from headstart.labelstudio.reading import Reading, compare
+from headstart.report.building import Project, Report, Source, build_report
+from headstart.report.staleness import sync_notices
+from headstart.scoring.arrays import Table, run_starts
+from headstart.scoring.drawing import Panel, draw
+from headstart.scoring.results import Unreadable
+from headstart.scoring.thresholds import Thresholds
+from headstart.settings import Settings, explicit, overridden, resolve
+from headstart.store import kept, projects, tasks
+from headstart.store.projects import StoredProject
+from headstart.sync.batch import reading_of
+
+
+def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = None) -> Settings:
+    return overridden(project.settings or {}, overrides or {})
+
+
+def selection_of(
+    service: Service, project: StoredProject, settings: Settings, filters: Filters | None = None
+) -> Selection:
+    scored = service.loader.load(project.project_id, settings.thresholds)
+    scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
+    return select(scored, filters or Filters(), settings.version_pattern)
+
+
+def describe(service: Service, project: StoredProject) -> Project:
+    base, id_ = service.environment.label_studio_link, project.project_id
+    return Project(id_, project.title or f"Project {id_}", base and f"{base}/projects/{id_}")
+
+
+def project_report(
+    service: Service,
+    project_id: int,
+    overrides: Mapping[str, Any] | None = None,
+    filters: Filters | None = None,
+) -> tuple[Report, Selection]:
+    project = service.project(project_id)
+    settings = settings_of(project, overrides)
+    selection = selection_of(service, project, settings, filters)
+    images = selection.scored.images
+    notices = sync_notices(service, project)
+    baseline = None
+    if settings.by_hand_project:
+        try:
+            baseline = _baseline(service, settings.by_hand_project)
+        except NotFoundError as error:
+            notices.append(f"The by-hand baseline is missing. {error}")
+            baseline = images[:0]
+    source = Source(
+        lambda row: _draw(service, project, images[row], settings.thresholds),
+        lambda other: selection_of(service, project, replace(settings, **asdict(other)), filters),
+        describe(service, project),
+        remaining=_remaining(service, project, selection.scored) or None,
+        baseline=baseline,
+        notices=tuple(notices),
+        clean_score=clean_score(service, project_id, selection),
+        experiment=experiment_of(service, project_id, selection, settings.thresholds),
+    )
+    return build_report(selection, settings, source), selection
+
+
+def keep(service: Service, report: Report) -> bytes:
+    assert report.project
+    body = msgspec.json.encode(report)
+    with service.database.write() as connection:
+        kept.keep(connection, report.report_id, report.project.id, body, time.time())
+    return body
+
+
+def kept_json(service: Service, report_id: str) -> bytes:
+    with service.database.read() as connection:
+        return kept.get(connection, report_id)
+
+
+def kept_report(service: Service, report_id: str) -> Report:
+    return msgspec.json.decode(kept_json(service, report_id), type=Report)
+
+
+def kept_reports(service: Service, project_id: int) -> list[tuple[str, datetime]]:
+    with service.database.read() as connection:
+        found = kept.of_project(connection, project_id)
+    return [(report_id, datetime.fromtimestamp(at, UTC)) for report_id, at in found]
+
+
+def save_settings(
+    service: Service, project_id: int, values: Mapping[str, Any], *, merge: bool
+) -> Settings:
+    """With `merge`, the settings that are not named stay. Else they go back to their defaults."""
+    saved = service.project(project_id).settings or {}
+    baseline = resolve(values).by_hand_project
+    values = explicit({**saved, **values} if merge else values)
+    if baseline:
+        try:
+            service.project(baseline)
+        except NotFoundError as error:
+            raise InputError(f"by_hand_project: {error}") from None
+    with service.database.write() as connection:
+        projects.update(connection, project_id, settings=values, review_at=0)
+    return resolve(values)
+
+
+def _baseline(service: Service, project_id: int) -> Table:
+    thresholds = settings_of(service.project(project_id)).thresholds
+    return service.loader.load(project_id, thresholds).images
+
+
+def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
+    """Tasks that nobody has finished."""
+    finished = scored.images["task"][scored.images["status"] != Status.SKIPPED]
+    with service.database.read() as connection:
+        total = tasks.count(connection, project.project_id)
+    return max(total - len(run_starts(finished)), 0)
+
+
+def _draw(
+    service: Service, project: StoredProject, image: Table, thresholds: Thresholds
+) -> list[Panel]:
+    """Nothing, if the annotation has changed beyond use since its score was loaded."""
+    task = int(image["task"])
+    with service.database.read() as connection:
+        stored = tasks.regions(connection, project.project_id, [task]).get(task, {})
+    memory = stored.get(int(image["annotation"]))
+    return _drawn(memory, reading_of(project), thresholds) if memory else []
+
+
+@lru_cache(4 * MOST_CORRECTED)  # from one report to the next they are mostly the same
+def _drawn(memory: bytes, reading: Reading, thresholds: Thresholds) -> list[Panel]:
+    annotation = recall(memory)
+    if not annotation.paired:
+        return []
+    try:
+        return draw(compare(annotation.paired, annotation, reading)[0], thresholds)
+    except Unreadable:
+        return []

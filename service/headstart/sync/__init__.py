@@ -1,0 +1,1 @@
+"""Keeps the scores in step with Label Studio, and starts every background loop."""

@@ -1,0 +1,114 @@
+"""Scores a batch from the inbox: fetches its tasks as they are now, and stores the outcome.
+
+A webhook only says which task changed, so duplicates and their order cannot matter.
+"""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from headstart.core.service import Service
+from headstart.errors import HeadstartError
+from headstart.gateway.trials import History
+from headstart.labelstudio import memory, reads
+from headstart.labelstudio.client import LabelStudioError
+from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.labelstudio.tasks import Task
+from headstart.labelstudio.webhooks import read_hint
+from headstart.store import gateway, inbox, projects, scores, tasks
+from headstart.store.projects import StoredProject
+from headstart.sync.sweep import checked_info, sweep_of
+from headstart.text import printable
+
+log = logging.getLogger(__name__)
+
+TASKS_AT_ONCE = 200
+LONGEST_RETRY_SECONDS = 3600
+REVIEWED_PER_SECOND = 50_000  # a review reads the whole project, so a large one has fewer
+# No usable answer, or an error on Label Studio's side.
+_MAY_BE_ONE_TASK = (None, 400, 500, 502, 504)
+
+
+def reading_of(project: StoredProject) -> Reading:
+    return Reading(controls=frozenset(project.controls) if project.controls else None)
+
+
+def score_entries(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
+    """One bad task never blocks the rest: a batch that fails is halved until it is found."""
+    try:
+        _score(service, project, entries)
+        return
+    except LabelStudioError as error:
+        if error.status not in _MAY_BE_ONE_TASK or error.retry_after:
+            raise
+        reads.newest_change(service.label_studio, project.project_id)  # raises if all reads fail
+        cause = str(error)
+    except HeadstartError:
+        raise
+    except Exception as error:
+        log.exception("Scoring failed", extra={"project": project.project_id})
+        cause = printable(f"{type(error).__name__}: {error}"[:300])
+
+    ids = sorted({entry.task_id for entry in entries})
+    if len(ids) > 1:
+        middle = ids[len(ids) // 2]
+        score_entries(service, project, [entry for entry in entries if entry.task_id < middle])
+        score_entries(service, project, [entry for entry in entries if entry.task_id >= middle])
+        return
+    attempts = max(entry.attempts for entry in entries) + 1
+    due_at = time.time() + min(2 ** min(attempts - 1, 20), LONGEST_RETRY_SECONDS)
+    log.warning("A task failed: %s", cause, extra={"project": project.project_id, "task": ids[0]})
+    with service.database.write() as connection:
+        inbox.postpone(connection, [entry.id for entry in entries], attempts, due_at, cause)
+
+
+def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
+    project_id, ids = project.project_id, {entry.task_id for entry in entries}
+    found = reads.fetch_listed(service.label_studio, project_id, ids)
+    fetched = {listed.id: task for listed, task in found}
+    with service.database.read() as connection:
+        stored = tasks.regions(connection, project_id, ids)
+        history = History(connection, project_id, [listed for listed, _ in found])
+    hinted = {entry.task_id for entry in entries if entry.hint}
+    if at_stake := sorted((stored.keys() | hinted) - fetched.keys()):
+        _confirm_gone(service, project, at_stake)
+    _remind(fetched, stored, entries)
+    history.add_served(fetched)
+
+    images = read_images(fetched.values(), reading_of(project))
+    regions = [(i.task.id or 0, i.annotation.id or 0, memory.memorize(i)) for i in images]
+    measured = measure_images(images)
+    rows = scores.pack(project_id, measured)
+    trials = history.trials(images, reading_of(project))
+    with service.database.write() as connection:
+        tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
+        tasks.remove(connection, project_id, ids - fetched.keys())
+        tasks.replace_regions(connection, project_id, ids, regions)
+        scores.replace(connection, project_id, ids, rows, measured.names)
+        gateway.replace_trials(connection, project_id, ids, trials)
+        gateway.remove_tasks(connection, project_id, ids - fetched.keys())
+        inbox.remove(connection, [entry.id for entry in entries])
+        pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND
+        projects.note_scored(connection, project_id, len(ids), time.time() + pause)
+    log.debug("Scored %d tasks", len(ids), extra={"project": project_id})
+
+
+def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -> None:
+    """An empty reply must not erase history, so other routes are asked about the absent tasks."""
+    api = service.label_studio
+    checked_info(service, project)
+    reads.newest_change(api, project.project_id)
+    for task in {*absent[:2], *absent[-2:]}:
+        if reads.has_annotations(api, project.project_id, task):
+            raise LabelStudioError(f"Label Studio's task list left out task {task}, which exists.")
+
+
+def _remind(
+    fetched: dict[int, Task], stored: dict[int, dict[int, bytes]], entries: Sequence[inbox.Entry]
+) -> None:
+    known = {task: [*map(memory.recall, stored.get(task, {}).values())] for task in fetched}
+    for entry in entries:
+        if entry.hint and entry.task_id in known:
+            known[entry.task_id].append(read_hint(entry.hint))
+    for id_, task in fetched.items():
+        memory.remind(task, known[id_])
