@@ -3,7 +3,6 @@
 All data is generated. Run `python -m benchmarks.eval [speed|intervals|leakage]`.
 """
 
-import io
 import json
 import os
 import subprocess
@@ -14,7 +13,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from benchmarks.timing import HEADSTART, show
 from headstart.evalset.lookalikes import Lookalikes, pictures_in, shown_thumbnail
@@ -22,7 +20,9 @@ from headstart.metrics.coco_scoring import score_detections
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import differences
 from headstart.metrics.measures import Options
+from tests.support.coco import coco_files
 from tests.support.footage import Belt, Look
+from tests.support.pictures import copies, shot
 
 PYCOCOTOOLS = """
 import sys
@@ -33,42 +33,6 @@ run = COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
 run.evaluate(); run.accumulate(); run.summarize()
 print(run.stats[0], run.stats[1])
 """
-
-
-def coco_files(images, classes, strays, seed=0):
-    """A data set with crowds, and results with ties, misses and `strays` false boxes an image."""
-    rng = np.random.default_rng(seed)
-
-    def boxes(count):
-        return np.c_[rng.uniform(0, 480, (count, 2)), rng.uniform(8, 160, (count, 2))].round(2)
-
-    def rows(image, label, box, **columns):
-        columns = {"image_id": image, "category_id": label, "bbox": box, **columns}
-        values = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in values]
-
-    image = np.repeat(np.arange(images), rng.poisson(7, images))
-    count, extra = len(image), images * strays
-    label, box = rng.integers(1, classes + 1, count), boxes(count)
-    crowd, area = (rng.random(count) < 0.02).astype(int), box[:, 2] * box[:, 3]
-    truth = {
-        "info": {},
-        "images": [
-            {"id": n, "file_name": f"{n}.jpg", "width": 640, "height": 640} for n in range(images)
-        ],
-        "categories": [{"id": n, "name": f"class {n}"} for n in range(1, classes + 1)],
-        "annotations": rows(image, label, box, id=np.arange(count) + 1, area=area, iscrowd=crowd),
-    }
-    seen = rng.random(count) < 0.85
-    near = np.abs(box + rng.normal(0, 0.07, box.shape) * np.tile(box[:, 2:], 2)).round(2)
-    results = rows(image[seen], label[seen], near[seen], score=rng.beta(5, 2, seen.sum()).round(2))
-    results += rows(
-        rng.integers(images, size=extra),
-        rng.integers(1, classes + 1, extra),
-        boxes(extra),
-        score=rng.beta(2, 5, extra).round(2),
-    )
-    return truth, results
 
 
 def speed():
@@ -124,46 +88,6 @@ def intervals(trials=2000):
             tally[f"{name}: equal models called different"] += change.rose or change.fell
     for name, count in tally.items():
         show(name, 100 * count / trials, "%")
-
-
-def saved(image, format_="JPEG", **options):
-    content = io.BytesIO()
-    image.save(content, format_, **options)
-    return content.getvalue()
-
-
-def copies(content):
-    """The ways in which a frame is saved again, by name."""
-    image = Image.open(io.BytesIO(content)).convert("RGB")
-    width, height = image.size
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    on_its_side = image.transpose(Image.Transpose.ROTATE_90)
-    nearest, lanczos = Image.Resampling.NEAREST, Image.Resampling.LANCZOS
-    return {
-        "PNG": saved(image, "PNG", compress_level=1),
-        "JPEG 75": saved(image, quality=75),
-        "JPEG 30": saved(image, quality=30),
-        "JPEG 10": saved(image, quality=10),
-        "WebP 60": saved(image, "WEBP", quality=60, method=0),
-        "half": saved(image.resize((width // 2, height // 2), lanczos), quality=60),
-        "half, nearest": saved(image.resize((width // 2, height // 2), nearest)),
-        "quarter": saved(image.resize((width // 4, height // 4)), quality=50),
-        "224 square": saved(image.resize((224, 224))),
-        "224 square, nearest": saved(image.resize((224, 224), nearest)),
-        "96 wide": saved(image.resize((96, round(96 * height / width)))),
-        "halved and enlarged": saved(image.reduce(2).resize(image.size)),
-        "enlarged": saved(image.resize((width * 3 // 2, height * 3 // 2))),
-        "EXIF tag only": saved(image, exif=exif),
-        "turned, with EXIF": saved(on_its_side, exif=exif),
-        "turned and halved": saved(on_its_side.resize((height // 2, width // 2))),
-        "mirrored": saved(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)),
-        "grey": saved(image.convert("L")),
-    }
-
-
-def shot(belt, scene):
-    return saved(Image.fromarray(belt.shoot(scene)), quality=belt.look.quality)
 
 
 def leakage(frames=20):

@@ -14,11 +14,11 @@ import numpy as np
 
 from benchmarks.report import fill
 from benchmarks.timing import seconds, show
+from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.gateway.experiment_status import experiment_of
 from headstart.gateway.upstream import basic
-from headstart.report.from_store import selection_of, settings_of
 from headstart.store import gateway, projects
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables

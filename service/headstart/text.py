@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from msgspec import Struct
+
 from headstart.errors import InputError
 
 
@@ -49,3 +51,13 @@ def duration(seconds: float) -> str:
     if size < 5970:
         return f"{sign}{size / 60:.0f} min"
     return f"{sign}{size / 3600:,.1f} h"
+
+
+class TrendWords(Struct):
+    title: str
+    evidence: str
+    action: str
+
+
+def some(ids: list[int], most: int = 10) -> str:
+    return ", ".join(map(str, ids[:most])) + (", …" if ids[most:] else "")

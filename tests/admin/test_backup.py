@@ -4,6 +4,7 @@ import stat
 import pytest
 
 from headstart.admin.backup import back_up, restore
+from headstart.core.projects import save_settings
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError
@@ -30,7 +31,7 @@ def elsewhere(request, tmp_path, stand_in):
 @pytest.mark.parametrize("elsewhere", ["sqlite", "postgresql"], indirect=True)
 def test_a_restore_has_everything_and_goes_on(service, elsewhere, stand_in, client, tmp_path):
     project = connected(service, stand_in, [kept(1), deleted(2)])
-    from_store.save_settings(service, project.id, {"iou_min": 0.4}, merge=False)
+    save_settings(service, project.id, {"iou_min": 0.4}, merge=False)
     report, _ = from_store.project_report(service, project.id)
     body = from_store.keep(service, report)
     submit(client, project, kept(3))  # still in the inbox

@@ -7,13 +7,13 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.eval import copies
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import NotFoundError
 from headstart.evalset.sets import file_of
 from tests.support.build import BOX_CONFIG, box
 from tests.support.eval_sets import Detector, picture, serving
+from tests.support.pictures import copies
 from tests.support.real_parts import wait_for
 
 SIZE = {"original_width": 100, "original_height": 100}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from headstart.admin.connecting import connect as start_scoring
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
@@ -129,13 +130,13 @@ def test_a_connect_that_fails_leaves_the_project_as_it_was(site, monkeypatch):
     service = Service(Environment(site.deployment.variables))
     with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="Made to fail"):
         patch.setattr(connecting.connecting, "connect", refuse)  # the very last step
-        connecting.connect(service, site.project, site.backend.url, None)
+        connecting.connect(service, site.project, site.backend.url, None, start_scoring)
     assert site.state() == before
 
     # Now the undoing fails too, as when Label Studio goes down halfway.
     with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="half changed"):
         patch.setattr(webhooks, "change", refuse)
-        connecting.connect(service, site.project, site.backend.url, None)
+        connecting.connect(service, site.project, site.backend.url, None, start_scoring)
     service.database.close()
     site.connect()
     site.assert_one_route()

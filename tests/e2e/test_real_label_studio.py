@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from headstart.admin import connecting, rotation
 from headstart.admin.project_checks import check_project
 from headstart.core.service import Service
+from headstart.core.webhook import own_webhooks
 from headstart.demo.stand_in import StandInProject
 from headstart.environment import Environment
 from headstart.labelstudio import reads, webhooks
@@ -150,9 +151,9 @@ def test_the_stand_in_answers_as_label_studio_does(label_studio, stand_in):
 def test_rotation_changes_nothing_of_the_webhook_but_its_secret(service, label_studio):
     project, _ = label_studio.create_project(BOX_CONFIG)
     connect(service, project)
-    [before] = connecting.own_webhooks(service, project)
+    [before] = own_webhooks(service, project)
     assert rotation.rotate_webhook_secret(service) == 1
-    [after] = connecting.own_webhooks(service, project)
+    [after] = own_webhooks(service, project)
     assert after.bears(service.environment.secrets().webhook)
     assert before.headers != after.headers
     assert replace(after, headers=before.headers, updated_at=before.updated_at) == before
@@ -169,7 +170,7 @@ def test_doctor_names_each_fault_of_a_project_and_its_mend(service, label_studio
 
     label_studio.call("POST", f"tasks/{task}/annotations/", KEPT)
     assert "cannot reach" in faults(service, project)["delivery"]
-    [webhook] = connecting.own_webhooks(service, project)
+    [webhook] = own_webhooks(service, project)
     label_studio.call("PATCH", f"webhooks/{webhook.id}/", {"is_active": False, "headers": {}})
     for problem in ("switched off", "current secret", "TASKS_DELETED"):
         assert problem in faults(service, project)["webhook"]

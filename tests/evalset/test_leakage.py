@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.eval import copies, saved, shot
 from headstart.errors import InputError
 from tests.support.eval_sets import write_set
 from tests.support.footage import Belt, Look
+from tests.support.pictures import copies, saved, shot
 
 BELT = Belt(Look(width=640, height=360), seed=0)
 HELD_OUT, OTHER = shot(BELT, BELT.scene(0)), shot(BELT, BELT.scene(900))

@@ -10,10 +10,10 @@ from headstart.admin import connecting
 from headstart.cli.eval_output import print_status
 from headstart.evalset import creating, labeling, sets
 from headstart.evalset.alerting import review_set
-from headstart.evalset.notices import EvalSet, OpenTask, Problem, Progress
 from headstart.metrics.artifact import SetFrame
 from headstart.report.from_store import project_report
 from headstart.store import evalsets, projects
+from headstart.store.eval_records import EvalSet, OpenTask, Problem, Progress
 from headstart.web.page import offline_page
 from tests.support.build import box, prediction, task
 from tests.support.deployment import on_both_databases

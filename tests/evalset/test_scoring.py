@@ -11,9 +11,9 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from benchmarks.eval import coco_files
 from headstart.errors import InputError
 from tests.support.build import annotation, box, prediction
+from tests.support.coco import coco_files
 from tests.support.damage import damaged, damaged_tasks
 
 SIZE = {"original_width": 200, "original_height": 100}

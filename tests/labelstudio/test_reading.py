@@ -3,7 +3,7 @@ import math
 import pytest
 
 import headstart
-from headstart.report import verdict
+from headstart.analysis.breakdowns import noun, unit
 from tests.scoring.shapes import (
     SIZE,
     block,
@@ -116,4 +116,4 @@ def test_the_words_fit_the_kinds():
     spans = headstart.score([task(1, [span(0, 5)], [span(0, 5)])])
     assert "on 1 task. Spans kept" in spans.verdict.text
     mixed = headstart.score([task(1, [box(), choices("a")], [box()])])
-    assert (verdict.noun(mixed.by_kind), verdict.unit(mixed.by_kind)) == ("regions", "image")
+    assert (noun(mixed.by_kind), unit(mixed.by_kind)) == ("regions", "image")

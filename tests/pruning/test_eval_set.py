@@ -4,12 +4,12 @@ import cv2
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.eval import copies, shot
 from headstart.cli import headstart
 from headstart.errors import InputError
 from tests.support.build import annotation, box
 from tests.support.eval_sets import write_set
 from tests.support.footage import Belt, Look
+from tests.support.pictures import copies, shot
 
 BELT = Belt(Look(width=320, height=180), seed=0)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from headstart.core.service import Service
+from headstart.core.webhook import own_webhooks, register_webhook
 from headstart.errors import HeadstartError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.labelstudio import reads, webhooks
@@ -20,16 +21,6 @@ MOST_FAILURES = 5  # in a row, before `connect` leaves the rest to the service
 class Progress(NamedTuple):
     done: int
     total: int
-
-
-def webhook_url(service: Service) -> str:
-    return f"{service.internal_url}/webhook"
-
-
-def register_webhook(service: Service, project_id: int) -> None:
-    secret = service.environment.secrets().webhook
-    url = webhook_url(service)
-    webhooks.register(service.label_studio, project_id, url, secret, service.installation)
 
 
 def connect(service: Service, project_id: int) -> StoredProject:
@@ -54,11 +45,6 @@ def connect(service: Service, project_id: int) -> StoredProject:
                 error=None,
             )
     return project
-
-
-def own_webhooks(service: Service, project_id: int | None) -> list[webhooks.Webhook]:
-    api, url = service.label_studio, webhook_url(service)
-    return webhooks.own_webhooks(api, project_id, url, service.installation)
 
 
 def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from headstart.admin.connecting import own_webhooks, webhook_url
 from headstart.admin.findings import Finding, fault, fine
 from headstart.core.service import Service
+from headstart.core.webhook import own_webhooks, webhook_url
 from headstart.errors import HeadstartError, NotFoundError
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.tasks import seconds

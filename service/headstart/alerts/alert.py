@@ -7,12 +7,11 @@ import msgspec
 from msgspec import Struct, field
 
 from headstart.analysis.trend import Trend
-from headstart.analysis.trend_words import TrendWords
+from headstart.core.links import Project
 from headstart.core.service import Service
-from headstart.report.building import Project
 from headstart.store import alerts
 from headstart.store.database import Connection
-from headstart.text import printable
+from headstart.text import TrendWords, printable
 
 MOST_LISTED = 100
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.analysis.trend import Trend
-from headstart.analysis.trend_words import TrendWords, describe_trend
+from headstart.analysis.trend_words import describe_trend
+from headstart.text import TrendWords
 
 EVENTS = {"plateau": "plateau", "regressed": "regression", "stalled": "stall"}
 SETTLING_IMAGES = 200  # a state that the same images no longer show is taken back after this many

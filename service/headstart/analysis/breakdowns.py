@@ -1,6 +1,6 @@
 """The outcomes by kind, by class and by labeler, and the most corrected images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec import Struct, field
@@ -142,3 +142,16 @@ def most_corrected(
             strict=True,
         )
     ]
+
+
+_ON_IMAGES = {"box", "polygon", "ellipse", "mask", "keypoint"}
+
+
+def noun(kinds: Sequence[KindRow]) -> str:
+    """What to call the regions: "boxes" if that is all there is."""
+    return kinds[0].plural if len(kinds) == 1 else "regions"
+
+
+def unit(kinds: Sequence[KindRow]) -> str:
+    """What to call one annotation: an "image", unless no region lies on one."""
+    return "task" if kinds and _ON_IMAGES.isdisjoint(row.kind for row in kinds) else "image"

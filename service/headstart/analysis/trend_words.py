@@ -1,15 +1,7 @@
 """A trend in plain words, for reports and alerts alike."""
 
-from msgspec import Struct
-
 from headstart.analysis.trend import Trend
-from headstart.text import counted, percent
-
-
-class TrendWords(Struct):
-    title: str
-    evidence: str
-    action: str
+from headstart.text import TrendWords, counted, percent
 
 
 def describe_trend(trend: Trend, unit: str) -> TrendWords:

@@ -37,6 +37,7 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     from headstart.cli.report_output import print_report
     from headstart.cli.terminal import show_progress
     from headstart.core.service import Service
+    from headstart.core.webhook import webhook_url
     from headstart.report.from_store import project_report
 
     service, started = Service(), time.time()
@@ -44,7 +45,7 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
         connecting.connect(service, project_id)
     else:
         connect_gateway(service, project_id, ml_backend, blind_share)
-    click.echo(f"Label Studio sends this project's changes to {connecting.webhook_url(service)}")
+    click.echo(f"Label Studio sends this project's changes to {webhook_url(service)}")
     show_progress("Scoring past work", connecting.backfill(service, project_id, started))
     report, _ = project_report(service, project_id)
     assert report.project

@@ -100,7 +100,7 @@ def hold_out(project_id: int, as_json: bool) -> None:
     from headstart.cli.terminal import reporting
     from headstart.core.service import Service
     from headstart.evalset import creating
-    from headstart.evalset.notices import some
+    from headstart.text import some
 
     with reporting() as report:
         done = creating.hold_out(Service(), project_id, report)

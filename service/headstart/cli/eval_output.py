@@ -7,8 +7,8 @@ import msgspec
 
 from headstart.cli.output import print_json
 from headstart.evalset.clean_score import CleanScore
-from headstart.evalset.notices import Progress
 from headstart.metrics.evaluation import METRIC_NAMES, Difference, Evaluation, show, show_difference
+from headstart.store.eval_records import Progress
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from rich import box
 from rich.table import Table
 
+from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES
 from headstart.cli.terminal import console, say
 from headstart.gateway.experiment import describe_anchoring, describe_time
 from headstart.report.building import Report
-from headstart.report.verdict import unit
 from headstart.text import duration, percent
 
 

@@ -33,8 +33,8 @@ def settings(project_id: int, reset: bool, **options: Any) -> None:
     Example:
       headstart settings 7 --iou-perfect 0.8 --by-hand-project 3
     """
+    from headstart.core.projects import save_settings, settings_of
     from headstart.core.service import Service
-    from headstart.report.from_store import save_settings, settings_of
 
     service, given = Service(), shared.given_settings(options)
     if given or reset:

@@ -8,13 +8,13 @@ import msgspec
 from headstart.core.service import Service
 from headstart.demo import simulation
 from headstart.evalset import creating, labeling, sets, versions
-from headstart.evalset.notices import EvalSet
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
 from headstart.metrics.task_files import frames_of_set
 from headstart.store import evalsets
+from headstart.store.eval_records import EvalSet
 
 FRAMES = 100
 SCORED_VERSIONS = (1, 3, 5, 8, 12, 18, 26, 35, 44)  # of the last training session

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from headstart.evalset.notices import Problem
 from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.metrics.frames import AREA_KINDS, overlaps_of
 from headstart.metrics.task_files import results_of
@@ -22,6 +21,7 @@ from headstart.scoring.regions import (
 )
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
+from headstart.store.eval_records import Problem
 
 BOUNDARY_FRAMES = 5
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from headstart.alerts.alert import new_alert, store_alert
-from headstart.analysis.trend_words import TrendWords
+from headstart.core.projects import describe
 from headstart.core.service import Service
 from headstart.evalset import sets
 from headstart.evalset.clean_score import SATURATED_NOTICE, CleanScore, labeled_words
-from headstart.evalset.notices import OLDEST_DAYS, some
+from headstart.evalset.notices import OLDEST_DAYS
 from headstart.evalset.status import VERSIONS_ON_REPORT
-from headstart.report.from_store import describe
 from headstart.store import alerts
 from headstart.store.evalsets import StoredSet
+from headstart.text import TrendWords, some
 
 QUIET_SECONDS = 3600  # until someone acts, labelers meet one eval task after another
 

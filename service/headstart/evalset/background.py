@@ -10,8 +10,8 @@ from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.evalset import sets
 from headstart.evalset.alerting import review_set
-from headstart.report.overview import revision
-from headstart.store import evalsets
+from headstart.evalset.status import clean_revision
+from headstart.store import evalsets, scores
 from headstart.store.evalsets import StoredSet
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,11 @@ def run_round(service: Service, name: str, job: Job) -> None:
 
 def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> None:
     """When something has changed, and now and then for the alerts that time brings."""
-    state = revision(service, stored.project_id), time.time() // SLOW_SECONDS
+    project = service.project(stored.project_id)
+    with service.database.read() as connection:
+        scored = scores.revisions(connection, project.project_id)
+    eval_set = clean_revision(service, project.project_id)
+    state = scored, project.settings, eval_set, time.time() // SLOW_SECONDS
     if seen.get(stored.project_id) != state:
         review_set(service, stored)
         seen[stored.project_id] = state

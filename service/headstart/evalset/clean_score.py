@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.points import Summary, summarize
 from headstart.analysis.selection import Selection
-from headstart.analysis.trend_words import TrendWords
-from headstart.evalset.notices import EvalSet, Progress
 from headstart.metrics.evaluation import (
     METRIC_NAMES,
     Difference,
@@ -22,7 +20,8 @@ from headstart.metrics.evaluation import (
 )
 from headstart.scoring.arrays import Ints
 from headstart.scoring.names import key_of
-from headstart.text import counted
+from headstart.store.eval_records import EvalSet, Origin, Progress, Stored
+from headstart.text import TrendWords, counted
 
 SATURATED = 0.985
 SATURATED_NOTICE = (
@@ -31,16 +30,6 @@ SATURATED_NOTICE = (
 )
 FEWEST_ASSISTED = 25  # images; some backends name a new version after every annotation
 LEAST_RISE = 0.03
-
-Origin = Literal["backend", "file"]
-
-
-class Stored(NamedTuple):
-    id: int
-    version: str
-    source: Origin
-    scored_at: float
-    scored: Resampled
 
 
 class VersionScore(Struct, kw_only=True):

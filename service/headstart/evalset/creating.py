@@ -13,7 +13,6 @@ from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import sets
 from headstart.evalset.lookalikes import Undecodable, shown_thumbnail
-from headstart.evalset.notices import EvalSet
 from headstart.evalset.sampling import draw
 from headstart.evalset.status import refuse_eval_project
 from headstart.labelstudio import copying, reads
@@ -24,6 +23,7 @@ from headstart.labelstudio.media import Media
 from headstart.metrics.artifact import Contents, SetFile, SetFrame
 from headstart.progress import Report, silent
 from headstart.store import evalsets
+from headstart.store.eval_records import EvalSet
 from headstart.store.evalsets import StoredSet
 
 LARGEST_SET = 5000

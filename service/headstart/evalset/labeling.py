@@ -13,7 +13,6 @@ from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import agreement, sets
 from headstart.evalset.creating import eval_project_tasks, still_in_training, verify_copy
-from headstart.evalset.notices import EvalSet, Labeling, OpenTask, Problem, Progress
 from headstart.evalset.status import project_link
 from headstart.labelstudio import reads
 from headstart.labelstudio.attaching import attached_backends
@@ -24,6 +23,7 @@ from headstart.metrics.artifact import Contents, SetFrame, digest
 from headstart.progress import Report, silent
 from headstart.scoring.results import Unreadable
 from headstart.store import evalsets
+from headstart.store.eval_records import EvalSet, Labeling, OpenTask, Problem, Progress
 from headstart.store.evalsets import StoredSet
 
 

@@ -1,77 +1,11 @@
 """What is known of an eval set, and the warnings that keep it fit."""
 
-from datetime import datetime
-from typing import Literal
-
-from msgspec import Struct
-
-from headstart.text import counted
+from headstart.store.eval_records import EvalSet, Progress
+from headstart.text import counted, some
 
 FEWEST_FRAMES, MOST_FRAMES = 30, 500
 FEWEST_EPISODES = 5
 OLDEST_DAYS = 365
-
-Reason = Literal[
-    "needs_review",
-    "prediction",
-    "unreadable",
-    "missing_region",
-    "other_class",
-    "low_overlap",
-    "keypoint_apart",
-    "boundary_apart",
-    "other_value",
-]
-
-
-class EvalSet(Struct, kw_only=True):
-    number: int  # counts a project's sets from 1
-    state: Literal["labeling", "frozen", "archived"] = "labeling"
-    frames: int
-    episodes: int | None = None
-    episode_field: str | None = None
-    seed: int
-    labelers: int = 2
-    min_iou: float = 0.7
-    model_had_run: bool = False  # before the sample was drawn
-    dropped: int = 0  # frames that were deleted from the eval project before the freeze
-    eval_project: int | None = None
-    eval_project_identity: str | None = None  # when Label Studio created it; ids can be reused
-    created_at: datetime
-    frozen_at: datetime | None = None
-    archived_at: datetime | None = None
-    sha256: str | None = None
-
-
-class Problem(Struct):
-    reason: Reason
-    text: str
-
-
-class Labeling(Struct):
-    annotation: int
-    labeler: int | None
-
-
-class OpenTask(Struct):
-    """A task of the eval project that stands in the way of the freeze."""
-
-    task: int
-    url: str | None
-    annotations: list[Labeling]
-    problems: list[Problem]
-
-
-class Progress(Struct, kw_only=True):
-    """The eval project as last seen."""
-
-    settled: int = 0
-    unlabeled: int = 0
-    open: list[OpenTask] = []
-    deleted: int = 0
-    added: int = 0
-    edited: list[int] = []  # tasks whose labels changed after the freeze
-    error: str | None = None
 
 
 def size_warnings(frames: int, episodes: int | None) -> list[str]:
@@ -123,7 +57,3 @@ def set_notices(eval_set: EvalSet, progress: Progress, age_days: int) -> list[st
     if progress.error:
         found.append(f"The eval project cannot be read. {progress.error}")
     return found
-
-
-def some(ids: list[int], most: int = 10) -> str:
-    return ", ".join(map(str, ids[:most])) + (", …" if ids[most:] else "")

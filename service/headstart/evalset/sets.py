@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
+from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
 from headstart.evalset.clean_score import CleanScore
 from headstart.evalset.status import results
 from headstart.metrics.artifact import Artifact, Contents
-from headstart.report.from_store import selection_of, settings_of
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
 

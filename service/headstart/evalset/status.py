@@ -16,11 +16,11 @@ from headstart.evalset.clean_score import (
     is_saturated,
     labeled_words,
 )
-from headstart.evalset.notices import set_notices, some
+from headstart.evalset.notices import set_notices
 from headstart.labelstudio.reads import ProjectInfo
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
-from headstart.text import counted
+from headstart.text import counted, some
 
 VERSIONS_ON_REPORT = 50
 

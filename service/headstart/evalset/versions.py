@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.environment import checked_address
 from headstart.errors import InputError
 from headstart.evalset import sets
-from headstart.evalset.clean_score import Origin
 from headstart.labelstudio import copying
 from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
@@ -18,8 +18,8 @@ from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
 from headstart.metrics.score_files import score_file, truth_of_set
 from headstart.progress import Report, silent
-from headstart.report.from_store import settings_of
 from headstart.store import evalsets, gateway
+from headstart.store.eval_records import Origin
 from headstart.store.evalsets import StoredSet
 
 LONGEST_VERSION = 500

@@ -6,12 +6,13 @@ Label Studio has now. So after a crash at any point, either command finishes the
 
 import secrets
 import time
+from collections.abc import Callable
 
 import msgspec
 from msgspec.structs import replace
 
-from headstart.admin import connecting
 from headstart.core.service import Service
+from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.gateway.address import backend_address, backend_login, check_backend
@@ -37,7 +38,13 @@ def route_of(service: Service, project_id: int) -> Route | None:
         return gateway.get(connection, project_id)
 
 
-def connect(service: Service, project_id: int, url: str | None, blind_share: float | None) -> Route:
+def connect(
+    service: Service,
+    project_id: int,
+    url: str | None,
+    blind_share: float | None,
+    start_scoring: Callable[[Service, int], object],
+) -> Route:
     """Also connects the project for scoring. What is not given stays as it is."""
     if blind_share is not None and not 0 <= blind_share <= 1:
         raise InputError(f"--blind-share must be from 0 to 1, such as 0.05, not {blind_share}.")
@@ -49,7 +56,7 @@ def connect(service: Service, project_id: int, url: str | None, blind_share: flo
         _store(service, project_id, route)
         try:
             _attach(service, project_id, route)
-            connecting.connect(service, project_id)
+            start_scoring(service, project_id)
         except BaseException as error:
             if known:
                 _store(service, project_id, replace(known, before=route.before))
@@ -113,7 +120,7 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
     if known:
         before = known.before
     else:
-        connected = bool(connecting.own_webhooks(service, project_id))
+        connected = bool(own_webhooks(service, project_id))
         before = Before(info.created_at, info.model_version or "", None, None, [], connected)
     if direct:
         before = replace(
@@ -250,7 +257,7 @@ def _put_back(service: Service, project_id: int, before: Before) -> None:
             webhooks.change(api, hook, **fields, headers=was["headers"] or {})
         elif to_gateway:
             webhooks.remove(api, hook)
-    for hook in () if before.connected else connecting.own_webhooks(service, project_id):
+    for hook in () if before.connected else own_webhooks(service, project_id):
         webhooks.remove(api, hook)
 
     # A version that someone has chosen since then stays.

@@ -13,11 +13,10 @@ from headstart.analysis.labeling_time import (
     idle_limit,
 )
 from headstart.analysis.selection import Selection
-from headstart.analysis.trend_words import TrendWords
 from headstart.gateway.contrast import Contrast, Design, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import Outcome
-from headstart.text import counted, duration, percent
+from headstart.text import TrendWords, counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
 ENOUGH = 30  # tasks in each arm

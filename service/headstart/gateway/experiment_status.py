@@ -7,9 +7,9 @@ import numpy as np
 from headstart.alerts.alert import new_alert, store_alert
 from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
+from headstart.core.links import Project
 from headstart.core.service import Service
 from headstart.gateway.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
-from headstart.report.building import Project
 from headstart.scoring.arrays import Table, table
 from headstart.scoring.matching import grade
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps

@@ -24,6 +24,7 @@ from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Trend, assess
+from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
 from headstart.gateway.experiment import Experiment, as_baseline, describe_anchoring
 from headstart.report import verdict
@@ -34,12 +35,6 @@ from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
 
 MOST_LISTED = 100
-
-
-class Project(Struct):
-    id: int
-    title: str
-    url: str | None  # in Label Studio
 
 
 class UnreadableAnnotation(Struct):
@@ -196,10 +191,6 @@ def all_inter(report: Report, selection: Selection) -> Inter:
     subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
     t1, t2 = report.confidence.t1, report.confidence.t2
     return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
-
-
-def task_url(project: Project | None, task: int) -> str | None:
-    return f"{project.url}/data?task={task}" if project and project.url else None
 
 
 def trend_of(selection: Selection, settings: Settings) -> tuple[int | None, Trend]:

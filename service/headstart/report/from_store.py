@@ -11,40 +11,22 @@ from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.scored import Scored, Status
-from headstart.analysis.selection import Filters, Selection, select
+from headstart.analysis.selection import Filters, Selection
+from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
-from headstart.errors import InputError, NotFoundError
+from headstart.errors import NotFoundError
 from headstart.evalset.status import clean_score
 from headstart.gateway.experiment_status import experiment_of
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import Reading, compare
-from headstart.report.building import Project, Report, Source, build_report
+from headstart.report.building import Report, Source, build_report
 from headstart.report.staleness import sync_notices
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
-from headstart.settings import Settings, explicit, overridden, resolve
-from headstart.store import kept, projects, tasks
+from headstart.store import kept, tasks
 from headstart.store.projects import StoredProject
-from headstart.sync.batch import reading_of
-
-
-def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = None) -> Settings:
-    return overridden(project.settings or {}, overrides or {})
-
-
-def selection_of(
-    service: Service, project: StoredProject, settings: Settings, filters: Filters | None = None
-) -> Selection:
-    scored = service.loader.load(project.project_id, settings.thresholds)
-    scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
-    return select(scored, filters or Filters(), settings.version_pattern)
-
-
-def describe(service: Service, project: StoredProject) -> Project:
-    base, id_ = service.environment.label_studio_link, project.project_id
-    return Project(id_, project.title or f"Project {id_}", base and f"{base}/projects/{id_}")
 
 
 def project_report(
@@ -99,23 +81,6 @@ def kept_reports(service: Service, project_id: int) -> list[tuple[str, datetime]
     with service.database.read() as connection:
         found = kept.of_project(connection, project_id)
     return [(report_id, datetime.fromtimestamp(at, UTC)) for report_id, at in found]
-
-
-def save_settings(
-    service: Service, project_id: int, values: Mapping[str, Any], *, merge: bool
-) -> Settings:
-    """With `merge`, the settings that are not named stay. Else they go back to their defaults."""
-    saved = service.project(project_id).settings or {}
-    baseline = resolve(values).by_hand_project
-    values = explicit({**saved, **values} if merge else values)
-    if baseline:
-        try:
-            service.project(baseline)
-        except NotFoundError as error:
-            raise InputError(f"by_hand_project: {error}") from None
-    with service.database.write() as connection:
-        projects.update(connection, project_id, settings=values, review_at=0)
-    return resolve(values)
 
 
 def _baseline(service: Service, project_id: int) -> Table:

@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from headstart.analysis.confidence.inter import Inter
+from headstart.core.projects import describe
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.labelstudio.tabs import TASKS_PER_TAB, replace_tabs
-from headstart.report.from_store import describe
 
 TAB_NAME = "Headstart Inter"
 MOST_TABS = 5

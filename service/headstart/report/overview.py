@@ -7,16 +7,15 @@ from msgspec import Struct
 
 from headstart.alerts.alert import recent_alerts
 from headstart.analysis import points
-from headstart.analysis.breakdowns import by_kind
+from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.counts import Level, level_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
+from headstart.core.projects import describe, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.evalset.status import clean_revision
 from headstart.report.building import last_activity, trend_of
-from headstart.report.from_store import describe, selection_of, settings_of
 from headstart.report.staleness import sync_notices
-from headstart.report.verdict import unit
 from headstart.store import gateway, projects, scores, tasks
 from headstart.store.projects import StoredProject
 

@@ -5,8 +5,8 @@ import time
 from headstart.core.service import Service
 from headstart.labelstudio.webhooks import PayloadMissing
 from headstart.store import facts, inbox
+from headstart.store.facts import PAYLOAD_MISSING_AT
 from headstart.store.projects import StoredProject
-from headstart.sync.intake import PAYLOAD_MISSING_AT
 from headstart.text import counted
 
 LATE_SECONDS = 15

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from headstart.analysis.breakdowns import KindRow
+from headstart.analysis.breakdowns import KindRow, noun, unit
 from headstart.analysis.counts import level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, working_times
 from headstart.analysis.points import Summary
 from headstart.analysis.scored import Topic
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
-from headstart.analysis.trend_words import TrendWords, describe_trend
+from headstart.analysis.trend_words import describe_trend
 from headstart.scoring.arrays import Table
-from headstart.text import counted, duration, percent
+from headstart.text import TrendWords, counted, duration, percent
 
 _REASONS = {
     "skipped": "The labeler skipped the task.",
@@ -24,7 +24,6 @@ _REASONS = {
     "unreadable": "The annotation or its prediction could not be read.",
 }
 
-_ON_IMAGES = {"box", "polygon", "ellipse", "mask", "keypoint"}
 _HEADLINES = {
     "low": "Labelers redo most of the prelabels",
     "moderate": "The prelabels help, but need a lot of correcting",
@@ -46,16 +45,6 @@ class Verdict(Struct):
     text: str
     checks: list[str] = []  # what to look at, when there is no score
     trend: TrendWords | None = None
-
-
-def noun(kinds: Sequence[KindRow]) -> str:
-    """What to call the regions: "boxes" if that is all there is."""
-    return kinds[0].plural if len(kinds) == 1 else "regions"
-
-
-def unit(kinds: Sequence[KindRow]) -> str:
-    """What to call one annotation: an "image", unless no region lies on one."""
-    return "task" if kinds and _ON_IMAGES.isdisjoint(row.kind for row in kinds) else "image"
 
 
 def reason(name: str, model_version: str | None) -> str:

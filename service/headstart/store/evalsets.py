@@ -7,10 +7,9 @@ import msgspec
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, LargeBinary, Text
 
-from headstart.evalset.clean_score import Origin, Stored
-from headstart.evalset.notices import EvalSet, Progress
 from headstart.metrics.evaluation import Resampled
 from headstart.store.database import upsert
+from headstart.store.eval_records import EvalSet, Origin, Progress, Stored
 from headstart.store.tables import Serial, metadata, project_key
 
 sets = sql.Table(

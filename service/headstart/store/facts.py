@@ -6,6 +6,8 @@ from sqlalchemy import Connection
 from headstart.store.database import upsert
 from headstart.store.tables import facts
 
+PAYLOAD_MISSING_AT = "payload_missing_at"  # when a webhook last came without its payload
+
 
 def get(connection: Connection, name: str) -> str | None:
     value: str | None = connection.scalar(sql.select(facts.c.value).where(facts.c.name == name))

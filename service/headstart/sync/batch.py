@@ -7,12 +7,13 @@ import logging
 import time
 from collections.abc import Sequence
 
+from headstart.core.projects import reading_of
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.gateway.trials import History
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.client import LabelStudioError
-from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.labelstudio.reading import measure_images, read_images
 from headstart.labelstudio.tasks import Task
 from headstart.labelstudio.webhooks import read_hint
 from headstart.store import gateway, inbox, projects, scores, tasks
@@ -27,10 +28,6 @@ LONGEST_RETRY_SECONDS = 3600
 REVIEWED_PER_SECOND = 50_000  # a review reads the whole project, so a large one has fewer
 # No usable answer, or an error on Label Studio's side.
 _MAY_BE_ONE_TASK = (None, 400, 500, 502, 504)
-
-
-def reading_of(project: StoredProject) -> Reading:
-    return Reading(controls=frozenset(project.controls) if project.controls else None)
 
 
 def score_entries(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:

@@ -10,10 +10,9 @@ from headstart.errors import UnavailableError
 from headstart.labelstudio.webhooks import Event, PayloadMissing, parse_webhook
 from headstart.store import facts, inbox, projects
 from headstart.store.database import Database
+from headstart.store.facts import PAYLOAD_MISSING_AT
 
 log = logging.getLogger(__name__)
-
-PAYLOAD_MISSING_AT = "payload_missing_at"
 
 
 @dataclass

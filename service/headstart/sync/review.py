@@ -6,13 +6,12 @@ import msgspec
 
 from headstart.alerts.alert import new_alert, store_alert
 from headstart.alerts.trend_changes import Announced, follow
-from headstart.analysis.breakdowns import by_kind
+from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.selection import Selection
+from headstart.core.projects import describe, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.gateway.experiment_status import experiment_of, review_experiment
 from headstart.report.building import trend_of
-from headstart.report.from_store import describe, selection_of, settings_of
-from headstart.report.verdict import unit
 from headstart.store import alerts, inbox, projects
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import sweep_of

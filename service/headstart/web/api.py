@@ -8,6 +8,7 @@ from headstart.analysis import points
 from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
 from headstart.analysis.selection import Selection
+from headstart.core.projects import save_settings, selection_of, settings_of
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
 from headstart.report.inter_tabs import Tabs, make_tabs
@@ -28,8 +29,8 @@ def _report(project_id: int) -> Report:
 
 def _selection(project_id: int) -> tuple[Selection, Settings]:
     project, (overrides, filters) = service().project(project_id), asked()
-    chosen = from_store.settings_of(project, overrides)
-    return from_store.selection_of(service(), project, chosen, filters), chosen
+    chosen = settings_of(project, overrides)
+    return selection_of(service(), project, chosen, filters), chosen
 
 
 @routes.get("/projects")
@@ -127,7 +128,7 @@ def reader_or_badge_key() -> bool:
 def badge(project_id: int) -> Response:
     """The efficiency level as a badge. The report page gives its address with a `key`."""
     project = service().project(project_id)
-    selection = from_store.selection_of(service(), project, from_store.settings_of(project))
+    selection = selection_of(service(), project, settings_of(project))
     score = points.summarize(selection.counts).score
     body = page.render("badge.svg", level=level_of(score), score=score)
     return Response(body, mimetype="image/svg+xml")
@@ -137,7 +138,7 @@ def badge(project_id: int) -> Response:
 @described(Settings)
 def saved_settings(project_id: int) -> Response:
     """The project's saved settings, with the defaults filled in."""
-    return as_json(from_store.settings_of(service().project(project_id)))
+    return as_json(settings_of(service().project(project_id)))
 
 
 @routes.route("/projects/<int:project_id>/settings", methods=["PUT", "PATCH"])
@@ -147,7 +148,7 @@ def save_settings(project_id: int) -> Response:
     request.max_content_length = LARGEST_CONFIG
     values = settings.parse_config(request.get_data(), "The request")
     merge = request.method == "PATCH"
-    return as_json(from_store.save_settings(service(), project_id, values, merge=merge))
+    return as_json(save_settings(service(), project_id, values, merge=merge))
 
 
 @routes.get("/settings/schema")

@@ -1,0 +1,51 @@
+"""A connected project's settings, and its scored images under them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from headstart.analysis.selection import Filters, Selection, select
+from headstart.core.links import Project
+from headstart.core.service import Service
+from headstart.errors import InputError, NotFoundError
+from headstart.labelstudio.reading import Reading
+from headstart.settings import Settings, explicit, overridden, resolve
+from headstart.store import projects
+from headstart.store.projects import StoredProject
+
+
+def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = None) -> Settings:
+    return overridden(project.settings or {}, overrides or {})
+
+
+def selection_of(
+    service: Service, project: StoredProject, settings: Settings, filters: Filters | None = None
+) -> Selection:
+    scored = service.loader.load(project.project_id, settings.thresholds)
+    scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
+    return select(scored, filters or Filters(), settings.version_pattern)
+
+
+def describe(service: Service, project: StoredProject) -> Project:
+    base, id_ = service.environment.label_studio_link, project.project_id
+    return Project(id_, project.title or f"Project {id_}", base and f"{base}/projects/{id_}")
+
+
+def save_settings(
+    service: Service, project_id: int, values: Mapping[str, Any], *, merge: bool
+) -> Settings:
+    """With `merge`, the settings that are not named stay. Else they go back to their defaults."""
+    saved = service.project(project_id).settings or {}
+    baseline = resolve(values).by_hand_project
+    values = explicit({**saved, **values} if merge else values)
+    if baseline:
+        try:
+            service.project(baseline)
+        except NotFoundError as error:
+            raise InputError(f"by_hand_project: {error}") from None
+    with service.database.write() as connection:
+        projects.update(connection, project_id, settings=values, review_at=0)
+    return resolve(values)
+
+
+def reading_of(project: StoredProject) -> Reading:
+    return Reading(controls=frozenset(project.controls) if project.controls else None)

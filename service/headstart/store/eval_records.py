@@ -1,0 +1,83 @@
+"""What is stored of an eval set as JSON. It needs no SQL, so a report on a file can import it."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from headstart.metrics.evaluation import (
+    Resampled,
+)
+
+Reason = Literal[
+    "needs_review",
+    "prediction",
+    "unreadable",
+    "missing_region",
+    "other_class",
+    "low_overlap",
+    "keypoint_apart",
+    "boundary_apart",
+    "other_value",
+]
+
+
+class EvalSet(Struct, kw_only=True):
+    number: int  # counts a project's sets from 1
+    state: Literal["labeling", "frozen", "archived"] = "labeling"
+    frames: int
+    episodes: int | None = None
+    episode_field: str | None = None
+    seed: int
+    labelers: int = 2
+    min_iou: float = 0.7
+    model_had_run: bool = False  # before the sample was drawn
+    dropped: int = 0  # frames that were deleted from the eval project before the freeze
+    eval_project: int | None = None
+    eval_project_identity: str | None = None  # when Label Studio created it; ids can be reused
+    created_at: datetime
+    frozen_at: datetime | None = None
+    archived_at: datetime | None = None
+    sha256: str | None = None
+
+
+class Problem(Struct):
+    reason: Reason
+    text: str
+
+
+class Labeling(Struct):
+    annotation: int
+    labeler: int | None
+
+
+class OpenTask(Struct):
+    """A task of the eval project that stands in the way of the freeze."""
+
+    task: int
+    url: str | None
+    annotations: list[Labeling]
+    problems: list[Problem]
+
+
+class Progress(Struct, kw_only=True):
+    """The eval project as last seen."""
+
+    settled: int = 0
+    unlabeled: int = 0
+    open: list[OpenTask] = []
+    deleted: int = 0
+    added: int = 0
+    edited: list[int] = []  # tasks whose labels changed after the freeze
+    error: str | None = None
+
+
+Origin = Literal["backend", "file"]
+
+
+class Stored(NamedTuple):
+    id: int
+    version: str
+    source: Origin
+    scored_at: float
+    scored: Resampled
