@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Report = Callable[[str, int, int | None], None]  # the step, how much is done, and of how much
+Progress = Callable[[str, int, int | None], None]  # the step, how much is done, and of how much
 
 
 def silent(step: str, done: int, total: int | None) -> None:

@@ -53,11 +53,11 @@ def duration(seconds: float) -> str:
     return f"{sign}{size / 3600:,.1f} h"
 
 
-class TrendWords(Struct):
+class Advice(Struct):
     title: str
     evidence: str
     action: str
 
 
-def some(ids: list[int], most: int = 10) -> str:
+def listed_ids(ids: list[int], most: int = 10) -> str:
     return ", ".join(map(str, ids[:most])) + (", …" if ids[most:] else "")

@@ -1,4 +1,4 @@
-from headstart.alerts.trend_changes import follow
+from headstart.alerts.trend_changes import trend_change
 from headstart.analysis.trend import Trend
 
 
@@ -6,7 +6,7 @@ def alerts_for(*looks):
     """Each look is (session, state, images, the image at which the state began)."""
     announced, found = {}, []
     for session, state, images, since in looks:
-        changed, change = follow(
+        changed, change = trend_change(
             announced, session, Trend(state, images, 0.5, since_image=since), "image"
         )
         announced |= changed

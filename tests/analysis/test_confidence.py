@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from headstart.analysis.confidence.curves import Samples
+from headstart.analysis.confidence.curves import Confidences
 from headstart.demo.simulation import Run, simulate
 from headstart.errors import InputError
 from tests.support.build import annotation, box, outcomes, prediction, score, task
@@ -27,7 +27,7 @@ def test_the_auc_equals_scikit_learns(seed, weighted):
     scores = (rng.random(len(positive)) + positive * rng.uniform(-0.2, 0.6)).round(1 + seed % 5)
     weights = rng.lognormal(5, 2, len(positive)) if weighted else None
     expected = roc_auc_score(positive, scores, sample_weight=weights)
-    assert Samples.of(scores, positive, weights).auc() == pytest.approx(expected, abs=1e-9)
+    assert Confidences.of(scores, positive, weights).auc() == pytest.approx(expected, abs=1e-9)
 
 
 def test_regions_and_views():
@@ -146,9 +146,11 @@ def test_the_suggested_t2_is_the_lowest_that_is_precise_with_confidence():
         above = positive[scores >= threshold - 1e-9]
         return stats.binomtest(above.sum(), len(above)).proportion_ci(0.9, "wilson").low
 
-    t2 = Samples.of(scores, positive).lowest_precise(0.9, at_least=0)
+    t2 = Confidences.of(scores, positive).lowest_precise(0.9, at_least=0)
     assert bound(t2) >= 0.9 > bound(t2 - 0.001)
-    assert Samples.of(np.full(10, 0.9), np.ones(10, bool)).lowest_precise(0.9, at_least=0) is None
+    assert (
+        Confidences.of(np.full(10, 0.9), np.ones(10, bool)).lowest_precise(0.9, at_least=0) is None
+    )
 
 
 def test_t1_may_not_exceed_t2():

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
-from headstart.alerts.trend_changes import follow
+from headstart.alerts.trend_changes import trend_change
 from headstart.analysis.trend import Trend, assess, score_intervals
 
 Curve = Callable[[NDArray[np.int64]], ArrayLike]
@@ -95,7 +95,7 @@ def test_late_submissions_give_one_alert(seed):
     announced, alerts = {}, []
     for images in range(began - 200, began + 200, 8):
         trend = assess(*(column[np.sort(arrival[:images])] for column in session))
-        changed, change = follow(announced, 1, trend, "image")
+        changed, change = trend_change(announced, 1, trend, "image")
         announced |= changed
         alerts += [change.type] if change else []
     assert alerts == ["plateau"]

@@ -3,7 +3,7 @@ import pytest
 from headstart.errors import InputError
 from headstart.evalset.agreement import are_independent, differences, prediction_signs
 from headstart.evalset.sampling import draw
-from headstart.labelstudio.copying import Entry, Submitted, WholeTask
+from headstart.labelstudio.copying import Submitted, TaskData, WholeTask
 from tests.support.build import box
 
 
@@ -73,7 +73,7 @@ def test_a_second_annotation_counts_only_if_another_person_drew_it():
     assert not are_independent(first, Submitted(2, [box(id="a")], completed_by=2))
 
 
-TASKS = [Entry(n, {"clip": n // 10}, total_annotations=int(n % 20 == 3)) for n in range(200)]
+TASKS = [TaskData(n, {"clip": n // 10}, total_annotations=int(n % 20 == 3)) for n in range(200)]
 
 
 def test_the_draw_follows_the_seed_and_takes_no_finished_task():

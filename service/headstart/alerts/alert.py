@@ -11,7 +11,7 @@ from headstart.core.links import Project
 from headstart.core.service import Service
 from headstart.store import alerts
 from headstart.store.database import Connection
-from headstart.text import TrendWords, printable
+from headstart.text import Advice, printable
 
 MOST_LISTED = 100
 
@@ -45,7 +45,7 @@ class Alert(Struct, kw_only=True):
         return f"{self.evidence}\nWhat to do: {self.action}\n{self.url}"
 
 
-def new_alert(service: Service, project: Project, type_: str, words: TrendWords) -> Alert:
+def new_alert(service: Service, project: Project, type_: str, words: Advice) -> Alert:
     return Alert(
         type=type_,
         project_id=project.id,

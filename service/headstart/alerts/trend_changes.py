@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
-from headstart.text import TrendWords
+from headstart.text import Advice
 
 EVENTS = {"plateau": "plateau", "regressed": "regression", "stalled": "stall"}
 SETTLING_IMAGES = 200  # a state that the same images no longer show is taken back after this many
@@ -23,14 +23,14 @@ class Announced(Struct, frozen=True):
     closed: bool = False  # a later session was said to have ended it
 
 
-class Change(NamedTuple):
+class TrendAlert(NamedTuple):
     type: str
-    words: TrendWords
+    words: Advice
 
 
-def follow(
+def trend_change(
     sessions: dict[int, Announced], session: int, trend: Trend, unit: str
-) -> tuple[dict[int, Announced], Change | None]:
+) -> tuple[dict[int, Announced], TrendAlert | None]:
     """The sessions whose announced state changes, and the alert if there is one."""
     event, now = EVENTS.get(trend.state), describe_trend(trend, unit)
     if session not in sessions:
@@ -38,7 +38,7 @@ def follow(
         changed = {number: replace(state, closed=True) for number, state in going_on.items()}
         changed[session] = Announced(event, trend.images if event else 0)
         if event:
-            return changed, Change(event, now)
+            return changed, TrendAlert(event, now)
         ended = [state.event for state in going_on.values()]
         return changed, _ended(ended[-1], now, "A new training session began. ") if ended else None
 
@@ -48,10 +48,10 @@ def follow(
         return {}, None
     changed = {session: Announced(event, trend.images)}
     if event:
-        return changed, Change(event, now)
+        return changed, TrendAlert(event, now)
     return changed, None if last.closed else _ended(last.event, now, "")
 
 
-def _ended(event: str | None, now: TrendWords, why: str) -> Change:
-    words = TrendWords(f"The {event} has ended", f"{why}{now.title}. {now.evidence}", now.action)
-    return Change(f"{event}_ended", words)
+def _ended(event: str | None, now: Advice, why: str) -> TrendAlert:
+    words = Advice(f"The {event} has ended", f"{why}{now.title}. {now.evidence}", now.action)
+    return TrendAlert(f"{event}_ended", words)

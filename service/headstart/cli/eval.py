@@ -76,7 +76,7 @@ def create(
     if min_iou != min_iou:
         raise InputError("--min-iou must be a number from 0.3 to 0.95.")
     service = Service()
-    wish = creating.Wish(size, seed, episode_field, labelers, min_iou, replace)
+    wish = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
     with reporting() as report:
         stored = creating.create(service, project_id, wish, report)
         if take:
@@ -100,7 +100,7 @@ def hold_out(project_id: int, as_json: bool) -> None:
     from headstart.cli.terminal import reporting
     from headstart.core.service import Service
     from headstart.evalset import creating
-    from headstart.text import some
+    from headstart.text import listed_ids
 
     with reporting() as report:
         done = creating.hold_out(Service(), project_id, report)
@@ -109,7 +109,9 @@ def hold_out(project_id: int, as_json: bool) -> None:
     else:
         click.echo(f"Took {counted(done.removed, 'task')} out of project {project_id}.")
         if done.left:
-            click.echo(f"Left in it, since someone has worked on them: tasks {some(done.left)}.")
+            click.echo(
+                f"Left in it, since someone has worked on them: tasks {listed_ids(done.left)}."
+            )
     sys.exit(1 if done.left else 0)
 
 

@@ -8,7 +8,7 @@ import msgspec
 from headstart.cli.output import print_json
 from headstart.evalset.clean_score import CleanScore
 from headstart.metrics.evaluation import METRIC_NAMES, Difference, Evaluation, show, show_difference
-from headstart.store.eval_records import Progress
+from headstart.store.eval_records import LabelingStatus
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def print_status(found: CleanScore, as_json: bool) -> None:
         _say(f"Note: {notice}")
 
 
-def print_progress(project_id: int, progress: Progress, as_json: bool) -> None:
+def print_progress(project_id: int, progress: LabelingStatus, as_json: bool) -> None:
     if as_json:
         print_json(progress)
         return

@@ -139,9 +139,9 @@ def prune(
     from headstart.environment import Environment
     from headstart.pruning import outputs
     from headstart.pruning.footage import open_footage
+    from headstart.pruning.overrides import OverrideFiles
     from headstart.pruning.plan import plan_pruning
     from headstart.pruning.runs import DEFAULT_THRESHOLD
-    from headstart.pruning.wishes import WishFiles
 
     outputs.check_destinations(source, output, tasks, review)
     prefix = outputs.task_prefix(source, output, url_prefix) if tasks or url_prefix else ""
@@ -162,7 +162,7 @@ def prune(
     with reporting() as report:
         plan = plan_pruning(
             open_footage(source, camera),
-            WishFiles(keep, held_out, labels, rare, decisions, eval_set),
+            OverrideFiles(keep, held_out, labels, rare, decisions, eval_set),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
             None if no_cache else environment.data_dir / "prune",

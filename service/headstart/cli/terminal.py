@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+from rich.progress import Progress as ProgressBar
 from rich.table import Table
 
-from headstart.progress import Report
+from headstart.progress import Progress
 from headstart.text import printable
 
 # Without a terminal there is no bar to redraw, so a log gets a line every so many steps.
@@ -42,14 +43,14 @@ def print_table(
         say(f"and {len(rows) - most:,} more; --json lists them all")
 
 
-def progress_bar() -> Progress:
+def progress_bar() -> ProgressBar:
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     out = console(stderr=True)
-    return Progress(*columns, console=out, transient=True, disable=not out.is_terminal)
+    return ProgressBar(*columns, console=out, transient=True, disable=not out.is_terminal)
 
 
 @contextmanager
-def reporting() -> Iterator[Report]:
+def reporting() -> Iterator[Progress]:
     """The bar shows from the first report on, so a refusal comes before any."""
     with progress_bar() as bar:
         task, logged = bar.add_task("", total=None, visible=False), ("", 0)

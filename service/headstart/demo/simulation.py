@@ -20,7 +20,7 @@ BY_HAND_IMAGES = 60
 IMAGES_PER_VERSION = 50
 SECONDS_PER_TASK = 90
 
-Box = tuple[float, float, float, float]
+Rectangle = tuple[float, float, float, float]
 
 
 class Run(NamedTuple):
@@ -120,26 +120,26 @@ def _fate(rng: random.Random, skill: float, label: str) -> str:
     return rng.choices(("adjusted", "class_changed", "deleted", "missed"), (4, 1, 2, 3))[0]
 
 
-def _predicted(rng: random.Random, id_: str, box: Box, label: str, fate: str) -> Json:
+def _predicted(rng: random.Random, id_: str, box: Rectangle, label: str, fate: str) -> Json:
     box = _shift(rng, box) if fate == "adjusted" else box
     confidence = rng.betavariate(*{"kept": (7, 2), "deleted": (3, 4)}.get(fate, (5, 3)))
     named = LOOKALIKE[label] if fate == "class_changed" else label
     return region(id_, box, named) | {"score": round(confidence, 3)}
 
 
-def _place(rng: random.Random, slot: int) -> Box:
+def _place(rng: random.Random, slot: int) -> Rectangle:
     """Packages lie side by side, in three lanes."""
     x, y = slot % 4 * 24 + rng.uniform(3, 9), slot // 4 * 31 + rng.uniform(4, 9)
     return x, y, rng.uniform(9, 16), rng.uniform(14, 24)
 
 
-def _shift(rng: random.Random, box: Box) -> Box:
+def _shift(rng: random.Random, box: Rectangle) -> Rectangle:
     x, y, width, height = box
     dx, dy = (rng.choice((-1, 1)) * rng.uniform(0.06, 0.16) for _ in range(2))
     return x + dx * width, y + dy * height, width, height
 
 
-def region(id_: str, box: Box, label: str) -> Json:
+def region(id_: str, box: Rectangle, label: str) -> Json:
     value = dict(zip(("x", "y", "width", "height"), (round(v, 2) for v in box), strict=True))
     return {
         "id": id_,

@@ -21,14 +21,14 @@ import msgspec
 from headstart.errors import UnavailableError
 
 Json = dict[str, Any]
-Reply = tuple[int, Any]
+StatusAndBody = tuple[int, Any]
 
 API_KEY = "stand-in"
-_NOT_FOUND: Reply = 404, {"detail": "Not found."}
+_NOT_FOUND: StatusAndBody = 404, {"detail": "Not found."}
 _WEBHOOK_ONLY = ("prediction", "unique_id")
 
 
-class Call(NamedTuple):
+class SeenRequest(NamedTuple):
     method: str
     path: str
     query: dict[str, str]
@@ -110,11 +110,11 @@ class StandIn:
         if response.status != 200:
             raise UnavailableError(f"The webhook got {response.status}: {answer.decode()}")
 
-    def respond(self, call: Call) -> tuple[int, Any, Mapping[str, str]]:
+    def respond(self, call: SeenRequest) -> tuple[int, Any, Mapping[str, str]]:
         """The status, body and headers. Tests override it to make faults."""
         return *self.answer(call.method, call.path, call.query, call.body), {}
 
-    def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> Reply:
+    def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> StatusAndBody:
         found = re.fullmatch(r"/api/(\w+)/(?:(\d+)/)?(\w*)/?", path)
         resource, id_, part = found.groups("0") if found else ("", "0", "")
         match method, resource, part:
@@ -133,7 +133,7 @@ class StandIn:
                 return self._webhook(method, int(id_), body)
         return _NOT_FOUND
 
-    def _webhook(self, method: str, id_: int, body: Any) -> Reply:
+    def _webhook(self, method: str, id_: int, body: Any) -> StatusAndBody:
         if method == "GET":
             return 200, list(self.webhooks.values())
         if method == "DELETE":
@@ -207,7 +207,7 @@ def _handler(stand_in: StandIn) -> type[BaseHTTPRequestHandler]:
             sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
             body = msgspec.json.decode(sent) if sent else None
             query = dict(parse_qsl(url.query))
-            call = Call(self.command, url.path, query, body, self.headers["Authorization"])
+            call = SeenRequest(self.command, url.path, query, body, self.headers["Authorization"])
             status, reply, headers = stand_in.respond(call)
             content = b"" if reply is None else msgspec.json.encode(reply)
             self.send_response(status)

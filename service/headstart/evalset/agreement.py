@@ -21,12 +21,12 @@ from headstart.scoring.regions import (
 )
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
-from headstart.store.eval_records import Problem
+from headstart.store.eval_records import LabelProblem
 
 BOUNDARY_FRAMES = 5
 
 
-def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Problem]:
+def differences(first: Submitted, second: Submitted, min_iou: float) -> list[LabelProblem]:
     """Raises `Unreadable` if a region is broken."""
     (a, rest_a), (b, rest_b) = (regions_of(results_of(s.result or [])) for s in (first, second))
     overlaps = measure([Comparison(a, b)], Names())
@@ -42,7 +42,7 @@ def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Pro
     ]
     for annotation, regions, paired in ((first, a, set(i.tolist())), (second, b, set(j.tolist()))):
         problems += [
-            Problem("missing_region", f"Only annotation {annotation.id} has {_named(region)}.")
+            LabelProblem("missing_region", f"Only annotation {annotation.id} has {_named(region)}.")
             for row, region in enumerate(regions)
             if row not in paired
         ]
@@ -50,13 +50,15 @@ def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Pro
         Counter((r.from_name, r.value) for r in rest) for rest in (rest_a, rest_b)
     )
     controls = {str(name) for name, _ in (values_a - values_b) + (values_b - values_a)}
-    return problems + [Problem("other_value", f"“{name}” differs.") for name in sorted(controls)]
+    return problems + [
+        LabelProblem("other_value", f"“{name}” differs.") for name in sorted(controls)
+    ]
 
 
-def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[Problem]:
+def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[LabelProblem]:
     """`source` is the task in the training project, where a model may have run."""
     if task.predictions:
-        yield Problem(
+        yield LabelProblem(
             "prediction", "The task has a prediction. Delete it, and label the task anew."
         )
     predicted = {
@@ -78,7 +80,7 @@ def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[Prob
         }
         if sign := next((text for text, shows in signs.items() if shows), None):
             text = f"Annotation {annotation.id} {sign}. Delete it, and label the task anew."
-            yield Problem("prediction", text)
+            yield LabelProblem("prediction", text)
 
 
 def are_independent(first: Submitted, second: Submitted) -> bool:
@@ -93,20 +95,20 @@ def _drawn(results: Sequence[Result]) -> list[Result]:
     return [r for r in regions_of(results)[0] if KIND_OF_REGION[r.type].name in AREA_KINDS]
 
 
-def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> Problem | None:
+def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> LabelProblem | None:
     kind = KIND_OF_REGION[a.type].name
     if outcome == Outcome.CLASS_CHANGED or attributes_of(a) != attributes_of(b):
-        return Problem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
+        return LabelProblem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
     if ends := _boundaries(a, b):
         apart = max(abs(one - other) for one, other in ends)
         text = f"A boundary of {_named(a)} is {apart:g} frames apart."
-        return Problem("boundary_apart", text) if apart > BOUNDARY_FRAMES else None
+        return LabelProblem("boundary_apart", text) if apart > BOUNDARY_FRAMES else None
     if outcome == Outcome.KEPT:
         return None
     if kind == "keypoint":
         text = f"The two place {_named(a)} {-overlap:.1f} px apart."
-        return Problem("keypoint_apart", text)
-    return Problem("low_overlap", f"The two overlap by {overlap:.2f} on {_named(a)}.")
+        return LabelProblem("keypoint_apart", text)
+    return LabelProblem("low_overlap", f"The two overlap by {overlap:.2f} on {_named(a)}.")
 
 
 def _boundaries(a: Result, b: Result) -> list[tuple[float, float]]:

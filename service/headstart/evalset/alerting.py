@@ -13,7 +13,7 @@ from headstart.evalset.notices import OLDEST_DAYS
 from headstart.evalset.status import VERSIONS_ON_REPORT
 from headstart.store import alerts
 from headstart.store.evalsets import StoredSet
-from headstart.text import TrendWords, some
+from headstart.text import Advice, listed_ids
 
 QUIET_SECONDS = 3600  # until someone acts, labelers meet one eval task after another
 
@@ -34,18 +34,18 @@ def review_set(service: Service, stored: StoredSet) -> None:
 
 def _due(
     project: int, found: CleanScore, said: dict[str, Any]
-) -> Iterator[tuple[str, Any, TrendWords]]:
+) -> Iterator[tuple[str, Any, Advice]]:
     """The type of each new alert, what to remember of it, and its words."""
     replace_it = f"Run `headstart eval create {project} --replace`."
     labeled = found.labeled_in_training
     told, told_at = said.get("eval_labeled", ((), 0))
     if set(labeled) - set(told) and time.time() - told_at > QUIET_SECONDS:
-        yield "eval_labeled", (labeled, time.time()), labeled_words(project, some(labeled))
+        yield "eval_labeled", (labeled, time.time()), labeled_words(project, listed_ids(labeled))
     if (apart := found.divergence) and apart.since_id >= said.get("eval_diverged", 0):
         yield "eval_diverged", max(version.id for version in found.versions), found.words
     if found.saturated and "eval_saturated" not in said:
-        words = TrendWords("The eval set is saturated", SATURATED_NOTICE, replace_it)
+        words = Advice("The eval set is saturated", SATURATED_NOTICE, replace_it)
         yield "eval_saturated", True, words
     if found.age_days > OLDEST_DAYS and "eval_old" not in said:
         evidence = f"It was drawn {found.age_days:,} days ago, and the footage may have changed."
-        yield "eval_old", True, TrendWords("The eval set is over a year old", evidence, replace_it)
+        yield "eval_old", True, Advice("The eval set is over a year old", evidence, replace_it)

@@ -20,8 +20,8 @@ from headstart.metrics.evaluation import (
 )
 from headstart.scoring.arrays import Ints
 from headstart.scoring.names import key_of
-from headstart.store.eval_records import EvalSet, Origin, Progress, Stored
-from headstart.text import TrendWords, counted
+from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore
+from headstart.text import Advice, counted
 
 SATURATED = 0.985
 SATURATED_NOTICE = (
@@ -55,11 +55,11 @@ class CleanScore(Struct, kw_only=True):
     set: EvalSet
     url: str | None  # of the eval project
     age_days: int
-    progress: Progress
+    progress: LabelingStatus
     in_training: int  # tasks that the training project still holds
     labeled_in_training: list[int]
     metric: str | None  # the one that the curve shows
-    words: TrendWords
+    words: Advice
     divergence: Divergence | None
     saturated: bool
     notices: list[str]
@@ -67,12 +67,12 @@ class CleanScore(Struct, kw_only=True):
     earlier_sets: list[EvalSet]
 
 
-class Curve(NamedTuple):
+class CleanCurve(NamedTuple):
     versions: list[VersionScore]
     divergence: Divergence | None
 
 
-def curve(stored: Sequence[Stored], selection: Selection) -> Curve:
+def curve(stored: Sequence[StoredScore], selection: Selection) -> CleanCurve:
     """No filter of the report applies: the eval set has no labelers or dates to filter by."""
     ordered = _in_order(stored, selection)
     starts = sorted(own[0] for _, own in ordered if len(own))
@@ -88,10 +88,12 @@ def curve(stored: Sequence[Stored], selection: Selection) -> Curve:
         )
         for n, (entry, own) in enumerate(ordered)
     ]
-    return Curve(versions, _divergence(versions, [entry.scored for entry, _ in ordered]))
+    return CleanCurve(versions, _divergence(versions, [entry.scored for entry, _ in ordered]))
 
 
-def _in_order(stored: Sequence[Stored], selection: Selection) -> list[tuple[Stored, Ints]]:
+def _in_order(
+    stored: Sequence[StoredScore], selection: Selection
+) -> list[tuple[StoredScore, Ints]]:
     """Each version with its places in the timeline. A restart uses names again, so these come
     from the training session nearest in time to the scoring."""
     timeline, images = selection.whole, selection.scored.images
@@ -146,11 +148,13 @@ def is_saturated(versions: Sequence[VersionScore]) -> bool:
     return any(getattr(v.scores, v.scores.headline) >= SATURATED for v in versions[-1:])
 
 
-def describe_clean(project: int, eval_set: EvalSet, progress: Progress, found: Curve) -> TrendWords:
+def describe_clean(
+    project: int, eval_set: EvalSet, progress: LabelingStatus, found: CleanCurve
+) -> Advice:
     if not eval_set.frozen_at:
         return _unfrozen(project, eval_set, progress)
     if not found.versions:
-        return TrendWords(
+        return Advice(
             "No model version has been scored yet",
             f"The set is frozen, with {counted(eval_set.frames, 'frame')}.",
             "With an ML backend on the project, this happens by itself. Else run "
@@ -160,7 +164,7 @@ def describe_clean(project: int, eval_set: EvalSet, progress: Progress, found: C
     metric = newest.scores.headline
     name = METRIC_NAMES[metric]
     if apart := found.divergence:
-        return TrendWords(
+        return Advice(
             "The assistance score is rising, and the clean score is not",
             f"Since {apart.since}, the assistance score has risen by "
             f"{apart.assistance_change * 100:.1f} points. On the eval set, {name} has changed by "
@@ -171,27 +175,27 @@ def describe_clean(project: int, eval_set: EvalSet, progress: Progress, found: C
     evidence = f"{name} of {newest.version} is {show(metric, getattr(newest.scores, metric))}."
     change = newest.difference.get(metric)
     if change is None:
-        return TrendWords("One version is scored", evidence, "Score the next one to see a change.")
+        return Advice("One version is scored", evidence, "Score the next one to see a change.")
     before = found.versions[-2].version
     evidence += f" Against {before}, that is {show_difference(metric, change)}."
     if change.rose:
-        return TrendWords("The model really got better", evidence, "Keep going.")
+        return Advice("The model really got better", evidence, "Keep going.")
     if change.fell:
-        return TrendWords("The model got worse", evidence, f"Consider going back to {before}.")
-    return TrendWords(
+        return Advice("The model got worse", evidence, f"Consider going back to {before}.")
+    return Advice(
         "No clear change on the eval set",
         evidence,
         "A difference this small may be noise. Go by the curve over several versions.",
     )
 
 
-def _unfrozen(project: int, eval_set: EvalSet, progress: Progress) -> TrendWords:
+def _unfrozen(project: int, eval_set: EvalSet, progress: LabelingStatus) -> Advice:
     frames = eval_set.frames - progress.deleted
     evidence = f"Settled: {progress.settled:,} of {counted(frames, 'frame')}."
     if frames and progress.settled == frames:
         action = f"Run `headstart eval freeze {project}`."
-        return TrendWords("The eval set is ready to freeze", evidence, action)
-    return TrendWords(
+        return Advice("The eval set is ready to freeze", evidence, action)
+    return Advice(
         "The eval set is being labeled",
         f"{evidence} Waiting for a decision: {len(progress.open):,}.",
         "Have labelers use Label All Tasks: a task opened from the table shows the other "
@@ -199,8 +203,8 @@ def _unfrozen(project: int, eval_set: EvalSet, progress: Progress) -> TrendWords
     )
 
 
-def labeled_words(project: int, tasks: str) -> TrendWords:
-    return TrendWords(
+def labeled_words(project: int, tasks: str) -> Advice:
+    return Advice(
         "Eval frames were labeled in the training project",
         f"These tasks are in the eval set: {tasks}. A model that trains on them scores too well.",
         "Delete their annotations, and run "

@@ -18,10 +18,10 @@ from headstart.evalset.status import refuse_eval_project
 from headstart.labelstudio import copying, reads
 from headstart.labelstudio.addresses import file_name
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
-from headstart.labelstudio.copying import Entry, ProjectSetup, WholeTask
+from headstart.labelstudio.copying import ProjectSetup, TaskData, WholeTask
 from headstart.labelstudio.media import Media
 from headstart.metrics.artifact import Contents, SetFile, SetFrame
-from headstart.progress import Report, silent
+from headstart.progress import Progress, silent
 from headstart.store import evalsets
 from headstart.store.eval_records import EvalSet
 from headstart.store.evalsets import StoredSet
@@ -34,7 +34,7 @@ INSTRUCTION = (
 )
 
 
-class Wish(NamedTuple):
+class SetOptions(NamedTuple):
     size: int = 100
     seed: int = 0
     episode_field: str | None = None
@@ -48,7 +48,9 @@ class HeldOut(msgspec.Struct):
     left: list[int]  # someone has worked on these
 
 
-def create(service: Service, project_id: int, wish: Wish, report: Report = silent) -> StoredSet:
+def create(
+    service: Service, project_id: int, options: SetOptions, report: Progress = silent
+) -> StoredSet:
     """Changes nothing in the training project. If the copy fails, nothing of it stays."""
     api = service.label_studio
     refuse_eval_project(service, reads.project_info(api, project_id))
@@ -56,7 +58,7 @@ def create(service: Service, project_id: int, wish: Wish, report: Report = silen
     with sets.changing(service, project_id):
         with service.database.read() as connection:
             earlier = evalsets.every(connection, project_id)
-        if earlier and not wish.replace:
+        if earlier and not options.replace:
             raise InputError(
                 f"Project {project_id} has an eval set, and a set is never extended. With "
                 "--replace, it is archived and a new one is drawn."
@@ -65,28 +67,28 @@ def create(service: Service, project_id: int, wish: Wish, report: Report = silen
         for task, total in copying.entries(api, project_id):
             tasks.append(task)
             report("Listing tasks", len(tasks), total)
-        sample = draw(tasks, wish.size, wish.seed, wish.episode_field)
+        sample = draw(tasks, options.size, options.seed, options.episode_field)
         if len(sample) > LARGEST_SET:
             raise InputError(
                 f"The sample has {len(sample):,} tasks, and a set holds at most {LARGEST_SET:,}. "
                 "Lower --size, or name a field with shorter episodes."
             )
-        episodes = {task.episode(wish.episode_field) for task in sample}
+        episodes = {task.episode(options.episode_field) for task in sample}
         info = EvalSet(
             number=len(earlier) + 1,
             frames=len(sample),
-            episodes=len(episodes) if wish.episode_field else None,
-            episode_field=wish.episode_field,
-            seed=wish.seed,
-            labelers=wish.labelers,
-            min_iou=wish.min_iou,
+            episodes=len(episodes) if options.episode_field else None,
+            episode_field=options.episode_field,
+            seed=options.seed,
+            labelers=options.labelers,
+            min_iou=options.min_iou,
             model_had_run=bool(setup.model_version) or any(t.total_predictions for t in tasks),
             created_at=datetime.now(UTC),
         )
         copy = _new_project(api, setup, info)
         info.eval_project, info.eval_project_identity = copy.id, copy.created_at
         try:
-            frames = _copy(service, setup, copy.id, sample, wish.episode_field, report)
+            frames = _copy(service, setup, copy.id, sample, options.episode_field, report)
             verify_copy(service, info, frames, report)
             store_set(service, project_id, info, setup.label_config, frames)
         except BaseException:
@@ -120,7 +122,7 @@ def store_set(
         evalsets.add(connection, project_id, info, secrets.token_hex(16), body, tasks)
 
 
-def hold_out(service: Service, project_id: int, report: Report = silent) -> HeldOut:
+def hold_out(service: Service, project_id: int, report: Progress = silent) -> HeldOut:
     """Deletes the set's tasks from the training project, but never anyone's work."""
     api = service.label_studio
     with sets.changing(service, project_id):
@@ -162,7 +164,7 @@ def eval_project_tasks(api: LabelStudio, info: EvalSet, ids: list[int]) -> dict[
     return copying.whole_tasks(api, project, ids)
 
 
-def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report: Report) -> None:
+def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report: Progress) -> None:
     """Every task is in the eval project, and shows the very files that were drawn."""
     api = service.label_studio
     found = eval_project_tasks(api, info, [frame.task for frame in frames])
@@ -217,9 +219,9 @@ def _copy(
     service: Service,
     setup: ProjectSetup,
     target: int,
-    sample: list[Entry],
+    sample: list[TaskData],
     episode_field: str | None,
-    report: Report,
+    report: Progress,
 ) -> list[SetFrame]:
     fields, frames = setup.media_fields, []
     with Media(service.label_studio) as media:

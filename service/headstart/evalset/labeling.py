@@ -20,10 +20,10 @@ from headstart.labelstudio.client import LabelStudio
 from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.labelstudio.tasks import User
 from headstart.metrics.artifact import Contents, SetFrame, digest
-from headstart.progress import Report, silent
+from headstart.progress import Progress, silent
 from headstart.scoring.results import Unreadable
 from headstart.store import evalsets
-from headstart.store.eval_records import EvalSet, Labeling, OpenTask, Problem, Progress
+from headstart.store.eval_records import EvalSet, Labeling, LabelingStatus, LabelProblem, OpenTask
 from headstart.store.evalsets import StoredSet
 
 
@@ -33,15 +33,15 @@ class Resolution(Struct):
     labels_digest: str  # a later edit opens the task again
 
 
-class Judged(NamedTuple):
+class CheckedTask(NamedTuple):
     frame: SetFrame
     task: WholeTask
-    problems: list[Problem]
+    problems: list[LabelProblem]
     truth: Submitted | None = None
     reviewer: int | None = None
 
 
-def refresh(service: Service, project_id: int) -> Progress:
+def refresh(service: Service, project_id: int) -> LabelingStatus:
     """Looks at the eval project now, and stores what it shows."""
     with sets.changing(service, project_id):
         stored = sets.find_set(service, project_id)
@@ -80,7 +80,7 @@ def resolve(
     return len(decided)
 
 
-def freeze(service: Service, project_id: int, report: Report = silent) -> StoredSet:
+def freeze(service: Service, project_id: int, report: Progress = silent) -> StoredSet:
     """The set as it is afterwards: still not frozen, if a task stands in the way."""
     with sets.changing(service, project_id):
         stored = _unfrozen(service, project_id)
@@ -112,7 +112,7 @@ def store_frozen(service: Service, stored: StoredSet, contents: Contents) -> Non
         episodes=stored.info.episodes and len({frame.episode for frame in frames}),
         dropped=stored.info.frames - len(frames),
     )
-    progress = Progress(settled=len(frames))
+    progress = LabelingStatus(settled=len(frames))
     sets.save(service, stored, info=info, contents=contents, progress=progress, due_at=0)
 
 
@@ -126,12 +126,16 @@ def _unfrozen(service: Service, project_id: int) -> StoredSet:
     return stored
 
 
-def _look(service: Service, stored: StoredSet, contents: Contents) -> tuple[Progress, list[Judged]]:
+def _look(
+    service: Service, stored: StoredSet, contents: Contents
+) -> tuple[LabelingStatus, list[CheckedTask]]:
     api, info, frames = service.label_studio, stored.info, contents.frames
     sources = {task.id: task for task in still_in_training(service, stored, frames)}
     tasks = eval_project_tasks(api, info, [frame.task for frame in frames])
-    progress = Progress(added=reads.newest_change(api, info.eval_project or 0).total - len(tasks))
-    judged: list[Judged] = []
+    progress = LabelingStatus(
+        added=reads.newest_change(api, info.eval_project or 0).total - len(tasks)
+    )
+    judged: list[CheckedTask] = []
     if info.frozen_at:
         progress.settled = len(frames)
         progress.edited = [f.task for f in frames if _digest(tasks.get(f.task)) != f.labels_digest]
@@ -159,28 +163,30 @@ def _judge(
     source: WholeTask | None,
     decided: Resolution | None,
     info: EvalSet,
-) -> Judged:
+) -> CheckedTask:
     finished = task.finished
     try:
         if signs := list(agreement.prediction_signs(task, source)):
-            return Judged(frame, task, signs)
+            return CheckedTask(frame, task, signs)
         # Against itself too, so that a broken region of a lone annotation shows now.
         pairs = list(combinations(finished, 2)) or [(one, one) for one in finished]
         problems = [p for a, b in pairs for p in agreement.differences(a, b, info.min_iou)]
     except (Unreadable, msgspec.ValidationError) as error:
-        return Judged(frame, task, [Problem("unreadable", f"A region cannot be read: {error}.")])
+        return CheckedTask(
+            frame, task, [LabelProblem("unreadable", f"A region cannot be read: {error}.")]
+        )
     if decided and decided.labels_digest == _digest(task):
         kept = next(one for one in finished if one.id == decided.annotation)
-        return Judged(frame, task, [], kept, decided.reviewer)
+        return CheckedTask(frame, task, [], kept, decided.reviewer)
     if problems or len(finished) < info.labelers:
-        return Judged(frame, task, problems)
+        return CheckedTask(frame, task, problems)
     first = finished[0]
     if any(agreement.are_independent(a, b) for a, b in pairs):
-        return Judged(frame, task, [], first)
+        return CheckedTask(frame, task, [], first)
     if len(finished) == 1 and first.updated_by not in (None, first.completed_by):
-        return Judged(frame, task, [], first, first.updated_by)
+        return CheckedTask(frame, task, [], first, first.updated_by)
     text = "Only one person has labeled it from scratch. A second must review it."
-    return Judged(frame, task, [Problem("needs_review", text)])
+    return CheckedTask(frame, task, [LabelProblem("needs_review", text)])
 
 
 def _decide(task: WholeTask, annotation: int | None, person: int | None) -> bytes:
@@ -211,13 +217,13 @@ def _digest(task: WholeTask | None) -> str:
     return digest(task and [(one.id, one.result) for one in task.finished])
 
 
-def _open_task(judged: Judged, link: str | None) -> OpenTask:
+def _open_task(judged: CheckedTask, link: str | None) -> OpenTask:
     task = judged.task
     annotations = [Labeling(one.id, one.completed_by) for one in task.finished]
     return OpenTask(task.id, link and f"{link}/data?task={task.id}", annotations, judged.problems)
 
 
-def _labeled(judged: Judged) -> SetFrame:
+def _labeled(judged: CheckedTask) -> SetFrame:
     assert judged.truth
     return replace(
         judged.frame,

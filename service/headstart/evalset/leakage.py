@@ -14,7 +14,7 @@ from headstart.errors import HeadstartError
 from headstart.evalset.lookalikes import Lookalikes, NotAnImage, Picture, Undecodable, pictures_in
 from headstart.files.lists import plain_path
 from headstart.metrics.artifact import Contents, SetFile, SetFrame
-from headstart.progress import Report, silent
+from headstart.progress import Progress, silent
 
 _IMAGES = ".avif .bmp .gif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
 _PACKED = (  # files that may hold frames, and that are not opened
@@ -92,7 +92,9 @@ class Recognizer:
         return Leak(name, "episode", episode=stated) if stated in self._episodes else None
 
 
-def check(contents: Contents, candidates: Sequence[Candidate], report: Report = silent) -> Leakage:
+def check(
+    contents: Contents, candidates: Sequence[Candidate], report: Progress = silent
+) -> Leakage:
     recognizer = Recognizer(contents)
     outcomes = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:

@@ -1,7 +1,7 @@
 """What is known of an eval set, and the warnings that keep it fit."""
 
-from headstart.store.eval_records import EvalSet, Progress
-from headstart.text import counted, some
+from headstart.store.eval_records import EvalSet, LabelingStatus
+from headstart.text import counted, listed_ids
 
 FEWEST_FRAMES, MOST_FRAMES = 30, 500
 FEWEST_EPISODES = 5
@@ -28,7 +28,7 @@ def size_warnings(frames: int, episodes: int | None) -> list[str]:
     return found
 
 
-def set_notices(eval_set: EvalSet, progress: Progress, age_days: int) -> list[str]:
+def set_notices(eval_set: EvalSet, progress: LabelingStatus, age_days: int) -> list[str]:
     found = size_warnings(eval_set.frames, eval_set.episodes)
     if eval_set.model_had_run:
         found.append(
@@ -52,7 +52,7 @@ def set_notices(eval_set: EvalSet, progress: Progress, age_days: int) -> list[st
     if progress.edited:
         found.append(
             f"Changed in Label Studio after the freeze: {counted(len(progress.edited), 'task')} "
-            f"({some(progress.edited)}). Scores still use the frozen labels."
+            f"({listed_ids(progress.edited)}). Scores still use the frozen labels."
         )
     if progress.error:
         found.append(f"The eval project cannot be read. {progress.error}")

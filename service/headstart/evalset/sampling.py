@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from headstart.errors import InputError
-from headstart.labelstudio.copying import Entry
+from headstart.labelstudio.copying import TaskData
 from headstart.text import counted
 
 
-def draw(tasks: Sequence[Entry], size: int, seed: int, field: str | None) -> list[Entry]:
+def draw(tasks: Sequence[TaskData], size: int, seed: int, field: str | None) -> list[TaskData]:
     """Whole episodes, until there are at least `size` tasks. With no field, each task is one."""
     episodes = defaultdict(list)
     for task in tasks:
@@ -29,14 +29,14 @@ def draw(tasks: Sequence[Entry], size: int, seed: int, field: str | None) -> lis
             f"The sample needs {size:,} tasks, and {available:,} {where}. Import more, or lower "
             "--size."
         )
-    sample: list[Entry] = []
-    for name in sorted(free, key=lambda name: _lot(seed, name)):
+    sample: list[TaskData] = []
+    for name in sorted(free, key=lambda name: _hash_order(seed, name)):
         if len(sample) >= size:
             break
         sample += episodes[name]
     return sorted(sample, key=lambda task: task.id)
 
 
-def _lot(seed: int, name: str | None) -> bytes:
+def _hash_order(seed: int, name: str | None) -> bytes:
     """Unlike a library's shuffle, a hash draws the same sample in every version."""
     return hashlib.sha256(f"{seed}:{name}".encode()).digest()

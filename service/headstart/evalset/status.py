@@ -20,7 +20,7 @@ from headstart.evalset.notices import set_notices
 from headstart.labelstudio.reads import ProjectInfo
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
-from headstart.text import counted, some
+from headstart.text import counted, listed_ids
 
 VERSIONS_ON_REPORT = 50
 
@@ -47,7 +47,7 @@ def results(
 
     notices = []
     if labeled:
-        words = labeled_words(project_id, some(labeled))
+        words = labeled_words(project_id, listed_ids(labeled))
         notices.append(f"{words.title}. {words.evidence} {words.action}")
     elif held:
         notices.append(

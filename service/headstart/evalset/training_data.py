@@ -22,7 +22,7 @@ _FILE_SUFFIXES = {*IMAGE_SUFFIXES, *PACKED_SUFFIXES}
 _PATH_KEYS = ("file_name", "path", "image")
 _CLASS_NUMBERS = re.compile(r"(?<=\.\w{3})(\s+\d+)+$")  # as in "cat/1.jpg 17"
 
-Row = dict[str, Any]
+ManifestRow = dict[str, Any]
 
 
 def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Candidate]:
@@ -89,13 +89,13 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
                 yield Candidate(f"{manifest}: {path}", path, found.read_bytes, episode, True)
 
 
-def _episode(row: Row, field: str | None) -> str | None:
+def _episode(row: ManifestRow, field: str | None) -> str | None:
     """People capitalise a spreadsheet's headings."""
     key = next((key for key in row if field and key.casefold() == field.casefold()), None)
-    return copying.Entry(0, row).episode(key)
+    return copying.TaskData(0, row).episode(key)
 
 
-def _rows(text: str) -> tuple[list[Row], str]:
+def _rows(text: str) -> tuple[list[ManifestRow], str]:
     """The manifest's entries, and the folder that it says they are in."""
     if not text.lstrip().startswith(("{", "[")):
         return _table(listed_lines(text)), ""
@@ -112,13 +112,13 @@ def _rows(text: str) -> tuple[list[Row], str]:
     return [_flat(entry) for entry in kept], source
 
 
-def _flat(entry: Row) -> Row:
+def _flat(entry: ManifestRow) -> ManifestRow:
     """A Label Studio task has its fields in `data` and `meta`."""
     parts = [entry[key] for key in ("meta", "data") if isinstance(entry.get(key), dict)]
     return {key: value for part in parts or [entry] for key, value in part.items()}
 
 
-def _table(lines: list[str]) -> list[Row]:
+def _table(lines: list[str]) -> list[ManifestRow]:
     """A path a line, or a table. Lines above the first that names a file are its heading."""
     first = next((n for n, line in enumerate(lines) if _names_a_file(line)), 0)
     mark = max(",;\t", key=lines[first].count) if lines else ","
@@ -136,7 +136,7 @@ def _names_a_file(line: str) -> bool:
     return any(suffix in line.lower() for suffix in IMAGE_SUFFIXES)
 
 
-def _entries(row: Row) -> list[str]:
+def _entries(row: ManifestRow) -> list[str]:
     """A row in which no path can be told is checked as a whole, and so is unread, not passed."""
     values = [
         one for value in row.values() for one in (value if isinstance(value, list) else [value])

@@ -17,7 +17,7 @@ from headstart.metrics.evaluation import Resampled
 from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
 from headstart.metrics.score_files import score_file, truth_of_set
-from headstart.progress import Report, silent
+from headstart.progress import Progress, silent
 from headstart.store import evalsets, gateway
 from headstart.store.eval_records import Origin
 from headstart.store.evalsets import StoredSet
@@ -83,7 +83,7 @@ def score_from_backend(
     *,
     name: str | None = None,
     only_new: bool = False,
-    report: Report = silent,
+    report: Progress = silent,
 ) -> int | None:
     """None if `only_new`, and the backend serves the version that it served last time."""
     project_id, api = stored.project_id, service.label_studio

@@ -10,23 +10,23 @@ from msgspec import Meta, Struct
 
 from headstart.errors import InputError
 
-Id = int | str
+CocoId = int | str
 LARGEST = 1e9  # pixels
-Pixels = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
+Coordinate = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 T = TypeVar("T")
 
 _HEAD_BYTES = 1 << 20
 
 
-class Image(Struct, gc=False):
-    id: Id
+class CocoImage(Struct, gc=False):
+    id: CocoId
     file_name: str = ""
-    width: Pixels | None = None
-    height: Pixels | None = None
+    width: Coordinate | None = None
+    height: Coordinate | None = None
 
 
 class Category(Struct, gc=False):
-    id: Id
+    id: CocoId
     name: str | int = ""
 
     def __post_init__(self) -> None:
@@ -34,24 +34,24 @@ class Category(Struct, gc=False):
             self.name = f"category {self.id}"
 
 
-class Annotation(Struct, gc=False):
+class CocoAnnotation(Struct, gc=False):
     """A label in a data set, or a prediction in a result list."""
 
-    image_id: Id
-    category_id: Id
+    image_id: CocoId
+    category_id: CocoId
     bbox: tuple[float, ...] | None = None  # left, top, width and height in pixels
     score: float | None = None
     iscrowd: bool | int | None = None
     segmentation: msgspec.Raw = msgspec.Raw()  # most of a file, and seldom needed
-    keypoints: tuple[Pixels, ...] | None = None
+    keypoints: tuple[Coordinate, ...] | None = None
 
 
 class Dataset(Struct, gc=False):
-    images: list[Image]
+    images: list[CocoImage]
     categories: list[Category]
-    annotations: list[Annotation] = []
+    annotations: list[CocoAnnotation] = []
 
-    def resolve(self, annotations: list[Annotation], path: Path) -> list[tuple[Image, str]]:
+    def resolve(self, annotations: list[CocoAnnotation], path: Path) -> list[tuple[CocoImage, str]]:
         """The image and class of each annotation. Tools write the same id as 7 and as "7"."""
         images = {str(image.id): image for image in self.images}
         classes = {str(category.id): str(category.name) for category in self.categories}
@@ -88,8 +88,8 @@ def read_dataset(path: Path) -> Dataset:
     return _read(path, Dataset, "a COCO data set", lenient=True)
 
 
-def read_results(path: Path) -> list[Annotation]:
-    return _read(path, list[Annotation], "a COCO result list")
+def read_results(path: Path) -> list[CocoAnnotation]:
+    return _read(path, list[CocoAnnotation], "a COCO result list")
 
 
 def _read(path: Path, type_: type[T], what: str, *, lenient: bool = False) -> T:

@@ -22,7 +22,7 @@ _UPRIGHT = {
 }
 
 
-class Problem(IntEnum):
+class ImageProblem(IntEnum):
     NONE = 0
     NO_ACCESS = 1
     DAMAGED = 2
@@ -31,32 +31,32 @@ class Problem(IntEnum):
     @property
     def text(self) -> str:
         return {
-            Problem.NO_ACCESS: "cannot be opened",
-            Problem.DAMAGED: "cut off, damaged or not an image",
-            Problem.TOO_LARGE: f"larger than {MAX_PIXELS // 1_000_000} megapixels",
+            ImageProblem.NO_ACCESS: "cannot be opened",
+            ImageProblem.DAMAGED: "cut off, damaged or not an image",
+            ImageProblem.TOO_LARGE: f"larger than {MAX_PIXELS // 1_000_000} megapixels",
         }[self]
 
 
-def read_image(path: Path, reduction: int) -> Pixels | Problem:
+def read_image(path: Path, reduction: int) -> Pixels | ImageProblem:
     """(height, width, 3), with each side `reduction` times shorter than in the file."""
     try:
         data = path.read_bytes()
     except OSError:
-        return Problem.NO_ACCESS
+        return ImageProblem.NO_ACCESS
     try:
         with Image.open(io.BytesIO(data)) as image:
             if image.width * image.height > MAX_PIXELS:
-                return Problem.TOO_LARGE
+                return ImageProblem.TOO_LARGE
             if image.format in ("JPEG", "MPO"):
                 return _from_jpeg(image, reduction)
             image.verify()
         # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     except Image.DecompressionBombError:
-        return Problem.TOO_LARGE
+        return ImageProblem.TOO_LARGE
     except (OSError, SyntaxError, ValueError, cv2.error):
-        return Problem.DAMAGED
-    return Problem.DAMAGED if pixels is None else eight_bit(shrink(pixels, reduction))
+        return ImageProblem.DAMAGED
+    return ImageProblem.DAMAGED if pixels is None else eight_bit(shrink(pixels, reduction))
 
 
 def shrink(pixels: Pixels, reduction: int) -> Pixels:

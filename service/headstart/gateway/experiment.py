@@ -16,7 +16,7 @@ from headstart.analysis.selection import Selection
 from headstart.gateway.contrast import Contrast, Design, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import Outcome
-from headstart.text import TrendWords, counted, duration, percent
+from headstart.text import Advice, counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
 ENOUGH = 30  # tasks in each arm
@@ -240,16 +240,16 @@ def describe_anchoring(anchoring: Anchoring) -> str:
     )
 
 
-def slowdown_change(time: TimeSaved | None, announced: bool, unit: str) -> TrendWords | None:
+def slowdown_change(time: TimeSaved | None, announced: bool, unit: str) -> Advice | None:
     """The alert, if the state changes. It ends only when the whole loss is gone, so that an
     estimate which hovers at the bound cannot make it flap."""
     if time and time.slower and not announced:
-        return TrendWords(
+        return Advice(
             "The prelabels slow labelers down",
             describe_time(time, unit),
             "Have the backend drop its least confident regions, improve the model, or switch "
             "prelabeling off. The report shows which classes take the most correcting.",
         )
     if time and announced and time.saved_per_image >= 0:
-        return TrendWords("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
+        return Advice("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
     return None

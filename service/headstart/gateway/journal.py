@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 AT_ONCE = 500  # tasks in a file and in a transaction, since webhooks wait for the same writer
 
-Page = tuple[list[Arm], list[Recorded]]
+JournalRows = tuple[list[Arm], list[Recorded]]
 
 
 class Answered(NamedTuple):
@@ -44,7 +44,7 @@ class Journal:
             log.warning("Predictions were served but cannot be recorded: %s", error)
 
     def _write_page(self, notes: list[Answered]) -> None:
-        page: Page = [*map(_arm, notes)], [row for note in notes for row in _recorded(note)]
+        page: JournalRows = [*map(_arm, notes)], [row for note in notes for row in _recorded(note)]
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         try:
@@ -89,9 +89,9 @@ def _recorded(note: Answered) -> list[Recorded]:
     return rows
 
 
-def _read(path: Path) -> Page:
+def _read(path: Path) -> JournalRows:
     try:
-        return msgspec.msgpack.decode(path.read_bytes(), type=Page)
+        return msgspec.msgpack.decode(path.read_bytes(), type=JournalRows)
     except FileNotFoundError:
         return [], []  # another process has stored it
     except msgspec.DecodeError:

@@ -42,7 +42,7 @@ def prediction_history(service: Service, project_id: int, task_id: int) -> list[
     ]
 
 
-class History:
+class GatewayHistory:
     """What the gateway knows of some tasks."""
 
     def __init__(self, connection: Connection, project: int, listed: Iterable[Listed]) -> None:

@@ -14,7 +14,7 @@ from headstart.labelstudio.tasks import Prediction, decode_leniently
 
 TIMEOUT = httpx.Timeout(100, connect=5)  # Label Studio waits as long for a prediction
 
-Reply = TypeVar("Reply")
+T = TypeVar("T")
 
 
 class BackendError(UnavailableError):
@@ -64,7 +64,7 @@ class BackendClient:
             prediction.model_version = reply.model_version
         return prediction
 
-    def _post(self, route: str, body: dict[str, Any], type_: type[Reply]) -> Reply:
+    def _post(self, route: str, body: dict[str, Any], type_: type[T]) -> T:
         url = f"{self._backend.url.rstrip('/')}/{route}"
         shown, login = bare(url), self._backend.login
         # In Latin-1, as Label Studio sends it.

@@ -17,7 +17,7 @@ from headstart.text import printable
 
 TIMEOUT = httpx.Timeout(60, connect=5)
 
-Reply = TypeVar("Reply")
+T = TypeVar("T")
 
 
 class LabelStudioError(UnavailableError):
@@ -62,10 +62,10 @@ class LabelStudio:
         """Loading the SDK takes seconds, which the first webhook's score should not wait for."""
         import_module("label_studio_sdk.client")
 
-    def get(self, path: str, type_: type[Reply], **params: Any) -> Reply:
+    def get(self, path: str, type_: type[T], **params: Any) -> T:
         return self.decode(self.request("GET", path, params=params), type_)
 
-    def decode(self, response: httpx.Response, type_: type[Reply]) -> Reply:
+    def decode(self, response: httpx.Response, type_: type[T]) -> T:
         try:
             return msgspec.json.decode(response.content, type=type_)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -33,7 +33,7 @@ class ProjectSetup(reads.ProjectInfo, kw_only=True):
         }
 
 
-class Entry(Struct, gc=False):
+class TaskData(Struct, gc=False):
     """A task with its data, and without its labels."""
 
     id: int
@@ -87,11 +87,11 @@ def project_setup(api: LabelStudio, project: int) -> ProjectSetup:
     return api.get(f"api/projects/{project}/", ProjectSetup)
 
 
-def entries(api: LabelStudio, project: int) -> Iterator[tuple[Entry, int]]:
+def entries(api: LabelStudio, project: int) -> Iterator[tuple[TaskData, int]]:
     """Each task, and how many there are."""
     after, total = 0, 0
     while True:
-        page = reads.list_tasks(api, project, Entry, after)
+        page = reads.list_tasks(api, project, TaskData, after)
         total = total or page.total
         yield from ((entry, total) for entry in page.tasks)
         if page.total <= len(page.tasks) or not page.tasks:

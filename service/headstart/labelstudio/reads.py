@@ -25,7 +25,7 @@ _SCORED_FIELDS = (
     "total_predictions"
 )
 
-Entry = TypeVar("Entry")
+T = TypeVar("T")
 Fields = TypeVar("Fields", bound=Struct)
 
 
@@ -65,9 +65,9 @@ class Listed(Struct):
         return bool(self.annotators or self.cancelled_annotations or self.total_annotations != 0)
 
 
-class Page(Struct, Generic[Entry]):
+class TaskPage(Struct, Generic[T]):
     total: int
-    tasks: list[Entry]
+    tasks: list[T]
     total_predictions: int = 0
 
 
@@ -75,13 +75,13 @@ class Version(Struct):
     model_version: str | None = None
 
 
-class Backend(Struct):
+class BackendTitle(Struct):
     title: str | None = None
 
 
 class Models(Struct):
     static: list[Version]  # the one with the newest prediction first
-    live: list[Backend] | None = None
+    live: list[BackendTitle] | None = None
 
 
 class _Made(Struct):
@@ -123,7 +123,7 @@ def people(api: LabelStudio) -> dict[int, str] | None:
     return {user.id: user.name for user in users if user.id is not None and user.name}
 
 
-def newest_change(api: LabelStudio, project: int) -> Page[Listed]:
+def newest_change(api: LabelStudio, project: int) -> TaskPage[Listed]:
     """The number of tasks, and the one that changed last."""
     query = {"ordering": ["-tasks:updated_at"]}
     page = _task_list(api, project, Listed, query, page_size=1, include="id,updated_at")
@@ -149,7 +149,7 @@ def model_versions(api: LabelStudio, project: int) -> Models:
 
 def list_tasks(
     api: LabelStudio, project: int, type_: type[Fields], after: int, since: float | None = None
-) -> Page[Fields]:
+) -> TaskPage[Fields]:
     """The next tasks by id, with the fields of `type_`. Page numbers would shift when a task is
     deleted."""
     conditions = [condition("id", "Number", "greater", after)]
@@ -163,8 +163,8 @@ def list_tasks(
 
 
 def tasks_by_id(
-    api: LabelStudio, project: int, type_: type[Entry], ids: Collection[int], **params: object
-) -> Iterator[Entry]:
+    api: LabelStudio, project: int, type_: type[T], ids: Collection[int], **params: object
+) -> Iterator[T]:
     """With their annotations and predictions. Deleted tasks are absent."""
     waiting, at_once = sorted(ids), FETCHED_AT_ONCE
     while batch := waiting[:at_once]:
@@ -209,11 +209,11 @@ def selection(ids: Collection[int]) -> dict[str, object]:
 
 
 def _task_list(
-    api: LabelStudio, project: int, type_: type[Entry], query: object, **params: object
-) -> Page[Entry]:
+    api: LabelStudio, project: int, type_: type[T], query: object, **params: object
+) -> TaskPage[T]:
     return api.get(
         "api/tasks/",
-        Page[type_],  # type: ignore[valid-type]
+        TaskPage[type_],  # type: ignore[valid-type]
         project=project,
         review="true",
         resolve_uri="false",

@@ -11,7 +11,7 @@ from headstart.errors import InputError
 from headstart.files import coco
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
-from headstart.metrics.measures import MATCH_IOU, Marks, Matched, Options, Samples, evaluate
+from headstart.metrics.measures import MATCH_IOU, Marks, Matched, MeanSamples, Options, evaluate
 from headstart.scoring.arrays import Bools, Ints, floats, table
 from headstart.scoring.kinds.box import Box, Boxes
 from headstart.scoring.kinds.geometry import Extents
@@ -22,8 +22,8 @@ from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 class Truth(NamedTuple):
     detections: Detections
     scene: Scene
-    images: list[coco.Image]
-    category_ids: list[coco.Id]
+    images: list[coco.CocoImage]
+    category_ids: list[coco.CocoId]
     notices: list[str]
 
 
@@ -44,15 +44,18 @@ def truth_of(dataset: coco.Dataset, source: str) -> Truth:
     return Truth(columns(known, rows, labels, source), scene, images, list(names), notices)
 
 
-def numbered(ids: Sequence[coco.Id]) -> dict[coco.Id, int]:
+def numbered(ids: Sequence[coco.CocoId]) -> dict[coco.CocoId, int]:
     """The position of each id. Tools write the same id as 7 and as "7"."""
-    found: dict[coco.Id, int] = {str(id_): n for n, id_ in enumerate(ids)}
+    found: dict[coco.CocoId, int] = {str(id_): n for n, id_ in enumerate(ids)}
     whole = {id_: n for id_, n in found.items() if str(id_).removeprefix("-").isdecimal()}
     return found | {int(id_): n for id_, n in whole.items()}
 
 
 def columns(
-    found: list[coco.Annotation], rows: dict[coco.Id, int], labels: dict[coco.Id, int], source: str
+    found: list[coco.CocoAnnotation],
+    rows: dict[coco.CocoId, int],
+    labels: dict[coco.CocoId, int],
+    source: str,
 ) -> Detections:
     try:
         boxes = np.array([a.bbox or _box_of(a) for a in found], float).reshape(len(found), 4)
@@ -77,7 +80,7 @@ def columns(
 class _Masks(Sequence[Any]):
     """Decoded only if both sides have them: polygons are most of a COCO file."""
 
-    def __init__(self, annotations: list[coco.Annotation]) -> None:
+    def __init__(self, annotations: list[coco.CocoAnnotation]) -> None:
         self._annotations = annotations
 
     def __len__(self) -> int:
@@ -87,7 +90,7 @@ class _Masks(Sequence[Any]):
         return msgspec.json.decode(self._annotations[row].segmentation)
 
 
-def _box_of(annotation: coco.Annotation) -> list[float]:
+def _box_of(annotation: coco.CocoAnnotation) -> list[float]:
     if annotation.keypoints:
         points = np.reshape(annotation.keypoints, (-1, 3))[:, :2]
     elif isinstance(mask := msgspec.json.decode(annotation.segmentation), dict):
@@ -162,7 +165,7 @@ def _in_crowd(predicted: Detections, truth: Detections) -> Bools:
 
 def _keypoint_errors(
     predicted: Detections, truth: Detections, i: Ints, j: Ints, scene: Scene
-) -> Samples:
+) -> MeanSamples:
     """Of the labeled keypoints of each matched object."""
     episodes: list[int] = []
     errors: list[float] = []
@@ -174,4 +177,4 @@ def _keypoint_errors(
                 apart = np.hypot(*(guess - true)[true[:, 2] > 0, :2].T).tolist()
                 errors += apart
                 episodes += [scene.episode[truth.image[true_row]]] * len(apart)
-    return Samples(np.array(episodes, np.int64), np.array(errors, float))
+    return MeanSamples(np.array(episodes, np.int64), np.array(errors, float))

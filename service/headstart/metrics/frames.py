@@ -10,7 +10,7 @@ from headstart.errors import InputError
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
-from headstart.metrics.measures import Marks, Matched, Options, Samples, evaluate
+from headstart.metrics.measures import Marks, Matched, MeanSamples, Options, evaluate
 from headstart.metrics.shapes import coco_shapes
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.kinds.base import SIZE_UNKNOWN
@@ -26,7 +26,7 @@ SHAPED_KINDS = ("polygon", "ellipse", "mask")
 AREA_KINDS = ("box", *SHAPED_KINDS)
 
 
-class Frame(NamedTuple):
+class TruthFrame(NamedTuple):
     """A task with its true regions."""
 
     tasks: tuple[int, ...]  # the ids that it goes by
@@ -36,7 +36,7 @@ class Frame(NamedTuple):
 
 
 def score_frames(
-    frames: Sequence[Frame], predictions: Sequence[Prediction], options: Options
+    frames: Sequence[TruthFrame], predictions: Sequence[Prediction], options: Options
 ) -> Resampled:
     comparisons = [
         Comparison(regions_of(prediction.result or ())[0], frame.regions, prediction.score)
@@ -86,7 +86,7 @@ def score_frames(
     return scored
 
 
-def episodes_of(frames: Sequence[Frame]) -> Ints:
+def episodes_of(frames: Sequence[TruthFrame]) -> Ints:
     """Numbered from 0. A frame with no episode is one of its own."""
     numbers: dict[Hashable, int] = {}
     keys = [frame.episode or position for position, frame in enumerate(frames)]
@@ -150,9 +150,9 @@ def _image(frame: int, region: Result, places: Sequence[Hashable]) -> int:
     return frame * len(places) + places.index((region.to_name, region.item_index or 0))
 
 
-def _samples(values: Iterator[tuple[int, float]], episode: Ints) -> Samples:
+def _samples(values: Iterator[tuple[int, float]], episode: Ints) -> MeanSamples:
     frame, value = np.array(list(values), float).reshape(-1, 2).T
-    return Samples(episode[frame.astype(np.int64)], value)
+    return MeanSamples(episode[frame.astype(np.int64)], value)
 
 
 def _keypoint_errors(overlaps: Overlaps, i: Ints, j: Ints) -> Iterator[tuple[int, float]]:

@@ -40,7 +40,7 @@ class Marks(NamedTuple):
     label: Ints
 
 
-class Samples(NamedTuple):
+class MeanSamples(NamedTuple):
     """Values whose mean is a metric."""
 
     episode: Ints
@@ -51,7 +51,7 @@ class Matched(NamedTuple):
     truth: Marks
     predicted: Marks
     correct: Marks
-    samples: dict[str, Samples]
+    samples: dict[str, MeanSamples]
     images: int
 
 

@@ -14,9 +14,15 @@ from headstart.metrics import artifact, coco_scoring, task_files
 from headstart.metrics.coco_scoring import Truth, columns, numbered, score_detections
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
-from headstart.metrics.frames import Frame, detections_of, episodes_of, image_sizes, score_frames
+from headstart.metrics.frames import (
+    TruthFrame,
+    detections_of,
+    episodes_of,
+    image_sizes,
+    score_frames,
+)
 from headstart.metrics.measures import Options
-from headstart.metrics.task_files import Known, locate
+from headstart.metrics.task_files import ImageKeys, locate
 from headstart.scoring.regions import class_name, labels_of, regions_of
 from headstart.text import counted
 
@@ -24,12 +30,12 @@ from headstart.text import counted
 class Frames(NamedTuple):
     """The truth in Label Studio's form."""
 
-    frames: list[Frame]
+    frames: list[TruthFrame]
     notices: list[str]
     exported: bool  # a frozen set, whose COCO file has ids that a result list can refer to
 
 
-class Scored(NamedTuple):
+class ScoredFile(NamedTuple):
     scored: Resampled
     version: str | None
 
@@ -49,7 +55,9 @@ def truth_of_set(contents: artifact.Contents) -> Frames:
     return Frames(task_files.frames_of_set(contents), [], exported=True)
 
 
-def score_file(truth: Truth | Frames, path: Path, version: str | None, options: Options) -> Scored:
+def score_file(
+    truth: Truth | Frames, path: Path, version: str | None, options: Options
+) -> ScoredFile:
     notices, known = list(truth.notices), _known(truth)
     if form := coco.form_of(coco.keys_of(path)):
         if isinstance(truth, Frames):
@@ -74,15 +82,15 @@ def score_file(truth: Truth | Frames, path: Path, version: str | None, options: 
                 truth.detections, *_as_detections(predictions, truth), options
             )
     scored.evaluation.notices += notices
-    return Scored(scored, version)
+    return ScoredFile(scored, version)
 
 
-def as_coco(frames: Sequence[Frame]) -> Truth:
+def as_coco(frames: Sequence[TruthFrame]) -> Truth:
     """Images and categories are numbered from 1, the categories in the order of their names."""
     classes = sorted({class_name(labels) for f in frames for labels in labels_of(f.regions)})
     scene = Scene(image_sizes([frame.regions for frame in frames]), episodes_of(frames), classes)
     images = [
-        coco.Image(n, next(iter(frame.addresses), ""), *size)
+        coco.CocoImage(n, next(iter(frame.addresses), ""), *size)
         for n, (frame, size) in enumerate(zip(frames, scene.sizes.tolist(), strict=True), 1)
     ]
     detections = detections_of([(frame.regions, None) for frame in frames], scene)
@@ -90,7 +98,7 @@ def as_coco(frames: Sequence[Frame]) -> Truth:
 
 
 def _coco_predictions(
-    truth: Truth, known: list[Known], path: Path, form: str, notices: list[str]
+    truth: Truth, known: list[ImageKeys], path: Path, form: str, notices: list[str]
 ) -> tuple[Detections, Scene]:
     classes = list(truth.scene.classes)
     if form == "results":
@@ -138,18 +146,18 @@ def _as_detections(predictions: list[Prediction], truth: Truth) -> tuple[Detecti
     return predicted, scene
 
 
-def _known(truth: Truth | Frames) -> list[Known]:
+def _known(truth: Truth | Frames) -> list[ImageKeys]:
     if isinstance(truth, Frames):
-        return [Known(frame.tasks, frame.addresses) for frame in truth.frames]
+        return [ImageKeys(frame.tasks, frame.addresses) for frame in truth.frames]
     return [_known_image(image) for image in truth.images]
 
 
-def _known_image(image: coco.Image) -> Known:
-    return Known((image.id,), (image.file_name,) if image.file_name else ())
+def _known_image(image: coco.CocoImage) -> ImageKeys:
+    return ImageKeys((image.id,), (image.file_name,) if image.file_name else ())
 
 
 def _rows(
-    wanted: list[Known], among: list[Known], path: Path, notices: list[str]
+    wanted: list[ImageKeys], among: list[ImageKeys], path: Path, notices: list[str]
 ) -> list[int | None]:
     rows = locate(wanted, among)
     if strays := [known for known, row in zip(wanted, rows, strict=True) if row is None]:
@@ -166,5 +174,5 @@ def _rows(
     return rows
 
 
-def _shown(known: Known) -> str:
+def _shown(known: ImageKeys) -> str:
     return next(map(file_name, known.addresses), f"id {next(iter(known.ids), 'none')}")

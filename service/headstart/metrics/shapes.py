@@ -14,13 +14,13 @@ from headstart.scoring.regions import KIND_OF_REGION
 from headstart.scoring.results import Result, Unreadable
 
 
-class Shape(NamedTuple):
+class CocoShape(NamedTuple):
     box: list[float]  # the upright bounds
     segmentation: Any
 
 
-def coco_shapes(regions: list[Result], sizes: Floats) -> list[Shape]:
-    found: dict[int, Shape] = {}
+def coco_shapes(regions: list[Result], sizes: Floats) -> list[CocoShape]:
+    found: dict[int, CocoShape] = {}
     kinds = [KIND_OF_REGION[region.type] for region in regions]
     for kind in set(kinds):
         rows = [row for row, own in enumerate(kinds) if own is kind]
@@ -35,17 +35,17 @@ def coco_shapes(regions: list[Result], sizes: Floats) -> list[Shape]:
     return [found[row] for row in range(len(regions))]
 
 
-def _of_outlines(outlines: list[Floats]) -> Shape:
+def _of_outlines(outlines: list[Floats]) -> CocoShape:
     points = np.concatenate(outlines) if outlines else np.zeros((1, 2))
     box = [*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist()]
-    return Shape(box, [outline.ravel().tolist() for outline in outlines])
+    return CocoShape(box, [outline.ravel().tolist() for outline in outlines])
 
 
-def _of_mask(runs: Runs, size: tuple[int, int]) -> Shape:
+def _of_mask(runs: Runs, size: tuple[int, int]) -> CocoShape:
     """COCO's runs go down the columns, and Label Studio's along the rows."""
     width, height = size
     bitmap = np.zeros(width * height, np.uint8)
     bitmap[ranges(runs.starts, runs.ends - runs.starts)] = 1
     encoded: Any = hotcoco.mask.encode(np.asfortranarray(bitmap.reshape(height, width)))
     box = hotcoco.mask.to_bbox(encoded).ravel().tolist()
-    return Shape(box, {"size": [height, width], "counts": encoded["counts"].decode()})
+    return CocoShape(box, {"size": [height, width], "counts": encoded["counts"].decode()})

@@ -14,7 +14,7 @@ from headstart.labelstudio.addresses import file_name, file_path
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.metrics.artifact import Contents
-from headstart.metrics.frames import Frame
+from headstart.metrics.frames import TruthFrame
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result
 from headstart.text import counted
@@ -28,7 +28,7 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
 )
 
 
-class Known(NamedTuple):
+class ImageKeys(NamedTuple):
     """What an image goes by."""
 
     ids: Sequence[Hashable]
@@ -36,13 +36,13 @@ class Known(NamedTuple):
 
 
 class Predicted(NamedTuple):
-    known: Known
+    known: ImageKeys
     prediction: Prediction
 
 
-def frames_of_set(contents: Contents) -> list[Frame]:
+def frames_of_set(contents: Contents) -> list[TruthFrame]:
     return [
-        Frame(
+        TruthFrame(
             (frame.task, frame.source_task),
             tuple(address for file in frame.files for address in file.aliases),
             frame.episode,
@@ -56,7 +56,7 @@ def results_of(saved: list[dict[str, Any]]) -> tuple[Result, ...]:
     return msgspec.convert(saved, tuple[Result, ...], strict=False)
 
 
-def read_frames(path: Path, notices: list[str]) -> list[Frame]:
+def read_frames(path: Path, notices: list[str]) -> list[TruthFrame]:
     """Of several annotations, the one marked as ground truth counts, else the newest."""
     export, frames = Export(path), []
     export.require_tasks()
@@ -69,7 +69,7 @@ def read_frames(path: Path, notices: list[str]) -> list[Frame]:
                 regions_of(annotation.result or ()),
             )
             ids = () if task.id is None else (task.id,)
-            frames.append(Frame(ids, tuple(known.addresses), None, regions[0]))
+            frames.append(TruthFrame(ids, tuple(known.addresses), None, regions[0]))
     if not frames:
         raise InputError(f"{path} holds no annotations, so it cannot be the truth.")
     if unlabeled := len(export.raw_tasks) - len(frames):
@@ -105,7 +105,7 @@ def read_predictions(path: Path, version: str | None) -> tuple[list[Predicted], 
     return found, version or next(iter(versions), None) or None
 
 
-def locate(wanted: Sequence[Known], among: Sequence[Known]) -> list[int | None]:
+def locate(wanted: Sequence[ImageKeys], among: Sequence[ImageKeys]) -> list[int | None]:
     """Where each image is. Ids differ between projects, so they count only if names cannot."""
     by_id = _index(among, lambda known: known.ids)
     of_id = [{row for id_ in known.ids for row in by_id.get(id_, ())} for known in wanted]
@@ -127,12 +127,12 @@ def locate(wanted: Sequence[Known], among: Sequence[Known]) -> list[int | None]:
     return found
 
 
-def _spelled(spell: Callable[[str], str], known: Known) -> Iterable[str]:
+def _spelled(spell: Callable[[str], str], known: ImageKeys) -> Iterable[str]:
     return map(spell, known.addresses)
 
 
 def _index(
-    among: Sequence[Known], keys: Callable[[Known], Iterable[Hashable]]
+    among: Sequence[ImageKeys], keys: Callable[[ImageKeys], Iterable[Hashable]]
 ) -> dict[Hashable, set[int]]:
     index = defaultdict(set)
     for row, known in enumerate(among):
@@ -142,14 +142,14 @@ def _index(
     return index
 
 
-def _known(task: Task, data: dict[str, Any]) -> Known:
+def _known(task: Task, data: dict[str, Any]) -> ImageKeys:
     """The data's other fields, such as a camera's name, are the same in many tasks."""
     texts = [value for value in data.values() if isinstance(value, str)]
     files = [text for text in texts if "." in file_name(text)[-6:] and not text.startswith("data:")]
     pictures = [
         text for text in files if re.search(r"(?i)\.(jpe?g|png|webp|bmp)$", file_name(text))
     ]
-    return Known(() if task.id is None else (task.id,), pictures or files)
+    return ImageKeys(() if task.id is None else (task.id,), pictures or files)
 
 
 def _true_annotation(task: Task, export: Export, position: int) -> Annotation | None:
@@ -183,4 +183,4 @@ def _as_the_api_lists_them(export: Export) -> list[Predicted]:
         listed = [msgspec.json.decode(raw, type=_Listed, strict=False) for raw in export.raw_tasks]
     except msgspec.DecodeError as error:
         raise InputError(f"A prediction in {export.name} cannot be read: {error}.") from None
-    return [Predicted(Known((one.task,), ()), one) for one in listed]
+    return [Predicted(ImageKeys((one.task,), ()), one) for one in listed]

@@ -69,7 +69,9 @@ def _labeled(path: Path, form: str | None, datasets: dict[Path, coco.Dataset]) -
     return _from_coco(next(iter(datasets.values())), coco.read_results(path), path)
 
 
-def _from_coco(dataset: coco.Dataset, found: list[coco.Annotation], path: Path) -> list[Labeled]:
+def _from_coco(
+    dataset: coco.Dataset, found: list[coco.CocoAnnotation], path: Path
+) -> list[Labeled]:
     classes = defaultdict(set)
     for image, name in dataset.resolve(found, path):
         classes[image.file_name].add(name)

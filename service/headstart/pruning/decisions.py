@@ -7,14 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from headstart.errors import InputError
-from headstart.pruning.flags import Kind
+from headstart.pruning.flags import Flag
 from headstart.text import parse_json
 
 Action = Literal["keep", "drop"]
 
 
 class GroupDecision(Struct, forbid_unknown_fields=True):
-    kind: Kind
+    kind: Flag
     action: Action
     frames: list[str]
 

@@ -33,7 +33,7 @@ Area = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
-class Picture:
+class BlockImage:
     blocks: Pixels  # (rows, columns, 3) float32 BGR
     sample: Pixels  # (about 1,000, 3) of those blocks, enough to fit the light
     clipped: Pixels  # (rows, columns) uint8, set at highlights
@@ -48,12 +48,12 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Difference:
+class FrameDifference:
     change: float  # in the block that differs most
     noise: float  # what an ordinary part of the frame reaches
 
 
-def picture_of(reduced: Pixels, ignore: Sequence[Area] = ()) -> Picture:
+def picture_of(reduced: Pixels, ignore: Sequence[Area] = ()) -> BlockImage:
     blocks = cv2.boxFilter(reduced, cv2.CV_32F, (2, 2))
     step = max(1, int(math.sqrt(blocks.shape[0] * blocks.shape[1] / 1000)))
     unclipped = cv2.inRange(reduced, np.zeros(3), np.full(3, float(NEARLY_CLIPPED)))
@@ -63,12 +63,12 @@ def picture_of(reduced: Pixels, ignore: Sequence[Area] = ()) -> Picture:
     for area in ignored:
         usable[area] = False
     sample = np.where(usable[::step, ::step, None], blocks[::step, ::step], np.nan).reshape(-1, 3)
-    return Picture(blocks, sample, clipped, usable, ignored)
+    return BlockImage(blocks, sample, clipped, usable, ignored)
 
 
-def compare(earlier: Picture, later: Picture) -> Difference:
+def compare(earlier: BlockImage, later: BlockImage) -> FrameDifference:
     if earlier.blocks.shape != later.blocks.shape:
-        return Difference(math.inf, 0.0)
+        return FrameDifference(math.inf, 0.0)
     levels = difference_map(earlier, later)
     rows, columns = levels.shape[:2]
     bands = np.stack([levels[a:b].max(axis=0) for a, b in pairwise([*_cuts(rows), rows])])
@@ -77,10 +77,10 @@ def compare(earlier: Picture, later: Picture) -> Difference:
     # Noise is uneven, hence the upper quartile. But it is everywhere, unlike a belt that moves
     # through most of the frame, hence the bound by the quiet tiles.
     noise = min(peaks[len(peaks) * 7 // 8], 2 * peaks[len(peaks) // 5] + 1)
-    return Difference(float(peaks[-1]), float(noise))
+    return FrameDifference(float(peaks[-1]), float(noise))
 
 
-def difference_map(earlier: Picture, later: Picture) -> Pixels:
+def difference_map(earlier: BlockImage, later: BlockImage) -> Pixels:
     """(rows, columns, 3): how far each block is, in brightness and colour, from only flickering."""
     relit = cv2.transform(earlier.blocks, _light_between(earlier, later))
     relit *= _bands(relit, later.blocks, earlier.usable & later.usable)
@@ -101,7 +101,7 @@ def difference_map(earlier: Picture, later: Picture) -> Pixels:
     return np.abs(levels, out=levels)
 
 
-def _light_between(earlier: Picture, later: Picture) -> Pixels:
+def _light_between(earlier: BlockImage, later: BlockImage) -> Pixels:
     """The gain and offset of each channel by least squares, as a (3, 4) colour transform."""
     usable = ~np.isnan(earlier.sample[:, 0] + later.sample[:, 0])
     if not usable.any():

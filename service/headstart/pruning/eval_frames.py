@@ -4,15 +4,15 @@ from headstart.evalset import leakage
 from headstart.evalset.leakage import Candidate, Leak, Recognizer
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
-from headstart.files.images import Problem
-from headstart.progress import Report
+from headstart.files.images import ImageProblem
+from headstart.progress import Progress
 from headstart.pruning.footage import Folder, Footage, Video
 from headstart.pruning.names import Warn
 from headstart.text import counted
 
 
 def frames_of_eval_set(
-    named: str, footage: Footage, rare: set[int], warn: Warn, report: Report
+    named: str, footage: Footage, rare: set[int], warn: Warn, report: Progress
 ) -> set[int]:
     contents = set_named(named)
     if isinstance(footage, Folder):
@@ -34,11 +34,11 @@ def frames_of_eval_set(
     return {int(leak.file) for leak in leaks}
 
 
-def _in_video(recognizer: Recognizer, video: Video, report: Report) -> list[Leak]:
+def _in_video(recognizer: Recognizer, video: Video, report: Progress) -> list[Leak]:
     leaks = []
     for frame, load in enumerate(video.loads(range(len(video.names)))):
         leak = recognizer.by_episode(str(frame), video.path.name)
-        if not leak and not isinstance(pixels := load(), Problem):
+        if not leak and not isinstance(pixels := load(), ImageProblem):
             leak = recognizer.by_picture(str(frame), picture_of_pixels(pixels))
         leaks += [leak] if leak else []
         report("Checking", frame + 1, len(video.names))

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.files.images import Problem
+from headstart.files.images import ImageProblem
 from headstart.pruning.measurements import Rows, brightness
 from headstart.pruning.outliers import outlier_cameras, outlier_frames
 
-Kind = Literal["dark", "washed_out", "smeared", "outlier", "outlier_folder"]
-Mask = NDArray[np.bool_]
+Flag = Literal["dark", "washed_out", "smeared", "outlier", "outlier_folder"]
+FrameMask = NDArray[np.bool_]
 
 # With fewer frames of one size, a camera has no usual look to measure against.
 MIN_FRAMES = 5
@@ -22,13 +22,13 @@ MAX_STEP_IN_RUN = 3
 
 @dataclass(frozen=True)
 class Group:
-    kind: Kind
+    kind: Flag
     camera: str
     frames: list[int]
 
 
-def flagged_groups(rows: Rows, cameras: dict[str, range], considered: Mask) -> list[Group]:
-    usable = considered & (rows["problem"] == Problem.NONE)
+def flagged_groups(rows: Rows, cameras: dict[str, range], considered: FrameMask) -> list[Group]:
+    usable = considered & (rows["problem"] == ImageProblem.NONE)
     frames_of = {
         camera: span.start + np.flatnonzero(usable[span.start : span.stop])
         for camera, span in cameras.items()
@@ -45,7 +45,7 @@ def flagged_groups(rows: Rows, cameras: dict[str, range], considered: Mask) -> l
     return sorted(groups, key=lambda group: group.frames[0])
 
 
-def _flags(rows: Rows) -> dict[Kind, Mask]:
+def _flags(rows: Rows) -> dict[Flag, FrameMask]:
     """Each frame gets one flag at most."""
     cells = brightness(rows)
     usual = np.median(cells, axis=0)
@@ -71,7 +71,7 @@ def _flags(rows: Rows) -> dict[Kind, Mask]:
     }
 
 
-def _smeared(rows: Rows) -> Mask:
+def _smeared(rows: Rows) -> FrameMask:
     """A smear takes fine detail and leaves the coarse. A belt that runs empty loses both."""
     smeared = np.zeros(len(rows), bool)
     for size in np.unique(rows["size"]):
@@ -86,8 +86,8 @@ def _smeared(rows: Rows) -> Mask:
     return smeared
 
 
-def _in_most_cells(found: Mask) -> Mask:
-    most: Mask = found.mean(axis=1) >= 0.7
+def _in_most_cells(found: FrameMask) -> FrameMask:
+    most: FrameMask = found.mean(axis=1) >= 0.7
     return most
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 
 from headstart.errors import InputError
-from headstart.files.images import Problem, read_image, shrink
+from headstart.files.images import ImageProblem, read_image, shrink
 from headstart.files.pixels import Pixels
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -21,7 +21,7 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts"
 CAMERA_IN_NAME = re.compile(r"(?<![a-z])(?:camera|cam|ch)[-_ ]?\d{1,3}(?=[-_ ])", re.IGNORECASE)
 
 # Decodes one frame when called, so that the work can be handed to any thread.
-Load = Callable[[], Pixels | Problem]
+Load = Callable[[], Pixels | ImageProblem]
 
 
 class Folder:

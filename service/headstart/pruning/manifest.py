@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from headstart.metrics.evaluation import ClassScore, Difference
 from headstart.pruning.decisions import Action
-from headstart.pruning.flags import Kind
+from headstart.pruning.flags import Flag
 
-KIND_NAMES: dict[Kind, str] = {
+KIND_NAMES: dict[Flag, str] = {
     "smeared": "Smeared",
     "dark": "Dark",
     "washed_out": "Washed out",
@@ -15,7 +15,7 @@ KIND_NAMES: dict[Kind, str] = {
 }
 
 
-class Frame(Struct, gc=False):
+class ManifestFrame(Struct, gc=False):
     path: str
     keep: bool
     reasons: list[str]
@@ -28,7 +28,7 @@ class Frame(Struct, gc=False):
     limit: float | None
 
 
-class Summary(Struct):
+class PruneSummary(Struct):
     frames: int
     kept: int  # for training, so without the held-out frames
     held_out: int
@@ -47,7 +47,7 @@ class Camera(Struct):
 
 
 class FlaggedGroup(Struct):
-    kind: Kind
+    kind: Flag
     camera: str
     decision: Action | None
     frames: list[str]
@@ -67,7 +67,7 @@ class Alternative(Struct):
     kept: int
 
 
-class Unreadable(Struct):
+class UnreadableFile(Struct):
     path: str
     cause: str
 
@@ -91,12 +91,12 @@ class Proof(Struct):
 class Manifest(Struct):
     source: str
     threshold: float
-    summary: Summary
+    summary: PruneSummary
     thresholds: list[Alternative]
     cameras: list[Camera]
     classes: list[ClassCount]
     groups: list[FlaggedGroup]
-    unreadable: list[Unreadable]
+    unreadable: list[UnreadableFile]
     warnings: list[str]
-    frames: list[Frame]
+    frames: list[ManifestFrame]
     proof: Proof | None = None

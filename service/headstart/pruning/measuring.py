@@ -13,12 +13,19 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from headstart.files.images import Problem
-from headstart.progress import Report
-from headstart.pruning.difference import REDUCTION, Area, Difference, Picture, compare, picture_of
+from headstart.files.images import ImageProblem
+from headstart.progress import Progress
+from headstart.pruning.difference import (
+    REDUCTION,
+    Area,
+    BlockImage,
+    FrameDifference,
+    compare,
+    picture_of,
+)
 from headstart.pruning.footage import Folder, Footage, Load, Video
 from headstart.pruning.measurements import Rows, looks_of, row_type
-from headstart.pruning.runs import Runs
+from headstart.pruning.runs import RunFinder
 
 # Raise it with any change to what is measured, so that old measurements are not reused.
 VERSION = 2
@@ -29,9 +36,9 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class _Decoded:
-    picture: Picture | None
+    picture: BlockImage | None
     fields: dict[str, Any]
-    step: Difference | None = None
+    step: FrameDifference | None = None
 
 
 class Measurer:
@@ -41,7 +48,7 @@ class Measurer:
         thresholds: Sequence[float],
         ignore: Sequence[Area],
         cache: Path | None,
-        report: Report,
+        report: Progress,
     ) -> None:
         self._footage = footage
         self._thresholds = thresholds
@@ -98,12 +105,12 @@ class Measurer:
         video.set_length(len(rows))
         return rows
 
-    def _runs(self, frames: range, known: Rows) -> Runs:
-        def reload(frame: int) -> Picture | None:
+    def _runs(self, frames: range, known: Rows) -> RunFinder:
+        def reload(frame: int) -> BlockImage | None:
             return self._decode(next(self._footage.loads([frames[frame]], REDUCTION))).picture
 
-        readable = np.flatnonzero(known["problem"] == Problem.NONE)
-        return Runs(self._thresholds, reload, int(readable[-1]) if len(readable) else None)
+        readable = np.flatnonzero(known["problem"] == ImageProblem.NONE)
+        return RunFinder(self._thresholds, reload, int(readable[-1]) if len(readable) else None)
 
     def _decode_all(self, pool: Executor, loads: Iterable[Load]) -> Iterator[_Decoded]:
         """In order, with only a few frames in memory. Neighbours are compared in the pool too."""
@@ -113,7 +120,7 @@ class Measurer:
 
     def _decode(self, load: Load) -> _Decoded:
         reduced = load()
-        if isinstance(reduced, Problem):
+        if isinstance(reduced, ImageProblem):
             return _Decoded(None, {"problem": reduced})
         return _Decoded(picture_of(reduced, self._ignore), looks_of(reduced))
 
@@ -121,7 +128,7 @@ class Measurer:
         """Each frame's result rests on those before it, so reuse ends at the first that differs."""
         saved = self._saved(camera)[: len(rows)]
         valid = (saved["stamp"] == rows["stamp"][: len(saved)]) & (
-            saved["problem"] != Problem.NO_ACCESS
+            saved["problem"] != ImageProblem.NO_ACCESS
         )
         count = int(np.logical_and.accumulate(valid).sum())
         rows[:count] = saved[:count]
@@ -164,7 +171,7 @@ def _with_step(pair: tuple[_Decoded, _Decoded]) -> _Decoded:
     return decoded
 
 
-def _record(rows: Rows, frame: int, decoded: _Decoded, runs: Runs) -> None:
+def _record(rows: Rows, frame: int, decoded: _Decoded, runs: RunFinder) -> None:
     for field, value in decoded.fields.items():
         rows[field][frame] = value
     if decoded.picture:

@@ -9,9 +9,9 @@ from urllib.parse import quote
 import cv2
 
 from headstart.errors import InputError
-from headstart.files.images import Problem
+from headstart.files.images import ImageProblem
 from headstart.labelstudio.addresses import CLOUD_SCHEMES
-from headstart.progress import Report
+from headstart.progress import Progress
 from headstart.pruning.footage import Folder, Footage
 from headstart.pruning.plan import Plan
 
@@ -42,7 +42,7 @@ def task_prefix(source: Path, folder: Path | None, url_prefix: str | None) -> st
     return url_prefix or f"/data/local-files/?d={quote(os.fsencode(name))}/"
 
 
-def write_folder(plan: Plan, folder: Path, report: Report) -> None:
+def write_folder(plan: Plan, folder: Path, report: Progress) -> None:
     """Copies, not links: editing a link would change the source."""
     frames = plan.training_frames
     folder.mkdir(parents=True, exist_ok=True)
@@ -76,7 +76,7 @@ def contents(footage: Footage, frames: Sequence[int]) -> Iterator[tuple[str, byt
         return
     for name, load in zip(names, footage.loads(frames), strict=True):
         pixels = load()
-        assert not isinstance(pixels, Problem)
+        assert not isinstance(pixels, ImageProblem)
         _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, VIDEO_FRAME_QUALITY])
         yield name, encoded.tobytes()
 

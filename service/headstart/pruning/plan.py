@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.files.images import Problem
-from headstart.progress import Report, silent
+from headstart.files.images import ImageProblem
+from headstart.progress import Progress, silent
 from headstart.pruning import manifest
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
 from headstart.pruning.eval_frames import frames_of_eval_set
-from headstart.pruning.flags import Group, Kind, flagged_groups
+from headstart.pruning.flags import Flag, Group, flagged_groups
 from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
 from headstart.pruning.measurements import Rows
 from headstart.pruning.measuring import Measurer
+from headstart.pruning.overrides import OverrideFiles, Overrides, read_overrides
 from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS
-from headstart.pruning.selection import NOBODY, Selection, select
-from headstart.pruning.wishes import Wishes, WishFiles, read_wishes
+from headstart.pruning.selection import NOBODY, KeptFrames, select
 from headstart.text import counted
 
 
@@ -31,8 +31,8 @@ class Plan:
     rows: Rows
     column: int
     groups: list[Group]
-    wishes: Wishes
-    selection: Selection
+    overrides: Overrides
+    selection: KeptFrames
     manifest: manifest.Manifest
 
     @property
@@ -43,11 +43,11 @@ class Plan:
 
 def plan_pruning(
     footage: Footage,
-    files: WishFiles | None = None,
+    files: OverrideFiles | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     ignore: Sequence[Area] = (),
     cache: Path | None = None,
-    report: Report = silent,
+    report: Progress = silent,
 ) -> Plan:
     warnings: list[str] = []
     thresholds = sorted({*SHOWN_THRESHOLDS, float(threshold)})
@@ -55,24 +55,24 @@ def plan_pruning(
     measurer = Measurer(footage, thresholds, tuple(ignore), cache, report)
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
     rows = measurer.measure() if isinstance(footage, Video) else None
-    wishes = read_wishes(files or WishFiles(), footage, warnings.append)
+    overrides = read_overrides(files or OverrideFiles(), footage, warnings.append)
     if files and files.eval_set:
-        rare = {frame for name in wishes.rare for frame in wishes.classes[name]}
-        wishes.held_out |= frames_of_eval_set(
+        rare = {frame for name in overrides.rare for frame in overrides.classes[name]}
+        overrides.held_out |= frames_of_eval_set(
             files.eval_set, footage, rare, warnings.append, report
         )
     rows = measurer.measure() if rows is None else rows
 
     considered = np.ones(len(rows), bool)
-    considered[list(wishes.held_out)] = False
+    considered[list(overrides.held_out)] = False
     groups = flagged_groups(rows, footage.cameras, considered)
-    selection = select(rows, column, groups, wishes)
+    selection = select(rows, column, groups, overrides)
     frames = list(_frames(footage, rows, column, threshold, selection))
     totals = {reason: int(marked.sum()) for reason, marked in selection.reasons.items()}
     described = manifest.Manifest(
         source=str(footage.path),
         threshold=threshold,
-        summary=manifest.Summary(
+        summary=manifest.PruneSummary(
             frames=len(rows),
             kept=int(selection.training.sum()),
             held_out=totals["held_out"],
@@ -83,7 +83,7 @@ def plan_pruning(
             measurements_reused=measurer.reused,
         ),
         thresholds=[
-            manifest.Alternative(value, int(select(rows, place, groups, wishes).training.sum()))
+            manifest.Alternative(value, int(select(rows, place, groups, overrides).training.sum()))
             for place, value in enumerate(thresholds)
         ],
         cameras=[
@@ -92,26 +92,26 @@ def plan_pruning(
         classes=[
             manifest.ClassCount(
                 name,
-                name in wishes.rare,
-                before=len(found - wishes.held_out),
+                name in overrides.rare,
+                before=len(found - overrides.held_out),
                 after=int(selection.training[list(found)].sum()),
             )
-            for name, found in wishes.classes.items()
+            for name, found in overrides.classes.items()
         ],
-        groups=list(_groups(groups, footage, wishes)),
+        groups=list(_groups(groups, footage, overrides)),
         unreadable=[
-            manifest.Unreadable(footage.names[frame], Problem(rows["problem"][frame]).text)
+            manifest.UnreadableFile(footage.names[frame], ImageProblem(rows["problem"][frame]).text)
             for frame in np.flatnonzero(rows["problem"])
         ],
         warnings=[*warnings, *_footage_warnings(footage)],
         frames=frames,
     )
-    return Plan(footage, ignore, rows, column, groups, wishes, selection, described)
+    return Plan(footage, ignore, rows, column, groups, overrides, selection, described)
 
 
 def _frames(
-    footage: Footage, rows: Rows, column: int, threshold: float, selection: Selection
-) -> Iterator[manifest.Frame]:
+    footage: Footage, rows: Rows, column: int, threshold: float, selection: KeptFrames
+) -> Iterator[manifest.ManifestFrame]:
     reasons: list[list[str]] = [[] for _ in footage.names]
     for reason, marked in sorted(selection.reasons.items()):
         for frame in np.flatnonzero(marked).tolist():
@@ -121,7 +121,7 @@ def _frames(
     for camera, span in footage.cameras.items():
         for frame in span:
             held_out, duplicate = "held_out" in reasons[frame], "near_duplicate" in reasons[frame]
-            yield manifest.Frame(
+            yield manifest.ManifestFrame(
                 path=footage.names[frame],
                 keep=training[frame] or held_out,
                 reasons=reasons[frame],
@@ -133,7 +133,7 @@ def _frames(
             )
 
 
-def _camera(name: str, frames: list[manifest.Frame]) -> manifest.Camera:
+def _camera(name: str, frames: list[manifest.ManifestFrame]) -> manifest.Camera:
     limits = [frame.limit for frame in frames if frame.limit is not None]
     kept = sum(frame.keep and not frame.held_out for frame in frames)
     return manifest.Camera(
@@ -142,10 +142,10 @@ def _camera(name: str, frames: list[manifest.Frame]) -> manifest.Camera:
 
 
 def _groups(
-    groups: list[Group], footage: Footage, wishes: Wishes
+    groups: list[Group], footage: Footage, overrides: Overrides
 ) -> Iterator[manifest.FlaggedGroup]:
-    decided: dict[tuple[Kind, int], Action] = {
-        (kind, frame): action for kind, action, frames in wishes.decided for frame in frames
+    decided: dict[tuple[Flag, int], Action] = {
+        (kind, frame): action for kind, action, frames in overrides.decided for frame in frames
     }
     for group in groups:
         # A run that has grown since the decision is a question again.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from headstart.files.images import Problem, shrink
+from headstart.files.images import ImageProblem, shrink
 from headstart.files.pixels import Pixels
 from headstart.pruning.difference import REDUCTION, Area, difference_map, picture_of
 from headstart.pruning.footage import Footage
@@ -18,7 +18,7 @@ CLOSE_UP = 64  # pixels of the frame
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ChangePreview:
     """Where the two frames differ most, in percent of the frame, and that place in each."""
 
     left: float
@@ -29,7 +29,7 @@ class Comparison:
 
 def previews(
     footage: Footage, frames: Collection[int], pairs: dict[int, int], ignore: Sequence[Area]
-) -> tuple[dict[int, str], dict[int, Comparison]]:
+) -> tuple[dict[int, str], dict[int, ChangePreview]]:
     """`pairs` maps each dropped frame to the earlier one that stands for it."""
     stands_for = defaultdict(list)
     for dropped, stand_in in pairs.items():
@@ -40,7 +40,7 @@ def previews(
     waiting: dict[int, Pixels] = {}
     for frame, load in zip(wanted, footage.loads(wanted), strict=False):
         pixels = load()
-        if isinstance(pixels, Problem):
+        if isinstance(pixels, ImageProblem):
             continue
         scale = min(1.0, LONGEST_SIDE / max(pixels.shape))
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
@@ -51,7 +51,7 @@ def previews(
     return pictures, comparisons
 
 
-def _compare(stand_in: Pixels, dropped: Pixels, ignore: Sequence[Area]) -> Comparison:
+def _compare(stand_in: Pixels, dropped: Pixels, ignore: Sequence[Area]) -> ChangePreview:
     levels = difference_map(
         *(picture_of(shrink(pixels, REDUCTION), ignore) for pixels in (stand_in, dropped))
     )
@@ -61,7 +61,7 @@ def _compare(stand_in: Pixels, dropped: Pixels, ignore: Sequence[Area]) -> Compa
     left = max(0, min(x - CLOSE_UP // 2, width - CLOSE_UP))
     place = np.s_[top : top + CLOSE_UP, left : left + CLOSE_UP]
     # PNG, since a second compression would hide the very difference that is to be judged.
-    return Comparison(
+    return ChangePreview(
         100 * x / width,
         100 * y / height,
         _data_url(dropped[place], "png"),

@@ -7,16 +7,16 @@ from urllib.parse import unquote
 
 import cv2
 
-from headstart.files.images import Problem, read_image
+from headstart.files.images import ImageProblem, read_image
 from headstart.labelstudio.addresses import UPLOAD_PREFIX
 from headstart.labelstudio.importing import UPLOAD_SUFFIXES, Importer
-from headstart.progress import Report
+from headstart.progress import Progress
 from headstart.pruning.names import upload_name
 from headstart.pruning.outputs import contents, image_urls
 from headstart.pruning.plan import Plan
 
 
-def import_frames(plan: Plan, importer: Importer, prefix: str | None, report: Report) -> int:
+def import_frames(plan: Plan, importer: Importer, prefix: str | None, report: Progress) -> int:
     """Returns how many tasks were added. Without a URL prefix, the frames are uploaded."""
     present = set(importer.present())
     if prefix:
@@ -27,7 +27,7 @@ def import_frames(plan: Plan, importer: Importer, prefix: str | None, report: Re
     return importer.upload(file for file in _uploads(plan, report) if file[0] not in uploaded)
 
 
-def _uploads(plan: Plan, report: Report) -> Iterator[tuple[str, bytes]]:
+def _uploads(plan: Plan, report: Progress) -> Iterator[tuple[str, bytes]]:
     frames = plan.training_frames
     for done, (name, content) in enumerate(contents(plan.footage, frames), 1):
         report("Importing", done, len(frames))
@@ -35,7 +35,7 @@ def _uploads(plan: Plan, report: Report) -> Iterator[tuple[str, bytes]]:
         digest = hashlib.blake2b(content, digest_size=4).hexdigest()
         if PurePosixPath(name).suffix.lower() not in UPLOAD_SUFFIXES:
             pixels = read_image(plan.footage.path / name, 1)
-            if isinstance(pixels, Problem):
+            if isinstance(pixels, ImageProblem):
                 continue  # kept by a list or a label, and already listed as unreadable
             name, content = f"{name}.png", cv2.imencode(".png", pixels)[1].tobytes()
         yield f"{digest}-{upload_name(name)}", content

@@ -31,13 +31,15 @@ def compare(truth: Path | None, eval_set: str | None, before: Path, after: Path)
 def add_proof(plan: Plan, proof: Proof) -> None:
     """For each class that fell, the frames with it that this run leaves out."""
     for row in proof.classes:
-        frames = plan.wishes.classes.get(row.name)
+        frames = plan.overrides.classes.get(row.name)
         if row.fell and frames is None:
             plan.manifest.warnings.append(
                 f"“{row.name}” fell. To list what was removed from it, give --labels that have it."
             )
         elif row.fell and frames:
-            removed = (f for f in frames - plan.wishes.held_out if not plan.selection.training[f])
+            removed = (
+                f for f in frames - plan.overrides.held_out if not plan.selection.training[f]
+            )
             row.removed = [plan.footage.names[frame] for frame in sorted(removed)]
     plan.manifest.proof = proof
 

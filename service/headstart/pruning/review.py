@@ -48,12 +48,12 @@ def write_review(plan: Plan, path: Path) -> None:
             (frame, pairs[frame], comparisons[frame]) for frame in pairs if frame in comparisons
         ],
         closeness=_closeness(plan),
-        restored=plan.wishes.restored,
+        restored=plan.overrides.restored,
         pictures=pictures,
         kind_names=KIND_NAMES,
         examples=EXAMPLES,
         counted=counted,
-        data=msgspec.to_builtins({"earlier": plan.wishes.decisions, "groups": shown}),
+        data=msgspec.to_builtins({"earlier": plan.overrides.decisions, "groups": shown}),
         style=_asset("web/static/headstart.css") + _asset("pruning/static/review.css"),
         script=_asset("pruning/static/review.js"),
     )
@@ -65,7 +65,7 @@ def _sample_of_deletions(plan: Plan) -> dict[int, int]:
     """Dropped frame to stand-in, closest calls first. Restored ones stay, to be changed back."""
     duplicates = np.flatnonzero(plan.selection.reasons["near_duplicate"]).tolist()
     stand_ins = {frame: int(plan.selection.stand_in[frame]) for frame in duplicates}
-    for frame in plan.wishes.restored:
+    for frame in plan.overrides.restored:
         if back := int(plan.rows["back"][frame, plan.column]):
             stand_ins[frame] = frame - back
     closeness = _closeness(plan)

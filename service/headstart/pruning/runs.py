@@ -7,7 +7,7 @@ Which frame that is depends on the threshold, so several thresholds are followed
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from headstart.pruning.difference import Difference, Picture, compare
+from headstart.pruning.difference import BlockImage, FrameDifference, compare
 from headstart.pruning.measurements import Rows
 
 # In multiples of the noise.
@@ -23,18 +23,23 @@ NOISE_MEMORY = 100
 SETTLED = 3
 
 
-class Runs:
+class RunFinder:
     """Fills in `rows`. They are all its state, so it can take up where an earlier run stopped."""
 
     def __init__(
-        self, thresholds: Sequence[float], reload: Callable[[int], Picture | None], last: int | None
+        self,
+        thresholds: Sequence[float],
+        reload: Callable[[int], BlockImage | None],
+        last: int | None,
     ) -> None:
         self._thresholds = thresholds
         self._reload = reload
         self._last = last
-        self._pictures: dict[int, Picture | None] = {}
+        self._pictures: dict[int, BlockImage | None] = {}
 
-    def add(self, rows: Rows, frame: int, picture: Picture, step: Difference | None) -> None:
+    def add(
+        self, rows: Rows, frame: int, picture: BlockImage, step: FrameDifference | None
+    ) -> None:
         """`step` is the difference from the last readable frame, if that is known already."""
         last, self._last = self._last, frame
         self._pictures[frame] = picture
@@ -42,13 +47,13 @@ class Runs:
             return
 
         @cache
-        def difference_from(earlier: int) -> Difference:
+        def difference_from(earlier: int) -> FrameDifference:
             if earlier == last and step:
                 return step
             if earlier not in self._pictures:
                 self._pictures[earlier] = self._reload(earlier)
             other = self._pictures[earlier]
-            return compare(other, picture) if other else Difference(float("inf"), 0.0)
+            return compare(other, picture) if other else FrameDifference(float("inf"), 0.0)
 
         rows["step_noise"][frame] = difference_from(last).noise
         most_noise = _most_noise(rows[max(0, frame - NOISE_MEMORY) : frame + 1])

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.files.images import Problem
-from headstart.pruning.flags import Group, Mask
+from headstart.files.images import ImageProblem
+from headstart.pruning.flags import FrameMask, Group
 from headstart.pruning.measurements import Rows
-from headstart.pruning.wishes import Wishes
+from headstart.pruning.overrides import Overrides
 
 # Of a dropped run of smeared, dark or washed-out frames: the live camera will see such frames too.
 EXAMPLES = 3
@@ -18,37 +18,37 @@ NOBODY = -1
 
 
 @dataclass(frozen=True)
-class Selection:
-    training: Mask  # kept and not held out
-    reasons: dict[str, Mask]
+class KeptFrames:
+    training: FrameMask  # kept and not held out
+    reasons: dict[str, FrameMask]
     stand_in: NDArray[np.intp]  # NOBODY for a frame that is kept, or that nothing stands for
 
 
-def select(rows: Rows, column: int, groups: Sequence[Group], wishes: Wishes) -> Selection:
+def select(rows: Rows, column: int, groups: Sequence[Group], overrides: Overrides) -> KeptFrames:
     """`column` is the threshold's place among those that were measured."""
     count = len(rows)
-    marks: dict[str, Mask] = defaultdict(lambda: np.zeros(count, bool))
+    marks: dict[str, FrameMask] = defaultdict(lambda: np.zeros(count, bool))
 
     def mark(reason: str, frames: Iterable[int]) -> None:
         marks[reason][list(frames)] = True
 
-    def any_of(*reasons: str) -> Mask:
-        found: Mask = np.logical_or.reduce([marks[reason] for reason in reasons])
+    def any_of(*reasons: str) -> FrameMask:
+        found: FrameMask = np.logical_or.reduce([marks[reason] for reason in reasons])
         return found
 
-    mark("held_out", wishes.held_out)
-    mark("keep_list", wishes.keep)
-    mark("restored", wishes.restored)
-    for name in wishes.rare:
-        mark("rare_class", wishes.classes[name])
+    mark("held_out", overrides.held_out)
+    mark("keep_list", overrides.keep)
+    mark("restored", overrides.restored)
+    for name in overrides.rare:
+        mark("rare_class", overrides.classes[name])
     for group in groups:
         mark(group.kind, group.frames)
-    marks["unreadable"] = rows["problem"] != Problem.NONE
+    marks["unreadable"] = rows["problem"] != ImageProblem.NONE
     usable = ~any_of("held_out", "unreadable")
 
     stand_in = np.arange(count) - rows["back"][:, column]
     marks["distinct"] = usable & (stand_in == np.arange(count))
-    for kind, action, decided in wishes.decided:
+    for kind, action, decided in overrides.decided:
         frames = np.array(decided)[usable[decided]]
         if action == "drop":
             mark("dropped_in_review", frames)
@@ -76,4 +76,4 @@ def select(rows: Rows, column: int, groups: Sequence[Group], wishes: Wishes) -> 
     marks["distinct"] &= training
     marks["dropped_in_review"] &= ~training
     stand_in[training | ~usable] = NOBODY
-    return Selection(training, dict(marks), stand_in)
+    return KeptFrames(training, dict(marks), stand_in)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from headstart.analysis import breakdowns, points
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
-from headstart.analysis.confidence.subjects import judge
+from headstart.analysis.confidence.subjects import confidence_subjects
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
@@ -187,7 +187,7 @@ def _begin_confidence(
 
 def all_inter(report: Report, selection: Selection) -> Inter:
     """Every Inter image. The report lists only the first."""
-    judged = judge(selection, untrained_only=report.settings.untrained_only)
+    judged = confidence_subjects(selection, untrained_only=report.settings.untrained_only)
     subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
     t1, t2 = report.confidence.t1, report.confidence.t2
     return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))

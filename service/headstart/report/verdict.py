@@ -13,7 +13,7 @@ from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.scoring.arrays import Table
-from headstart.text import TrendWords, counted, duration, percent
+from headstart.text import Advice, counted, duration, percent
 
 _REASONS = {
     "skipped": "The labeler skipped the task.",
@@ -44,7 +44,7 @@ class Verdict(Struct):
     headline: str
     text: str
     checks: list[str] = []  # what to look at, when there is no score
-    trend: TrendWords | None = None
+    trend: Advice | None = None
 
 
 def reason(name: str, model_version: str | None) -> str:

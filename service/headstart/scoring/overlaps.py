@@ -11,7 +11,7 @@ from msgspec import Struct
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, coded, floats, owners, table
 from headstart.scoring.kinds import KINDS
-from headstart.scoring.kinds.base import SIZE_UNKNOWN, Candidates, Regions
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Regions
 from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
 from headstart.scoring.regions import (
@@ -155,7 +155,9 @@ def _groups(
     return groups, np.where(np.isnan(sizes), SIZE_UNKNOWN, sizes), disagreements
 
 
-def _candidates(predicted: _Side, final: _Side, groups: list[Ints], sizes: Floats) -> Candidates:
+def _candidates(
+    predicted: _Side, final: _Side, groups: list[Ints], sizes: Floats
+) -> CandidatePairs:
     """Asks each kind for its overlaps, and fills in the areas on the way."""
     found = []
     for code in np.flatnonzero(np.bincount(np.concatenate([predicted.kind, final.kind]))):
@@ -166,7 +168,7 @@ def _candidates(predicted: _Side, final: _Side, groups: list[Ints], sizes: Float
         predicted.table["area"][rows_i] = kind.areas(shapes_i)
         final.table["area"][rows_j] = kind.areas(shapes_j)
         i, j, overlap = collect([kind.overlaps(shapes_i, shapes_j)], kind.lowest_overlap)
-        found.append(Candidates(rows_i[i], rows_j[j], overlap))
+        found.append(CandidatePairs(rows_i[i], rows_j[j], overlap))
     return collect(found, -np.inf)
 
 

@@ -41,7 +41,7 @@ class EvalSet(Struct, kw_only=True):
     sha256: str | None = None
 
 
-class Problem(Struct):
+class LabelProblem(Struct):
     reason: Reason
     text: str
 
@@ -57,10 +57,10 @@ class OpenTask(Struct):
     task: int
     url: str | None
     annotations: list[Labeling]
-    problems: list[Problem]
+    problems: list[LabelProblem]
 
 
-class Progress(Struct, kw_only=True):
+class LabelingStatus(Struct, kw_only=True):
     """The eval project as last seen."""
 
     settled: int = 0
@@ -75,7 +75,7 @@ class Progress(Struct, kw_only=True):
 Origin = Literal["backend", "file"]
 
 
-class Stored(NamedTuple):
+class StoredScore(NamedTuple):
     id: int
     version: str
     source: Origin

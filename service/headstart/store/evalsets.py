@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer,
 
 from headstart.metrics.evaluation import Resampled
 from headstart.store.database import upsert
-from headstart.store.eval_records import EvalSet, Origin, Progress, Stored
+from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore
 from headstart.store.tables import Serial, metadata, project_key
 
 sets = sql.Table(
@@ -62,7 +62,7 @@ scores = sql.Table(
 class StoredSet(NamedTuple):
     project_id: int
     info: EvalSet
-    progress: Progress
+    progress: LabelingStatus
     key: str
     fetched: bool
     backend_error: str | None
@@ -85,7 +85,7 @@ def every(connection: Connection, project: int | None = None) -> list[StoredSet]
     rows = connection.execute(select.where(sets.c.project_id == project) if project else select)
     decode = msgspec.json.decode
     return [
-        StoredSet(id_, decode(info, type=EvalSet), decode(progress, type=Progress), *rest)
+        StoredSet(id_, decode(info, type=EvalSet), decode(progress, type=LabelingStatus), *rest)
         for id_, info, progress, *rest in rows
     ]
 
@@ -97,7 +97,7 @@ def add(
     row = {
         "current": True,
         "info": msgspec.json.encode(info),
-        "progress": msgspec.json.encode(Progress(unlabeled=info.frames)),
+        "progress": msgspec.json.encode(LabelingStatus(unlabeled=info.frames)),
         "key": key,
         "fetched": False,
         "due_at": 0,
@@ -172,12 +172,12 @@ def versions(connection: Connection, of: StoredSet) -> list[tuple[int, str, Orig
     return [(id_, name, source) for id_, name, source in connection.execute(select.order_by("id"))]
 
 
-def newest_scores(connection: Connection, of: StoredSet, most: int | None) -> list[Stored]:
+def newest_scores(connection: Connection, of: StoredSet, most: int | None) -> list[StoredScore]:
     """Oldest first."""
     columns = scores.c.id, scores.c.version, scores.c.source, scores.c.scored_at, scores.c.body
     select = sql.select(*columns).where(_of(scores, of)).order_by(scores.c.id.desc()).limit(most)
     return [
-        Stored(id_, version, source, at, msgspec.json.decode(body, type=Resampled))
+        StoredScore(id_, version, source, at, msgspec.json.decode(body, type=Resampled))
         for id_, version, source, at, body in connection.execute(select)
     ][::-1]
 

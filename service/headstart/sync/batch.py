@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from headstart.core.projects import reading_of
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
-from headstart.gateway.trials import History
+from headstart.gateway.trials import GatewayHistory
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.reading import measure_images, read_images
@@ -65,7 +65,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     fetched = {listed.id: task for listed, task in found}
     with service.database.read() as connection:
         stored = tasks.regions(connection, project_id, ids)
-        history = History(connection, project_id, [listed for listed, _ in found])
+        history = GatewayHistory(connection, project_id, [listed for listed, _ in found])
     hinted = {entry.task_id for entry in entries if entry.hint}
     if at_stake := sorted((stored.keys() | hinted) - fetched.keys()):
         _confirm_gone(service, project, at_stake)

@@ -5,7 +5,7 @@ import time
 import msgspec
 
 from headstart.alerts.alert import new_alert, store_alert
-from headstart.alerts.trend_changes import Announced, follow
+from headstart.alerts.trend_changes import Announced, trend_change
 from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.selection import Selection
 from headstart.core.projects import describe, selection_of, settings_of
@@ -49,7 +49,7 @@ def _review_trend(
             for subject, state in alerts.watched(connection, project.project_id).items()
             if subject.startswith(_SESSION)
         }
-    changed, change = follow(announced, session, trend, each)
+    changed, change = trend_change(announced, session, trend, each)
     alert = change and new_alert(service, describe(service, project), *change)
     if not changed:
         return

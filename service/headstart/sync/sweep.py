@@ -100,7 +100,7 @@ def sweep_page(service: Service, project: StoredProject) -> None:
         _end(service, project_id, sweep)
 
 
-def _begin(previous: Sweep, top: reads.Page[reads.Listed]) -> Sweep:
+def _begin(previous: Sweep, top: reads.TaskPage[reads.Listed]) -> Sweep:
     now, newest = time.time(), _newest(top)
     return replace(
         previous,
@@ -114,7 +114,7 @@ def _begin(previous: Sweep, top: reads.Page[reads.Listed]) -> Sweep:
     )
 
 
-def _newest(top: reads.Page[reads.Listed]) -> float:
+def _newest(top: reads.TaskPage[reads.Listed]) -> float:
     return max((seconds(task.updated_at) for task in top.tasks), default=0)
 
 

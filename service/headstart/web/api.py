@@ -8,7 +8,8 @@ from headstart.analysis import points
 from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
 from headstart.analysis.selection import Selection
-from headstart.core.projects import save_settings, selection_of, settings_of
+from headstart.core.projects import save_settings as store_settings
+from headstart.core.projects import selection_of, settings_of
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
 from headstart.report.inter_tabs import Tabs, make_tabs
@@ -148,7 +149,7 @@ def save_settings(project_id: int) -> Response:
     request.max_content_length = LARGEST_CONFIG
     values = settings.parse_config(request.get_data(), "The request")
     merge = request.method == "PATCH"
-    return as_json(save_settings(service(), project_id, values, merge=merge))
+    return as_json(store_settings(service(), project_id, values, merge=merge))
 
 
 @routes.get("/settings/schema")

@@ -21,7 +21,7 @@ class Histogram(Struct):
     negatives: list[float]
 
 
-class Row(Struct):
+class MatrixRow(Struct):
     negative: float  # below T1
     inter: float
     positive: float  # from T2 up
@@ -30,8 +30,8 @@ class Row(Struct):
 class Matrix(Struct):
     """Inter is a miss for sensitivity and specificity alike: the model did not decide."""
 
-    positives: Row
-    negatives: Row
+    positives: MatrixRow
+    negatives: MatrixRow
     sensitivity: float | None
     specificity: float | None
     precision: float | None
@@ -57,17 +57,17 @@ class Sorted(NamedTuple):
         under = self.running[np.searchsorted(self.scores, thresholds - TOLERANCE)]
         return np.where(thresholds > 0, under, 0)
 
-    def row(self, t1: float, t2: float) -> Row:
+    def row(self, t1: float, t2: float) -> MatrixRow:
         low, high = self.below(np.array([t1, t2])).tolist()
-        return Row(low, high - low, self.total - high)
+        return MatrixRow(low, high - low, self.total - high)
 
 
-class Samples(NamedTuple):
+class Confidences(NamedTuple):
     positives: Sorted
     negatives: Sorted
 
     @classmethod
-    def of(cls, scores: Floats, positive: Bools, weights: Floats | None = None) -> "Samples":
+    def of(cls, scores: Floats, positive: Bools, weights: Floats | None = None) -> "Confidences":
         return cls(
             *(
                 Sorted.of(

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
-from headstart.analysis.confidence.curves import EDGES, STEPS, Histogram, Matrix, Samples
+from headstart.analysis.confidence.curves import EDGES, STEPS, Confidences, Histogram, Matrix
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
-from headstart.analysis.confidence.subjects import Judged, Subjects, judge
+from headstart.analysis.confidence.subjects import RegionsAndViews, Subjects, confidence_subjects
 from headstart.analysis.counts import count_fields, credit_and_total
 from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
@@ -17,7 +17,7 @@ from headstart.settings import Settings
 MOST_INTER_LISTED = 30
 
 
-class Curve(Struct):
+class ConfidenceCurve(Struct):
     """`positives` and `negatives` are counts. With `weighted`, the rest is in pixels."""
 
     positives: int
@@ -50,33 +50,33 @@ class Confidence(Struct):
     missed: int
     out_of_range: int  # confidences outside 0 to 1
     what_if: WhatIf
-    regions: Curve
-    views: Curve
+    regions: ConfidenceCurve
+    views: ConfidenceCurve
 
 
 def confidence_section(
     unfiltered: Selection, hiding_t1: Selection | None, settings: Settings, task_url: TaskUrl
 ) -> Confidence:
     """The selections were scored with no confidence threshold, and with T1 as it if that is set."""
-    judged = judge(unfiltered, untrained_only=settings.untrained_only)
+    judged = confidence_subjects(unfiltered, untrained_only=settings.untrained_only)
     scores = _scores_when_hiding(judged)
     rated = len(judged.outcome) > 0
     suggested_t1 = float(EDGES[np.nanargmax(scores)]) if rated else None
 
-    counted = {"regions": Samples.of(judged.regions.score, judged.regions.positive)}
-    counted["views"] = Samples.of(judged.views.score, judged.views.positive)
+    counted = {"regions": Confidences.of(judged.regions.score, judged.regions.positive)}
+    counted["views"] = Confidences.of(judged.views.score, judged.views.positive)
     suggested_t2 = {
         name: samples.lowest_precise(settings.target_precision, suggested_t1 or 0)
         for name, samples in counted.items()
     }
     t1, t2 = _thresholds(settings, suggested_t1, suggested_t2[settings.inter_by])
 
-    def curve(name: str, subjects: Subjects, weights: Floats | None) -> Curve:
+    def curve(name: str, subjects: Subjects, weights: Floats | None) -> ConfidenceCurve:
         samples = counted[name]
         if weights is not None:
-            samples = Samples.of(subjects.score, subjects.positive, weights)
+            samples = Confidences.of(subjects.score, subjects.positive, weights)
         auc = samples.auc()
-        return Curve(
+        return ConfidenceCurve(
             positives=len(samples.positives.scores),
             negatives=len(samples.negatives.scores),
             without_confidence=subjects.unrated,
@@ -122,7 +122,7 @@ def _thresholds(settings: Settings, t1: float | None, t2: float | None) -> tuple
     return low, high
 
 
-def _scores_when_hiding(judged: Judged) -> Floats:
+def _scores_when_hiding(judged: RegionsAndViews) -> Floats:
     """The assistance score with each of `EDGES` as T1."""
     step = ((judged.regions.score.clip(0, 1) + TOLERANCE) * STEPS).astype(np.int64)
     at_step = tally(step, judged.outcome, STEPS + 1)
@@ -152,7 +152,9 @@ def _reading(auc: float) -> str:
     return "no better than chance" if auc >= 0.45 else "worse than chance"
 
 
-def _why_no_auc(name: str, samples: Samples, judged: Judged, settings: Settings) -> str:
+def _why_no_auc(
+    name: str, samples: Confidences, judged: RegionsAndViews, settings: Settings
+) -> str:
     positives, negatives = (len(side.scores) for side in samples)
     if not judged.images and settings.untrained_only:
         return "No compared image is untrained: each was predicted after its task was labeled."

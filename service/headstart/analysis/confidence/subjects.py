@@ -21,7 +21,7 @@ class Subjects(NamedTuple):
     unrated: int  # left out for want of a confidence
 
 
-class Judged(NamedTuple):
+class RegionsAndViews(NamedTuple):
     regions: Subjects
     views: Subjects
     outcome: NDArray[np.uint8]  # of each of `regions`
@@ -30,7 +30,7 @@ class Judged(NamedTuple):
     images: int
 
 
-def judge(selection: Selection, *, untrained_only: bool) -> Judged:
+def confidence_subjects(selection: Selection, *, untrained_only: bool) -> RegionsAndViews:
     """Who is positive is right only if the selection had no confidence threshold."""
     scored, label = selection.scored, selection.filters.label
     # An image without the class is still a view: a true negative.
@@ -57,7 +57,7 @@ def judge(selection: Selection, *, untrained_only: bool) -> Judged:
     classifies = len(outcomes.kind) and all((outcomes.kind != code).all() for code in _SHAPED)
     views = regions if classifies else _views(regions, shown, predicted > 0, has_final)
     area = outcomes.area.take(rated)
-    return Judged(regions, views, outcome, area, counts.sum(axis=0), int(shown.sum()))
+    return RegionsAndViews(regions, views, outcome, area, counts.sum(axis=0), int(shown.sum()))
 
 
 def _views(regions: Subjects, shown: Bools, has_prediction: Bools, has_final: Bools) -> Subjects:

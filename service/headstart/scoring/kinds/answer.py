@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.kinds.base import Candidates, Kind, Regions
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions
 from headstart.scoring.kinds.geometry import Extents, may_pair
 from headstart.scoring.results import Result, Value
 
@@ -33,7 +33,7 @@ class Answer(Kind[Regions]):
         return np.zeros(len(shapes.results))
 
 
-def same_question(predicted: Regions, final: Regions) -> Candidates:
+def same_question(predicted: Regions, final: Regions) -> CandidatePairs:
     """The pairs of one group and control that have the same labels, each with an overlap of 1."""
     codes: dict[Hashable, int] = defaultdict(count().__next__)
 

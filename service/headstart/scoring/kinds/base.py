@@ -24,7 +24,7 @@ class Regions(NamedTuple):
     size: Floats  # (n, 2) the image's width and height in pixels
 
 
-class Candidates(NamedTuple):
+class CandidatePairs(NamedTuple):
     """Pairs that may overlap. Those that are missing do not."""
 
     predicted: Ints
@@ -60,7 +60,7 @@ class Kind(ABC, Generic[Shapes]):
         """In pixels, where the kind has any."""
 
     @abstractmethod
-    def overlaps(self, predicted: Shapes, final: Shapes) -> Candidates: ...
+    def overlaps(self, predicted: Shapes, final: Shapes) -> CandidatePairs: ...
 
     def outlines(self, shapes: Shapes) -> list[list[Floats]]:
         """Each region's closed outlines, as (points, 2) in pixels. Eval scores rest on those of

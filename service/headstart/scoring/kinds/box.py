@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.scoring.arrays import Floats, floats
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair
 from headstart.scoring.results import Value
 
@@ -58,16 +58,16 @@ class Box(Kind[Boxes]):
     def outlines(self, shapes: Boxes) -> list[list[Floats]]:
         return [[outline] for outline in np.transpose(corners(shapes.numbers))]
 
-    def overlaps(self, predicted: Boxes, final: Boxes) -> Candidates:
+    def overlaps(self, predicted: Boxes, final: Boxes) -> CandidatePairs:
         i, j, overlap = may_pair(predicted.extents, predicted.area, final.extents, final.area)
         turned = np.flatnonzero(predicted.numbers[4][i] + final.numbers[4][j])
         if not len(turned):
-            return Candidates(i, j, overlap)
+            return CandidatePairs(i, j, overlap)
         a, b = predicted.numbers[:, i[turned]], final.numbers[:, j[turned]]
         area_a, area_b = predicted.area[i[turned]], final.area[j[turned]]
         exact = iou(shared_area(a, b), area_a, area_b)
         overlap[turned] = np.where((area_a == 0) | (a == b).all(axis=0), overlap[turned], exact)
-        return Candidates(i, j, overlap)
+        return CandidatePairs(i, j, overlap)
 
 
 def edges(numbers: Floats) -> tuple[Floats, Floats, Floats, Floats]:

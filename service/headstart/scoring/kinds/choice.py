@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from headstart.scoring.kinds.answer import Answer, same_question
-from headstart.scoring.kinds.base import Candidates, Regions
+from headstart.scoring.kinds.base import CandidatePairs, Regions
 from headstart.scoring.results import Result, Value
 
 
@@ -23,7 +23,7 @@ class Choice(Answer):
     def geometry(self, value: Value) -> Hashable:
         return None
 
-    def overlaps(self, predicted: Regions, final: Regions) -> Candidates:
+    def overlaps(self, predicted: Regions, final: Regions) -> CandidatePairs:
         return same_question(predicted, final)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, ranges
-from headstart.scoring.kinds.base import Candidates
+from headstart.scoring.kinds.base import CandidatePairs
 from headstart.scoring.thresholds import LOWEST_IOU, TOLERANCE
 
 _PAIRS_AT_ONCE = 1 << 15  # their arrays then fit the processor's cache
@@ -29,13 +29,13 @@ class Extents(NamedTuple):
         return cls(group, start, np.zeros(len(group)), end, np.ones(len(group)))
 
 
-def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> Candidates:
+def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> CandidatePairs:
     """With an upper bound of each pair's IoU, which is exact for shapes that fill their extents.
 
     Two shapes with no area get 1 if their extents are the same.
     """
 
-    def bounded(i: Ints, j: Ints) -> Candidates:
+    def bounded(i: Ints, j: Ints) -> CandidatePairs:
         width = np.minimum(a.right[i], b.right[j]) - np.maximum(a.left[i], b.left[j])
         height = np.minimum(a.bottom[i], b.bottom[j]) - np.maximum(a.top[i], b.top[j])
         first, second = area_a[i], area_b[j]
@@ -44,12 +44,12 @@ def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> Candidat
         if len(flat):
             apart = [np.abs(p[i[flat]] - q[j[flat]]) for p, q in zip(a[1:], b[1:], strict=True)]
             overlap[flat] = np.max(apart, axis=0) < 1e-6
-        return Candidates(i, j, overlap)
+        return CandidatePairs(i, j, overlap)
 
     return collect((bounded(i, j) for i, j in touching(a, b)), LOWEST_IOU)
 
 
-def collect(batches: Iterable[Candidates], lowest: float) -> Candidates:
+def collect(batches: Iterable[CandidatePairs], lowest: float) -> CandidatePairs:
     """The pairs that overlap by `lowest` or more. Gives up as soon as they are too many."""
     found, count = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], 0
     for i, j, overlap in batches:
@@ -57,7 +57,7 @@ def collect(batches: Iterable[Candidates], lowest: float) -> Candidates:
         count += len(close)
         limits.check(count, limits.MOST_PAIRS, "pairs of overlapping regions")
         found.append((i[close], j[close], overlap[close]))
-    return Candidates(*map(np.concatenate, zip(*found, strict=True)))
+    return CandidatePairs(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def touching(a: Extents, b: Extents) -> Iterator[tuple[Ints, Ints]]:

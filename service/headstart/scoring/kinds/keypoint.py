@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.geometry import Extents, collect, touching
 from headstart.scoring.results import Value
 from headstart.scoring.thresholds import FARTHEST_KEYPOINT, Thresholds
@@ -50,9 +50,9 @@ class Keypoint(Kind[Keypoints]):
         markers = shapes.place[:, None] + _MARKER * shapes.size.max(axis=1)[:, None, None]
         return [[marker] for marker in markers]
 
-    def overlaps(self, predicted: Keypoints, final: Keypoints) -> Candidates:
+    def overlaps(self, predicted: Keypoints, final: Keypoints) -> CandidatePairs:
         parts = (
-            Candidates(i, j, -np.hypot(*(predicted.place[i] - final.place[j]).T))
+            CandidatePairs(i, j, -np.hypot(*(predicted.place[i] - final.place[j]).T))
             for i, j in touching(predicted.surroundings(), final.surroundings())
         )
         return collect(parts, self.lowest_overlap)

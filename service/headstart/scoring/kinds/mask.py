@@ -7,7 +7,7 @@ import numpy as np
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, ranges
-from headstart.scoring.kinds.base import SIZE_UNKNOWN, Candidates, Kind, Regions
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Kind, Regions
 from headstart.scoring.kinds.geometry import Extents, rectangle
 from headstart.scoring.kinds.rle import painted
 from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
@@ -43,7 +43,7 @@ class Mask(Kind[Masks]):
     def areas(self, shapes: Masks) -> Floats:
         return shapes.shapes.length
 
-    def overlaps(self, predicted: Masks, final: Masks) -> Candidates:
+    def overlaps(self, predicted: Masks, final: Masks) -> CandidatePairs:
         return run_overlaps(predicted.shapes, final.shapes)
 
     def outlines(self, shapes: Masks) -> list[list[Floats]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, owners
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.edges import Edges, shared_areas
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair, touching
 from headstart.scoring.results import Unreadable, Value
@@ -58,7 +58,7 @@ class Polygon(Kind[Polygons]):
 
         return [[shapely.get_coordinates(shape)[:-1]] for shape in shapes.drawn]
 
-    def overlaps(self, predicted: Polygons, final: Polygons) -> Candidates:
+    def overlaps(self, predicted: Polygons, final: Polygons) -> CandidatePairs:
         import shapely
 
         i, j, _ = may_pair(predicted.extents, predicted.area, final.extents, final.area)
@@ -68,7 +68,7 @@ class Polygon(Kind[Polygons]):
         shared = shared_areas(Edges.of(predicted.valid), a, Edges.of(final.valid), b)
         shared = shared.clip(0, np.minimum(predicted.area[a], final.area[b]))  # against rounding
         overlap[edited] = iou(shared, predicted.area[a], final.area[b])
-        return Candidates(i, j, overlap)
+        return CandidatePairs(i, j, overlap)
 
 
 def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:

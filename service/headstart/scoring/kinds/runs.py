@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.kinds.base import Candidates
+from headstart.scoring.kinds.base import CandidatePairs
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair
 
 
@@ -47,11 +47,11 @@ class RunShapes(NamedTuple):
         return cls(extents, np.array([one.length for one in runs], np.float64), runs)
 
 
-def run_overlaps(a: RunShapes, b: RunShapes) -> Candidates:
+def run_overlaps(a: RunShapes, b: RunShapes) -> CandidatePairs:
     i, j, _ = may_pair(a.extents, a.length, b.extents, b.length)
     shared = np.zeros(len(i))
     for pair in range(len(i)):
         before = a.runs[i[pair]].covered(np.array(b.runs[j[pair]]))
         shared[pair] = (before[1] - before[0]).sum()
     both_empty = a.length[i] + b.length[j] == 0
-    return Candidates(i, j, np.where(both_empty, 1, iou(shared, a.length[i], b.length[j])))
+    return CandidatePairs(i, j, np.where(both_empty, 1, iou(shared, a.length[i], b.length[j])))

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from headstart.scoring.arrays import Floats
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.geometry import Extents, may_pair
 from headstart.scoring.results import Value
 
@@ -34,7 +34,7 @@ class Span(Kind[Extents]):
     def areas(self, shapes: Extents) -> Floats:
         return np.zeros(len(shapes.group))
 
-    def overlaps(self, predicted: Extents, final: Extents) -> Candidates:
+    def overlaps(self, predicted: Extents, final: Extents) -> CandidatePairs:
         return may_pair(
             predicted, predicted.right - predicted.left, final, final.right - final.left
         )

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from headstart.scoring import limits
 from headstart.scoring.kinds.answer import Answer, same_question
-from headstart.scoring.kinds.base import Candidates, Regions
+from headstart.scoring.kinds.base import CandidatePairs, Regions
 from headstart.scoring.results import Result, Value
 
 
@@ -25,7 +25,7 @@ class Text(Answer):
     def geometry(self, value: Value) -> Hashable:
         return value.text
 
-    def overlaps(self, predicted: Regions, final: Regions) -> Candidates:
+    def overlaps(self, predicted: Regions, final: Regions) -> CandidatePairs:
         from rapidfuzz.distance.Levenshtein import normalized_similarity
 
         i, j, overlap = same_question(predicted, final)
@@ -35,4 +35,4 @@ class Text(Answer):
             )
             limits.check(max(len(a), len(b)), limits.MOST_CHARACTERS, "characters in a text")
             overlap[pair] = normalized_similarity(a, b)
-        return Candidates(i, j, overlap)
+        return CandidatePairs(i, j, overlap)

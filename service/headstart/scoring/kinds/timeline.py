@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from headstart.scoring.arrays import Floats
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.geometry import Extents
 from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
 from headstart.scoring.results import Unreadable, Value
@@ -34,7 +34,7 @@ class TimelineRange(Kind[RunShapes]):
     def areas(self, shapes: RunShapes) -> Floats:
         return np.zeros(len(shapes.runs))
 
-    def overlaps(self, predicted: RunShapes, final: RunShapes) -> Candidates:
+    def overlaps(self, predicted: RunShapes, final: RunShapes) -> CandidatePairs:
         return run_overlaps(predicted, final)
 
     def stretches(self, shapes: RunShapes) -> list[Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints
-from headstart.scoring.kinds.base import Candidates, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
 from headstart.scoring.kinds.box import corners, edges, shared_area
 from headstart.scoring.kinds.geometry import Extents, collect, iou, touching
 from headstart.scoring.results import Unreadable, Value
@@ -64,7 +64,7 @@ class Track(Kind[Tracks]):
         """Its first and its last box."""
         return [list(np.transpose(corners(key.numbers[:, [0, -1]]))) for key in shapes.keys]
 
-    def overlaps(self, predicted: Tracks, final: Tracks) -> Candidates:
+    def overlaps(self, predicted: Tracks, final: Tracks) -> CandidatePairs:
         groups = np.concatenate([predicted.group, final.group])
         video_end = np.zeros(groups.max() + 1)
         np.maximum.at(
@@ -77,7 +77,7 @@ class Track(Kind[Tracks]):
             return np.column_stack([first, np.minimum(times_a[i, 1], times_b[j, 1])])
 
         meeting = (
-            Candidates(i, j, np.diff(frames_in_common(i, j))[:, 0]) for i, j in touching(a, b)
+            CandidatePairs(i, j, np.diff(frames_in_common(i, j))[:, 0]) for i, j in touching(a, b)
         )
         i, j, frames = collect(meeting, 1)
         work = frames.sum() + np.diff(times_a).sum() + np.diff(times_b).sum()
@@ -91,7 +91,7 @@ class Track(Kind[Tracks]):
             same[pair] = all(map(np.array_equal, first, second))
             for part in () if same[pair] else _frames(times):
                 shared[pair] += shared_area(first.boxes(part), second.boxes(part)).sum()
-        return Candidates(i, j, np.where(same, 1, iou(shared, area_a, area_b)))
+        return CandidatePairs(i, j, np.where(same, 1, iou(shared, area_a, area_b)))
 
 
 def _key_frames(value: Value, width: float, height: float) -> KeyFrames:

@@ -7,13 +7,13 @@ from pathlib import Path
 from headstart.errors import InputError
 from headstart.pruning.classes import frames_by_class, rare_classes
 from headstart.pruning.decisions import Action, Decisions, read_decisions
-from headstart.pruning.flags import Kind
+from headstart.pruning.flags import Flag
 from headstart.pruning.footage import IMAGE_SUFFIXES, Folder, Footage
 from headstart.pruning.names import FrameFinder, Warn, read_list
 
 
 @dataclass(frozen=True)
-class WishFiles:
+class OverrideFiles:
     keep: Sequence[str] = ()
     held_out: Sequence[str] = ()
     labels: Sequence[Path] = ()
@@ -23,20 +23,20 @@ class WishFiles:
 
 
 @dataclass
-class Wishes:
+class Overrides:
     keep: set[int]
     held_out: set[int]
     classes: dict[str, set[int]]
     rare: set[str]
     decisions: Decisions
     restored: set[int] = field(default_factory=set)
-    decided: list[tuple[Kind, Action, list[int]]] = field(default_factory=list)
+    decided: list[tuple[Flag, Action, list[int]]] = field(default_factory=list)
 
 
-def read_wishes(files: WishFiles, footage: Footage, warn: Warn) -> Wishes:
+def read_overrides(files: OverrideFiles, footage: Footage, warn: Warn) -> Overrides:
     finder = FrameFinder(footage, warn)
     classes = frames_by_class(files.labels, finder, warn)
-    wishes = Wishes(
+    overrides = Overrides(
         keep={frame for given in files.keep for frame in _frames(given, footage, finder)},
         held_out={frame for given in files.held_out for frame in _frames(given, footage, finder)},
         classes=classes,
@@ -44,8 +44,8 @@ def read_wishes(files: WishFiles, footage: Footage, warn: Warn) -> Wishes:
         decisions=read_decisions(files.decisions) if files.decisions else Decisions(),
     )
     if files.decisions:
-        _add_decisions(wishes, footage, finder, str(files.decisions))
-    return wishes
+        _add_decisions(overrides, footage, finder, str(files.decisions))
+    return overrides
 
 
 def _frames(given: str, footage: Footage, finder: FrameFinder) -> set[int]:
@@ -65,14 +65,16 @@ def _frames(given: str, footage: Footage, finder: FrameFinder) -> set[int]:
     return frames
 
 
-def _add_decisions(wishes: Wishes, footage: Footage, finder: FrameFinder, source: str) -> None:
+def _add_decisions(
+    overrides: Overrides, footage: Footage, finder: FrameFinder, source: str
+) -> None:
     # Exact names only: a loose match could drop a frame that nobody looked at.
     numbers = {name: frame for frame, name in enumerate(footage.names)}
-    decisions = wishes.decisions
+    decisions = overrides.decisions
     names = decisions.restore + [name for group in decisions.groups for name in group.frames]
     unknown = [name for name in names if name not in numbers]
     finder.report(unknown, len(unknown) < len(names), source)
-    wishes.restored = {numbers[name] for name in decisions.restore if name in numbers}
+    overrides.restored = {numbers[name] for name in decisions.restore if name in numbers}
     for group in decisions.groups:
         if frames := sorted({numbers[name] for name in group.frames if name in numbers}):
-            wishes.decided.append((group.kind, group.action, frames))
+            overrides.decided.append((group.kind, group.action, frames))
