@@ -1,7 +1,7 @@
 """The images that a report is about: those compared, in order, after the user's filters."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any
@@ -61,6 +61,22 @@ class Selection:
     whole: Timeline  # before the filters, so that sessions keep their numbers
     timeline: Timeline
     counts: Ints  # one row for each image of the timeline
+    sample: Bools  # of every image: those that may speak for the model, in whatever looks ahead
+
+    def only(self, wanted: Bools) -> "Selection":
+        """Narrow the selection. `wanted` has an entry for every image."""
+        kept = wanted[self.timeline.rows]
+        return replace(
+            self,
+            matching=self.matching & wanted,
+            of_any_class=self.of_any_class & wanted,
+            timeline=self.timeline.only(kept),
+            counts=self.counts.compress(kept, axis=0),
+        )
+
+    def sampled(self, wanted: Bools) -> "Selection":
+        """Keep other images out of the trend and the current model. Past work still counts them."""
+        return replace(self, sample=self.sample & wanted)
 
     def column(self, name: str) -> Table:
         """A column of the images table, along the timeline."""
@@ -117,7 +133,10 @@ def select(
 
     timeline = whole.only(wanted)
     in_order = counts.take(timeline.rows, axis=0)
-    return Selection(scored, filters, status, matching, of_any_class, whole, timeline, in_order)
+    sample = np.ones(len(images), bool)
+    return Selection(
+        scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample
+    )
 
 
 _DAY = timedelta(days=1).total_seconds()

@@ -17,13 +17,13 @@ from headstart.analysis import breakdowns, points
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import confidence_subjects
-from headstart.analysis.counts import Level, credit_and_total, level_of
+from headstart.analysis.counts import Level, level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
+from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
-from headstart.analysis.timeline import newest_session
-from headstart.analysis.trend import Trend, assess
+from headstart.analysis.trend import Trend
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
 from headstart.gateway.experiment import Experiment, as_baseline, describe_anchoring
@@ -57,6 +57,7 @@ class Report(Struct, kw_only=True):
     unscored_results: dict[str, int]
     notices: list[str]
     time: LabelingTime | None
+    current: Current | None = None
     trend: Trend
     newest_session: int | None
     sessions: list[Point]
@@ -99,7 +100,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     summary = points.summarize(counts)
     left_out = _left_out(selection)
     time = _time(selection, summary, settings, source)
-    session, trend = trend_of(selection, settings)
+    outlook = outlook_of(selection, settings)
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
@@ -118,7 +119,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             from_file=source.project is None,
         )
     else:
-        judged = verdict.scored(summary, time, trend, by_kind, source.model_version)
+        judged = verdict.scored(summary, time, outlook.trend, by_kind, source.model_version)
 
     report = Report(
         report_id="",
@@ -138,8 +139,9 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
         ],
         time=time,
-        trend=trend,
-        newest_session=session,
+        current=outlook.current,
+        trend=outlook.trend,
+        newest_session=outlook.session,
         sessions=points.sessions(timeline, counts),
         points=points.points(timeline, counts, settings.images_per_point),
         merged_chart=points.merged_chart(timeline, counts, settings.images_per_point),
@@ -191,20 +193,6 @@ def all_inter(report: Report, selection: Selection) -> Inter:
     subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
     t1, t2 = report.confidence.t1, report.confidence.t2
     return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
-
-
-def trend_of(selection: Selection, settings: Settings) -> tuple[int | None, Trend]:
-    """The newest training session and its trend."""
-    timeline = selection.timeline
-    session = newest_session(timeline, selection.scored.images)
-    within = slice(*np.searchsorted(timeline.session, [session or 0, (session or 0) + 1]))
-    return session, assess(
-        *credit_and_total(selection.counts[within]),
-        timeline.iteration[within],
-        selection.column("labeler")[within],
-        horizon=settings.horizon,
-        min_gain=settings.min_gain,
-    )
 
 
 def last_activity(images: Table) -> datetime | None:

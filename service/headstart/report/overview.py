@@ -9,12 +9,13 @@ from headstart.alerts.alert import recent_alerts
 from headstart.analysis import points
 from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.counts import Level, level_of
+from headstart.analysis.outlook import outlook_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.core.projects import describe, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.evalset.status import clean_revision
-from headstart.report.building import last_activity, trend_of
+from headstart.report.building import last_activity
 from headstart.report.staleness import sync_notices
 from headstart.store import gateway, projects, scores, tasks
 from headstart.store.projects import StoredProject
@@ -49,7 +50,7 @@ def project_rows(service: Service) -> list[ProjectRow]:
 def project_row(service: Service, project: StoredProject) -> ProjectRow:
     settings = settings_of(project)
     selection = selection_of(service, project, settings)
-    summary, (_, trend) = points.summarize(selection.counts), trend_of(selection, settings)
+    summary, trend = points.summarize(selection.counts), outlook_of(selection, settings).trend
     size = max(settings.images_per_point, -(-summary.images // SPARKLINE_POINTS))
     line = points.points(selection.timeline, selection.counts, size)[-2 * SPARKLINE_POINTS :]
     each = unit(by_kind(selection))

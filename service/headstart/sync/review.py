@@ -7,11 +7,11 @@ import msgspec
 from headstart.alerts.alert import new_alert, store_alert
 from headstart.alerts.trend_changes import Announced, trend_change
 from headstart.analysis.breakdowns import by_kind, unit
+from headstart.analysis.outlook import outlook_of
 from headstart.analysis.selection import Selection
 from headstart.core.projects import describe, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.gateway.experiment_status import experiment_of, review_experiment
-from headstart.report.building import trend_of
 from headstart.store import alerts, inbox, projects
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import sweep_of
@@ -40,7 +40,7 @@ def review(service: Service, project_id: int) -> None:
 def _review_trend(
     service: Service, project: StoredProject, selection: Selection, each: str
 ) -> None:
-    session, trend = trend_of(selection, settings_of(project))
+    session, trend, *_ = outlook_of(selection, settings_of(project))
     if session is None:
         return
     with service.database.read() as connection:
