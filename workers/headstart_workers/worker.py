@@ -37,7 +37,7 @@ class Worker(SimpleWorker):
 
 def work() -> None:
     _stop_at_once_on_signals()
-    url = service().environment.get("REDIS_URL")
+    url = service().environment.redis_url
     if not url:
         raise InputError("Set REDIS_URL. Without it `headstart serve` does the work itself.")
     log.info("Reading from %s", service().label_studio.url)

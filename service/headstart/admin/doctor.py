@@ -52,12 +52,9 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
 
 def check_settings(environment: Environment) -> None:
     """Raises `InputError` for a variable that cannot be right."""
-    environment.secrets()
-    for name in ("HEADSTART_PUBLIC_URL", "HEADSTART_INTERNAL_URL"):
-        environment.address(name)
+    environment.check()
     configured_channels(environment)
-    _ = environment.sweep_seconds, environment.eval_seconds
-    if url := environment.get("REDIS_URL"):
+    if url := environment.redis_url:
         open_queue(url)
 
 
@@ -82,7 +79,7 @@ def _web(service: Service) -> Finding:
 
 
 def _queue(service: Service) -> Iterator[Finding]:
-    url = service.environment.get("REDIS_URL")
+    url = service.environment.redis_url
     if not url:
         yield fine("worker", "REDIS_URL is not set, so `headstart serve` does the scoring.")
         return

@@ -45,7 +45,7 @@ class Metrics:
         yield scored
         meaning = "Deliveries of alerts that failed, and are retried or given up."
         yield GaugeMetricFamily("headstart_undelivered_alerts", meaning, undelivered)
-        if url := self._service.environment.get("REDIS_URL"):
+        if url := self._service.environment.redis_url:
             yield GaugeMetricFamily("headstart_redis_up", "Whether Redis answers.", _redis_up(url))
 
 

@@ -5,8 +5,9 @@ import time
 from headstart.core.service import Service
 from headstart.environment import (
     FOLLOW_SECONDS,
-    PREVIOUS_WEBHOOK_SECRET,
-    SECRETS,
+    PREVIOUS_SECRET_FILE,
+    TOKEN_FILE,
+    WEBHOOK_SECRET_FILE,
     Environment,
     replace_secret,
 )
@@ -17,9 +18,9 @@ from headstart.labelstudio.client import LabelStudioError
 
 def rotate_token(environment: Environment) -> None:
     """The old one opens nothing once this returns."""
-    if environment.get("HEADSTART_TOKEN"):
+    if environment.token:
         raise InputError("HEADSTART_TOKEN is set. Give it a new value, and restart the service.")
-    replace_secret(environment.data_dir / SECRETS["HEADSTART_TOKEN"])
+    replace_secret(environment.data_dir / TOKEN_FILE)
     time.sleep(FOLLOW_SECONDS)
 
 
@@ -29,11 +30,11 @@ def rotate_webhook_secret(service: Service) -> int:
     A rotation that was cut short is finished, not begun again.
     """
     environment, api = service.environment, service.label_studio
-    previous_file = environment.data_dir / PREVIOUS_WEBHOOK_SECRET
+    previous_file = environment.data_dir / PREVIOUS_SECRET_FILE
     with service.database.lock("rotation", wait=True):
         before = environment.secrets()
         old = before.previous_webhook or before.webhook
-        if environment.get("HEADSTART_WEBHOOK_SECRET"):
+        if environment.webhook_secret:
             if old == before.webhook:
                 raise InputError(
                     "HEADSTART_WEBHOOK_SECRET is set. Move its value to "
@@ -42,7 +43,7 @@ def rotate_webhook_secret(service: Service) -> int:
                 )
         elif old == before.webhook:
             replace_secret(previous_file, old)
-            replace_secret(environment.data_dir / SECRETS["HEADSTART_WEBHOOK_SECRET"])
+            replace_secret(environment.data_dir / WEBHOOK_SECRET_FILE)
         time.sleep(FOLLOW_SECONDS)
 
         new = environment.secrets().webhook

@@ -36,9 +36,9 @@ class Channel(NamedTuple):
 
 
 def configured_channels(environment: Environment) -> list[Channel]:
-    urls = dict.fromkeys((environment.get("HEADSTART_ALERT_URLS") or "").split())
+    urls = dict.fromkeys(environment.alert_urls)
     channels = [_apprise_channel(url, number) for number, url in enumerate(urls, 1)]
-    if url := environment.get("HEADSTART_ALERT_WEBHOOK_URL"):
+    if url := environment.alert_webhook_url:
         channels.append(_webhook_channel(url, environment))
     return channels
 
@@ -71,7 +71,7 @@ def _webhook_channel(url: str, environment: Environment) -> Channel:
         parts = None
     if not parts or parts.scheme not in ("http", "https") or not parts.hostname:
         raise InputError("HEADSTART_ALERT_WEBHOOK_URL must start with http:// or https://.")
-    secret = environment.get("HEADSTART_ALERT_WEBHOOK_SECRET") or stored_secret(
+    secret = environment.alert_webhook_secret or stored_secret(
         environment.data_dir / "alert-webhook-secret",
         lambda random: f"whsec_{base64.b64encode(random).decode()}",
     )

@@ -84,5 +84,5 @@ def rotate(secret: str) -> None:
         return
     updated = rotation.rotate_webhook_secret(Service(environment))
     click.echo(f"The new secret is in {counted(updated, 'webhook')}.")
-    if environment.get("HEADSTART_PREVIOUS_WEBHOOK_SECRET"):
+    if environment.previous_webhook_secret:
         click.echo("Now unset HEADSTART_PREVIOUS_WEBHOOK_SECRET, and restart the service.")

@@ -23,8 +23,8 @@ _SECRET_SHAPE = re.compile(r"(?<=://)[^/\s]+(?=@)|eyJ[\w-]+\.[\w-]+\.[\w-]+")  #
 
 def start_logging() -> None:
     environment = Environment()
-    form = environment.get("HEADSTART_LOG_FORMAT") or ("text" if sys.stderr.isatty() else "json")
-    level = (environment.get("HEADSTART_LOG_LEVEL") or "info").upper()
+    form = environment.log_format or ("text" if sys.stderr.isatty() else "json")
+    level = environment.log_level
     if form not in ("text", "json"):
         raise InputError("HEADSTART_LOG_FORMAT must be text or json.")
     if level not in ("DEBUG", "INFO", "WARNING", "ERROR"):

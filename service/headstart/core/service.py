@@ -15,7 +15,7 @@ from headstart.store.migrations import migrate
 class Service:
     def __init__(self, environment: Environment | None = None) -> None:
         self.environment = environment = environment or Environment()
-        self.database = Database(environment.data_dir, environment.get("DATABASE_URL"))
+        self.database = Database(environment.data_dir, environment.database_url)
         migrate(self.database)
         self.loader = Loader(self.database)
 
@@ -40,7 +40,7 @@ class Service:
     @property
     def public_url(self) -> str:
         """Where people reach the service: as configured, else where it last listened."""
-        if configured := self.environment.address("HEADSTART_PUBLIC_URL"):
+        if configured := self.environment.public_url:
             return configured
         with self.database.read() as connection:
             return facts.get(connection, "listening_at") or f"http://127.0.0.1:{DEFAULT_PORT}"
@@ -48,7 +48,7 @@ class Service:
     @property
     def internal_url(self) -> str:
         """Where Label Studio reaches the service."""
-        return self.environment.address("HEADSTART_INTERNAL_URL") or self.public_url
+        return self.environment.internal_url or self.public_url
 
     def check_writable(self) -> None:
         """Raises `UnavailableError` if not. A full disk or a standby server can still be read."""

@@ -32,10 +32,10 @@ class VersionChanged(BackendError):
 
 def backend_of(service: Service, project_id: int, url: str | None = None) -> Backend | None:
     """The backend to call for a project's predictions, if it has one."""
-    variable = service.environment.get
+    environment = service.environment
     url = url and checked_address(url, "--backend")
-    url = url or service.environment.address(f"HEADSTART_BACKEND_URL_{project_id}")
-    user, password = (variable(f"HEADSTART_BACKEND_{n}_{project_id}") for n in ("USER", "PASSWORD"))
+    url = url or service.environment.backend_url(project_id)
+    user, password = environment.backend_user(project_id), environment.backend_password(project_id)
     # This also has Label Studio set the backend up first, with a token that Headstart lacks.
     known = next(iter(attached_backends(service.label_studio, project_id)), None)
     with service.database.read() as connection:

@@ -38,7 +38,7 @@ class LabelStudio:
 
     @classmethod
     def from_environment(cls, environment: Environment) -> "LabelStudio":
-        url, key = environment.address("LABEL_STUDIO_URL"), environment.get("LABEL_STUDIO_API_KEY")
+        url, key = environment.label_studio_url, environment.label_studio_api_key
         if not url or not key:
             raise InputError(
                 "Set LABEL_STUDIO_URL to Label Studio's address, and LABEL_STUDIO_API_KEY to the "

@@ -70,7 +70,7 @@ class Dispatcher:
 def start_background(service: Service) -> Dispatcher:
     """What every web and worker process runs beside its own job."""
     start_couriers(service)
-    if url := service.environment.get("REDIS_URL"):
+    if url := service.environment.redis_url:
         queue = open_queue(url)
         return Dispatcher(service, lambda due: enqueue(queue, due)).start()
     return Dispatcher(service, _Threads(service).run).start()

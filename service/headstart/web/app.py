@@ -33,7 +33,7 @@ _HEADERS = {
 
 def create_app(service: Service, wake: Callable[[], None], relay: Relay | None = None) -> Flask:
     """`wake` is called after a webhook has been stored."""
-    public = urlsplit(service.environment.address("HEADSTART_PUBLIC_URL") or "")
+    public = urlsplit(service.environment.public_url or "")
     app = bare_app(relay or Relay(service.environment))
     app.config.update(
         # Cookies ignore ports, so two services on one host need two names.
@@ -60,7 +60,7 @@ def bare_app(relay: Relay) -> Flask:
     app.register_blueprint(gateway.routes)
     app.register_error_handler(Exception, _explain)
     app.after_request(_add_headers)
-    if prefix := urlsplit(relay.environment.address("HEADSTART_PUBLIC_URL") or "").path:
+    if prefix := urlsplit(relay.environment.public_url or "").path:
         app.wsgi_app = _mounted(app.wsgi_app, prefix)  # type: ignore[method-assign]
     return app
 

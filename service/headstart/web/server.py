@@ -90,7 +90,7 @@ def _announce(service: Service, url: str) -> None:
 def _check_settings(environment: Environment) -> None:
     """Here a mistake is one line. In a web process it would be a crash loop."""
     check_settings(environment)
-    if environment.get("LABEL_STUDIO_URL") and environment.get("LABEL_STUDIO_API_KEY"):
+    if environment.label_studio_url and environment.label_studio_api_key:
         log.info("Reading from %s", LabelStudio.from_environment(environment).url)
     else:
         log.warning("Nothing is scored until LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY are set.")
