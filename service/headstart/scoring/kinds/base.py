@@ -1,12 +1,12 @@
 """What a kind of region supplies: how to read it, and how much two of them overlap."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.results import Result, Unreadable, Value
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
 
@@ -40,6 +40,11 @@ class Kind(ABC, Generic[Shapes]):
     """The result types that hold it. Of `rectangle` and `rectanglelabels`, the second has its
     labels in a field of that name."""
     whole_task = False  # it has no shape: a choice or a text
+    categorical = False  # it is one of a fixed set of answers, so an eval set gives its accuracy
+    on_image = False  # reports then count "images" and not "tasks"
+    has_area = False  # it covers part of an image, so an eval set gives its mAP
+    segmented = False  # its outline says more than its bounds, so an eval set gives its mask mAP
+    by_distance = False  # its overlap is minus a distance in pixels, and not an IoU
     lowest_overlap: float = LOWEST_IOU
     """No setting pairs regions that overlap less, so such pairs are not stored."""
 
@@ -66,6 +71,14 @@ class Kind(ABC, Generic[Shapes]):
         """Each region's closed outlines, as (points, 2) in pixels. Eval scores rest on those of
         boxes, polygons and ellipses. The others need only be good for drawings."""
         return [[] for _ in self.areas(shapes)]
+
+    def bitmaps(self, shapes: Shapes) -> Iterator[Bools] | None:
+        """Each region's pixels as (height, width), for a kind whose outlines are not exact."""
+        return None
+
+    def boundary_frames(self, value: Value) -> list[float]:
+        """The video frames on which a region starts and ends, for a kind that is only that."""
+        return []
 
     def stretches(self, shapes: Shapes) -> list[Floats] | None:
         """For drawings of a kind that lies along a line: starts and ends, as (parts, 2)."""

@@ -26,6 +26,7 @@ class Box(Kind[Boxes]):
     name = "box"
     plural = "boxes"
     types = ("rectanglelabels", "rectangle")
+    on_image = has_area = True
 
     def fits(self, value: Value) -> bool:
         return value.height is not None

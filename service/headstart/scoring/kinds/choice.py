@@ -12,6 +12,7 @@ class Choice(Answer):
     name = "choice"
     plural = "choices"
     types = ("choices",)
+    categorical = True
 
     def answers(self, value: Value) -> list[str]:
         chosen = (value.choices,) if isinstance(value.choices, str) else value.choices or ()

@@ -29,6 +29,7 @@ class Keypoint(Kind[Keypoints]):
     name = "keypoint"
     plural = "keypoints"
     types = ("keypointlabels", "keypoint")
+    on_image = by_distance = True
     lowest_overlap = -FARTHEST_KEYPOINT
 
     def fits(self, value: Value) -> bool:

@@ -1,12 +1,12 @@
-"""Brush masks. They stay runs of pixels: no bitmap is ever made."""
+"""Brush masks. They are compared as runs of pixels, with no bitmap."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from headstart.scoring import limits
-from headstart.scoring.arrays import Floats, Ints, ranges
+from headstart.scoring.arrays import Bools, Floats, Ints, ranges
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Kind, Regions
 from headstart.scoring.kinds.geometry import Extents, rectangle
 from headstart.scoring.kinds.rle import painted
@@ -26,6 +26,7 @@ class Mask(Kind[Masks]):
     name = "mask"
     plural = "masks"
     types = ("brushlabels", "brush", "magicwand")
+    on_image = has_area = segmented = True
 
     def fits(self, value: Value) -> bool:
         return value.rle is not None
@@ -48,6 +49,12 @@ class Mask(Kind[Masks]):
 
     def outlines(self, shapes: Masks) -> list[list[Floats]]:
         return list(map(_coarse_outlines, shapes.shapes.runs, shapes.sizes))
+
+    def bitmaps(self, shapes: Masks) -> Iterator[Bools]:
+        for runs, (width, height) in zip(shapes.shapes.runs, shapes.sizes, strict=True):
+            bitmap = np.zeros(width * height, bool)
+            bitmap[ranges(runs.starts, runs.ends - runs.starts)] = True
+            yield bitmap.reshape(height, width)
 
 
 def _read(result: Result, width: int, height: int) -> tuple[Runs, tuple[int, int]]:

@@ -31,6 +31,7 @@ class Polygon(Kind[Polygons]):
     name = "polygon"
     plural = "polygons"
     types = ("polygonlabels", "polygon")
+    on_image = has_area = segmented = True
 
     def fits(self, value: Value) -> bool:
         return value.points is not None

@@ -37,6 +37,9 @@ class TimelineRange(Kind[RunShapes]):
     def overlaps(self, predicted: RunShapes, final: RunShapes) -> CandidatePairs:
         return run_overlaps(predicted, final)
 
+    def boundary_frames(self, value: Value) -> list[float]:
+        return [frame or 0 for one in value.ranges or () for frame in (one.start, one.end)]
+
     def stretches(self, shapes: RunShapes) -> list[Floats]:
         return [np.array(runs, np.float64).T for runs in shapes.runs]
 
