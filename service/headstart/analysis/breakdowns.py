@@ -24,13 +24,13 @@ class KindRow(Counts, kw_only=True):
 
 
 class ClassRow(Counts, kw_only=True):
-    """A region counts under its predicted class; a missed one, under the class it was given."""
+    """A class's outcomes. A region counts under its predicted class; a missed one, as drawn."""
 
     label: str = field(name="class")
 
 
 class ClassChange(Struct):
-    """The two are equal where only a per-region attribute was changed."""
+    """How often one class was changed to another; to itself, where only an attribute changed."""
 
     predicted: str
     final: str
@@ -63,7 +63,7 @@ def by_kind(selection: Selection) -> list[KindRow]:
 
 
 def by_class(selection: Selection) -> list[ClassRow]:
-    """The most frequent first."""
+    """Counts each class's outcomes, the most frequent class first."""
     outcomes, names = selection.outcomes, selection.scored.names
     keys = outcomes.classes
     counts = outcomes.tally(outcomes.label, len(keys))
@@ -119,7 +119,7 @@ def most_corrected(
     draw: Callable[[int], list[Panel]],
     task_url: Callable[[int], str | None],
 ) -> list[CorrectedImage]:
-    """By the work they took, which the score prices. Of equals, the later in the timeline."""
+    """Picks the images that took the most correcting. Ties go to the later in the timeline."""
     credit, total = credit_and_total(selection.counts)
     work = total - credit
     bar = np.sort(work)[-MOST_CORRECTED:].min(initial=np.inf)  # ranking all would take longer

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from headstart.analysis.interval import Interval
 from headstart.analysis.scored import Status
 from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats, Table
@@ -13,20 +14,23 @@ IDLE_SECONDS, IDLE_TIMES_MEDIAN = 600, 10
 FEWEST_TO_MEASURE = 5
 
 
-class MeasuredTime(Struct):
-    """From the labelers' clocks. `low` and `high` are the 95% interval of the saving."""
+class TimeSaved(Interval):
+    """The seconds that prelabels save on an image, by the labelers' clocks. Can be negative."""
+
+    saved_per_image: float
+
+
+class MeasuredTime(TimeSaved):
+    """The saving on the report's images."""
 
     with_prelabels_seconds: float
-    saved_per_image: float
-    low: float
-    high: float
     saved_seconds: float
     images: int
     idle_tabs: int
 
 
 class LabelingTime(Struct):
-    """The estimate takes the score as the share of the work that is saved."""
+    """The report's times. The estimate takes the score as the share of the work that is saved."""
 
     by_hand_seconds: float
     with_prelabels_seconds: float
@@ -44,13 +48,23 @@ class LabelingTime(Struct):
         return self.estimate_disagrees or self.by_experiment
 
 
+class MeanTime(NamedTuple):
+    seconds: float
+    images: int
+    idle_tabs: int
+
+
 class Times(NamedTuple):
     seconds: Floats
     idle_tabs: int
 
+    def mean(self) -> MeanTime:
+        images = len(self.seconds)
+        return MeanTime(float(self.seconds.sum()) / max(images, 1), images, self.idle_tabs)
+
 
 def cold_start(images: Table) -> Bools:
-    """Images opened with an empty prediction before any opened prediction had a region."""
+    """Marks images opened with an empty prediction before any opened prediction had a region."""
     opened_at, empty = images["opened_at"], images["opened_empty"]
     first_region = opened_at[~empty & ~np.isnan(opened_at)].min(initial=np.inf)
     cold: Bools = empty & (opened_at < first_region) & (images["status"] != Status.UNREADABLE)
@@ -58,14 +72,17 @@ def cold_start(images: Table) -> Bools:
 
 
 def by_hand(images: Table) -> Bools:
-    """Where a prediction had regions, a slow labeler's draft hides whether it was opened. Taking
-    only the others would make the time too short, so no such task counts."""
+    """Marks the images that were labeled with no prelabels.
+
+    A task whose prediction had regions never counts. A slow labeler's draft hides whether it was
+    opened, and counting only the quick ones would make the time too short.
+    """
     found: Bools = images["blank_start"] & (~images["opened_empty"] | cold_start(images))
     return found
 
 
 def idle_limit(lead_times: Floats) -> float:
-    """A time above this is a tab that was left open."""
+    """The time above which a tab counts as left open."""
     known = lead_times[~np.isnan(lead_times)]
     return max(IDLE_SECONDS, IDLE_TIMES_MEDIAN * float(np.median(known)) if len(known) else 0)
 
@@ -89,51 +106,42 @@ def difference_of_means(a: Floats, b: Floats) -> tuple[float, float]:
     return difference, float(student(freedom) * np.sqrt(spread))
 
 
-def labeling_time(
-    unaided: Times, prelabeled: Times, score: float | None, compared: int, remaining: int | None
-) -> LabelingTime | None:
-    if score is None or not len(unaided.seconds):
+def time_saved(unaided: Floats, prelabeled: Floats) -> TimeSaved | None:
+    """Measures the saving from two groups' times. None while either has too few."""
+    if min(len(unaided), len(prelabeled)) < FEWEST_TO_MEASURE:
         return None
-    on_images = compared if remaining is None else remaining
-    measured = None
-    if min(len(unaided.seconds), len(prelabeled.seconds)) >= FEWEST_TO_MEASURE:
-        saved, reach = difference_of_means(unaided.seconds, prelabeled.seconds)
-        measured = MeasuredTime(
-            with_prelabels_seconds=float(prelabeled.seconds.mean()),
-            saved_per_image=saved,
-            low=saved - reach,
-            high=saved + reach,
-            saved_seconds=saved * on_images,
-            images=len(prelabeled.seconds),
-            idle_tabs=prelabeled.idle_tabs,
-        )
-    by_hand_time = float(unaided.seconds.mean()), len(unaided.seconds), unaided.idle_tabs
-    return estimated(*by_hand_time, measured, score, compared, remaining)
+    saved, half_width = difference_of_means(unaided, prelabeled)
+    return TimeSaved(saved - half_width, saved + half_width, saved)
 
 
-def estimated(
-    each: float,
-    images: int,
-    idle_tabs: int,
-    measured: MeasuredTime | None,
+def labeling_time(
+    unaided: MeanTime,
+    prelabeled: MeanTime,
+    saving: TimeSaved | None,
     score: float,
     compared: int,
     remaining: int | None,
-    *,
-    by_experiment: bool = False,
 ) -> LabelingTime:
-    """`each` is the mean time of the by-hand `images`."""
+    """Puts the estimate from the score beside the measured saving, if there is one."""
     on_images = compared if remaining is None else remaining
+    estimate = unaided.seconds * score
+    measured = saving and MeasuredTime(
+        low=saving.low,
+        high=saving.high,
+        saved_per_image=saving.saved_per_image,
+        with_prelabels_seconds=prelabeled.seconds,
+        saved_seconds=saving.saved_per_image * on_images,
+        images=prelabeled.images,
+        idle_tabs=prelabeled.idle_tabs,
+    )
     return LabelingTime(
-        by_hand_seconds=each,
-        with_prelabels_seconds=each * (1 - score),
-        saved_seconds=each * score * on_images,
+        by_hand_seconds=unaided.seconds,
+        with_prelabels_seconds=unaided.seconds - estimate,
+        saved_seconds=estimate * on_images,
         on_images=on_images,
         on_remaining=remaining is not None,
-        by_hand_images=images,
-        idle_tabs=idle_tabs,
+        by_hand_images=unaided.images,
+        idle_tabs=unaided.idle_tabs,
         measured=measured,
-        estimate_disagrees=measured is not None
-        and not measured.low - 1e-9 <= each * score <= measured.high + 1e-9,
-        by_experiment=by_experiment,
+        estimate_disagrees=bool(saving and not saving.low - 1e-9 <= estimate <= saving.high + 1e-9),
     )

@@ -40,7 +40,7 @@ class Outcomes(NamedTuple):
         return self.only(wanted.take(self.image))
 
     def code_of(self, class_name: str) -> int:
-        """-1 if no region has the class."""
+        """The class's position in `classes`, or -1 if no region has it."""
         return int(np.flatnonzero(self.classes == key_of(class_name)).max(initial=-1))
 
     def tally(self, group: NDArray[np.integer], groups: int) -> Ints:

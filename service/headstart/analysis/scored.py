@@ -15,7 +15,7 @@ from headstart.scoring.thresholds import Thresholds
 
 
 class Status(IntEnum):
-    """Every annotation is compared, or left out for exactly one reason."""
+    """Whether an annotation is compared, or else the one reason why it is left out."""
 
     COMPARED = 0
     SKIPPED = 1
@@ -79,7 +79,7 @@ class Scored(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """Before any threshold is applied."""
+    """Annotations and their regions' overlaps, before any threshold is applied."""
 
     images: Table
     overlaps: Overlaps

@@ -33,7 +33,7 @@ class Timeline(NamedTuple):
 
 class Model(NamedTuple):
     name: str | None
-    counts: bool  # without a counter, going back to an old version is no restart
+    has_counter: bool  # without a counter, going back to an old version is no restart
 
 
 @dataclass(slots=True)
@@ -47,14 +47,16 @@ def build_timeline(images: Table, compared: Bools, names: Names, pattern: str | 
     rows = np.flatnonzero(compared)
     keys = [images[name][rows] for name in ("task", "annotation", "predicted_at")]
     rows = rows[np.lexsort(keys)]
-    session, iteration = _walk(
+    session, iteration = _sessions_and_iterations(
         images["version"][rows], images["predicted_at"][rows], names, pattern
     )
     order = np.lexsort((iteration, session))  # stable, so ties stay in the order of predicting
     return Timeline(rows[order], session[order], iteration[order])
 
 
-def _walk(versions: Ints, times: Table, names: Names, pattern: str | None) -> tuple[Ints, Ints]:
+def _sessions_and_iterations(
+    versions: Ints, times: Table, names: Names, pattern: str | None
+) -> tuple[Ints, Ints]:
     """The session and the iteration of each prediction, given in the order they were made."""
     # One step for each run of predictions of one version.
     starts = run_starts(versions)
@@ -66,7 +68,7 @@ def _walk(versions: Ints, times: Table, names: Names, pattern: str | None) -> tu
     for key, (start, end) in zip(keys, pairwise([*starts.tolist(), len(versions)]), strict=True):
         model, counter = parsed[key]
         session = current.get(model)
-        if session and model.counts and _has_fallen(counter, session.highest):
+        if session and model.has_counter and _has_fallen(counter, session.highest):
             restart = bisect_right(times, session.highest_since + RESTART_SECONDS, start, end)
             if restart < end:
                 steps.append((start, session.number, counter))
@@ -83,7 +85,7 @@ def _walk(versions: Ints, times: Table, names: Names, pattern: str | None) -> tu
 
 
 def _parsed(keys: list[int], names: Names, pattern: str | None) -> dict[int, tuple[Model, int]]:
-    """Versions with no counter are numbered as they first appear."""
+    """Reads each version's model and counter. Those with none are numbered as they appear."""
     parsed = {}
     numbers: dict[str | None, Iterator[int]] = defaultdict(count)
     for key in dict.fromkeys(keys):
@@ -98,7 +100,7 @@ def _has_fallen(counter: int, highest: int) -> bool:
 
 
 def newest_session(timeline: Timeline, images: Table) -> int | None:
-    """The one with the latest prediction."""
+    """Finds the session that has the latest prediction."""
     if not len(timeline.rows):
         return None
     times = images["predicted_at"][timeline.rows]
@@ -106,6 +108,6 @@ def newest_session(timeline: Timeline, images: Table) -> int | None:
 
 
 def cut(starts: Ints, length: int, size: int) -> Ints:
-    """Where pieces of `size` start, if each stretch from one of `starts` on is cut by itself."""
+    """Splits the runs that begin at `starts` into pieces of `size`, and returns their starts."""
     pieces = -(-np.diff(starts, append=length) // size)
     return np.repeat(starts, pieces) + ranges(np.zeros_like(starts), pieces) * size

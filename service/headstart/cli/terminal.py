@@ -16,7 +16,7 @@ LOG_EVERY = 5000
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Users' text stays text: no markup, no emoji codes."""
+    """A console that reads no markup or emoji codes, so that users' text stays text."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
@@ -27,7 +27,7 @@ def say(text: str, style: str = "") -> None:
 def print_table(
     headers: Sequence[str], rows: Sequence[Sequence[object]], most: int | None = None
 ) -> None:
-    """A header that starts with ">" is that of a column of numbers."""
+    """Prints the first `most` rows. A header that starts with ">" aligns its column right."""
     if not rows:
         return
     table = Table(box=None, pad_edge=False)

@@ -5,13 +5,8 @@ from math import ceil, log, sqrt
 import numpy as np
 from msgspec import Struct
 
-from headstart.analysis.labeling_time import (
-    FEWEST_TO_MEASURE,
-    LabelingTime,
-    MeasuredTime,
-    estimated,
-    idle_limit,
-)
+from headstart.analysis.interval import Estimate
+from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved, idle_limit
 from headstart.analysis.selection import Selection
 from headstart.gateway.contrast import Contrast, Design, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
@@ -36,14 +31,11 @@ TRIAL = np.dtype(
 )
 
 
-class TimeSaved(Struct):
-    """`low` and `high` are the 95% interval of the saving."""
+class BlindTime(TimeSaved):
+    """The saving as the blind sample shows it."""
 
     blind_seconds: float
     prelabeled_seconds: float
-    saved_per_image: float
-    low: float
-    high: float
     blind_images: int
     prelabeled_images: int
     blind_idle_tabs: int
@@ -51,11 +43,12 @@ class TimeSaved(Struct):
     enough: bool  # to be the report's by-hand baseline
     slower: bool  # beyond doubt, however often one has looked
 
-
-class Share(Struct):
-    value: float
-    low: float
-    high: float
+    def arms(self) -> tuple[MeanTime, MeanTime]:
+        """The blind arm's mean time and the prelabeled one's."""
+        return (
+            MeanTime(self.blind_seconds, self.blind_images, self.blind_idle_tabs),
+            MeanTime(self.prelabeled_seconds, self.prelabeled_images, self.prelabeled_idle_tabs),
+        )
 
 
 class Anchoring(Struct):
@@ -63,8 +56,8 @@ class Anchoring(Struct):
 
     seen: float
     withheld: float
-    gap: Share
-    waved_through: Share | None  # of the model's mistakes; None while it has too few
+    gap: Estimate
+    waved_through: Estimate | None  # of the model's mistakes; None while it has too few
     clear: bool
 
 
@@ -73,7 +66,7 @@ class Experiment(Struct):
     blind_images: int
     prelabeled_images: int
     more_blind_images: int  # for a firm answer; until `time` is known, the fewest that can give one
-    time: TimeSaved | None
+    time: BlindTime | None
     anchoring: Anchoring | None
 
 
@@ -135,22 +128,6 @@ def compare_arms(
     )
 
 
-def as_baseline(
-    time: TimeSaved, score: float, compared: int, remaining: int | None
-) -> LabelingTime:
-    measured = MeasuredTime(
-        with_prelabels_seconds=time.prelabeled_seconds,
-        saved_per_image=time.saved_per_image,
-        low=time.low,
-        high=time.high,
-        saved_seconds=time.saved_per_image * (compared if remaining is None else remaining),
-        images=time.prelabeled_images,
-        idle_tabs=time.prelabeled_idle_tabs,
-    )
-    unaided = time.blind_seconds, time.blind_images, time.blind_idle_tabs
-    return estimated(*unaided, measured, score, compared, remaining, by_experiment=True)
-
-
 def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
     """The trials that fit the filters, and their rows among the images."""
     images, filters = selection.scored.images, selection.filters
@@ -168,8 +145,8 @@ def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
     return (trials, rows) if wanted.all() else (trials.compress(wanted), rows[wanted])
 
 
-def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> TimeSaved:
-    return TimeSaved(
+def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> BlindTime:
+    return BlindTime(
         blind_seconds=times.blind.value,
         prelabeled_seconds=times.prelabeled.value,
         saved_per_image=times.difference,
@@ -209,13 +186,13 @@ def _anchoring(mistakes: Contrast) -> Anchoring:
     return Anchoring(
         seen=1 - mistakes.prelabeled.value,
         withheld=1 - mistakes.blind.value,
-        gap=Share(mistakes.difference, max(low, -1), min(high, 1)),
-        waved_through=ratio and Share(1 - ratio[0], 1 - ratio[2], 1 - ratio[1]),
+        gap=Estimate(max(low, -1), min(high, 1), mistakes.difference),
+        waved_through=ratio and Estimate(1 - ratio[2], 1 - ratio[1], 1 - ratio[0]),
         clear=mistakes.tasks >= ENOUGH and low > 1e-9,
     )
 
 
-def describe_time(time: TimeSaved, unit: str) -> str:
+def describe_time(time: BlindTime, unit: str) -> str:
     sample = counted(time.blind_images, f"blind {unit}")
     return (
         f"Each {unit} takes {duration(time.prelabeled_seconds)} with prelabels and "
@@ -240,7 +217,7 @@ def describe_anchoring(anchoring: Anchoring) -> str:
     )
 
 
-def slowdown_change(time: TimeSaved | None, announced: bool, unit: str) -> Advice | None:
+def slowdown_change(time: BlindTime | None, announced: bool, unit: str) -> Advice | None:
     """The alert, if the state changes. It ends only when the whole loss is gone, so that an
     estimate which hovers at the bound cannot make it flap."""
     if time and time.slower and not announced:

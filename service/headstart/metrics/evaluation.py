@@ -7,6 +7,7 @@ The halves depend on the truth alone, so the replicates of two models pair up.
 import numpy as np
 from msgspec import Struct
 
+from headstart.analysis.interval import Interval
 from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats
 
@@ -24,11 +25,6 @@ MOST_REPLICATES, FEWEST_REPLICATES = 200, 40
 REPLICATED_EPISODES = 200_000  # bounds the work on a large file, where intervals are narrow anyway
 
 Series = list[float | None]  # a metric in each replicate; None where that half has nothing to score
-
-
-class Interval(Struct):
-    low: float
-    high: float
 
 
 class Difference(Struct):

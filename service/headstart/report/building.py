@@ -18,7 +18,13 @@ from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import confidence_subjects
 from headstart.analysis.counts import Level, level_of
-from headstart.analysis.labeling_time import LabelingTime, by_hand, labeling_time, working_times
+from headstart.analysis.labeling_time import (
+    LabelingTime,
+    by_hand,
+    labeling_time,
+    time_saved,
+    working_times,
+)
 from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.scored import Status, Topic
@@ -26,7 +32,7 @@ from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.trend import Trend
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
-from headstart.gateway.experiment import Experiment, as_baseline, describe_anchoring
+from headstart.gateway.experiment import Experiment, describe_anchoring
 from headstart.report import verdict
 from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
@@ -44,7 +50,7 @@ class UnreadableAnnotation(Struct):
 
 
 class Report(Struct, kw_only=True):
-    """Kept reports are read with this struct too, so a field added later needs a default."""
+    """Every finding. Kept reports are read with it too, so a field added later needs a default."""
 
     report_id: str
     project: Project | None
@@ -108,7 +114,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     anchoring = source.experiment.anchoring if source.experiment else None
 
     if summary.score is None:
-        judged = verdict.not_scored(
+        words = verdict.not_scored(
             left_out,
             compared=summary.images,
             unscored=unscored,
@@ -119,13 +125,13 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             from_file=source.project is None,
         )
     else:
-        judged = verdict.scored(summary, time, outlook.trend, by_kind, source.model_version)
+        words = verdict.scored(summary, time, outlook.trend, by_kind, source.model_version)
 
     report = Report(
         report_id="",
         project=source.project,
         efficiency_level=level_of(summary.score),
-        verdict=judged,
+        verdict=words,
         summary=summary,
         dropped_below_confidence=dropped,
         left_out=left_out,
@@ -165,7 +171,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
 
 
 def thresholds_used(settings: Settings) -> list[Thresholds]:
-    """All under which a report looks at the images: its own, with nothing hidden, and with T1."""
+    """Lists the thresholds that a report needs: its own, with nothing hidden, and with T1."""
     levels = dict.fromkeys((settings.confidence_threshold, 0.0, settings.t1 or 0.0))
     return [replace(settings.thresholds, confidence_threshold=level) for level in levels]
 
@@ -173,7 +179,7 @@ def thresholds_used(settings: Settings) -> list[Thresholds]:
 def _begin_confidence(
     selection: Selection, settings: Settings, source: Source, link: TaskUrl
 ) -> Future[Confidence]:
-    """It is a third of a large report's work, and NumPy lets that run beside the rest."""
+    """Starts the confidence section in a thread: it is a third of a large report's work."""
 
     def hiding(below: float) -> Selection:
         if below == settings.confidence_threshold:
@@ -188,9 +194,9 @@ def _begin_confidence(
 
 
 def all_inter(report: Report, selection: Selection) -> Inter:
-    """Every Inter image. The report lists only the first."""
-    judged = confidence_subjects(selection, untrained_only=report.settings.untrained_only)
-    subjects = judged.regions if report.settings.inter_by == "regions" else judged.views
+    """Finds every Inter image, where the report lists only the first."""
+    found = confidence_subjects(selection, untrained_only=report.settings.untrained_only)
+    subjects = found.regions if report.settings.inter_by == "regions" else found.views
     t1, t2 = report.confidence.t1, report.confidence.t2
     return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
 
@@ -217,12 +223,14 @@ def _unreadable(selection: Selection) -> list[UnreadableAnnotation]:
 def _time(
     selection: Selection, summary: Summary, settings: Settings, source: Source
 ) -> LabelingTime | None:
-    if selection.filters.label is not None:
+    score = summary.score
+    if score is None or selection.filters.label is not None:
         return None  # a labeler's clock runs per image, not per class
     remaining = source.remaining if settings.remaining is None else settings.remaining
     saved = source.experiment.time if source.experiment else None
-    if saved and saved.enough and summary.score is not None:
-        return as_baseline(saved, summary.score, summary.images, remaining)
+    if saved and saved.enough:
+        time = labeling_time(*saved.arms(), saved, score, summary.images, remaining)
+        return replace(time, by_experiment=True)
     baseline = selection.scored.images if source.baseline is None else source.baseline
     unaided = by_hand(baseline)
     if selection.filters.labeler is not None:
@@ -231,10 +239,9 @@ def _time(
     prelabeled = selection.column("as_opened")
     if source.model_version is not None:
         prelabeled &= ~by_hand(selection.scored.images)[selection.timeline.rows]
-    return labeling_time(
-        working_times(np.sort(baseline["lead_time"][unaided])),
-        working_times(selection.column("lead_time")[prelabeled]),
-        summary.score,
-        summary.images,
-        remaining,
-    )
+    without = working_times(np.sort(baseline["lead_time"][unaided]))
+    if not len(without.seconds):
+        return None
+    aided = working_times(selection.column("lead_time")[prelabeled])
+    saving = time_saved(without.seconds, aided.seconds)
+    return labeling_time(without.mean(), aided.mean(), saving, score, summary.images, remaining)

@@ -89,7 +89,7 @@ def _baseline(service: Service, project_id: int) -> Table:
 
 
 def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
-    """Tasks that nobody has finished."""
+    """Counts the tasks that nobody has finished."""
     finished = scored.images["task"][scored.images["status"] != Status.SKIPPED]
     with service.database.read() as connection:
         total = tasks.count(connection, project.project_id)
@@ -99,7 +99,7 @@ def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
 def _draw(
     service: Service, project: StoredProject, image: Table, thresholds: Thresholds
 ) -> list[Panel]:
-    """Nothing, if the annotation has changed beyond use since its score was loaded."""
+    """Draws an image's regions, or nothing if its annotation has since become unreadable."""
     task = int(image["task"])
     with service.database.read() as connection:
         stored = tasks.regions(connection, project.project_id, [task]).get(task, {})

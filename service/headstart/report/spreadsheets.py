@@ -21,7 +21,7 @@ _COMPARED = ("model_version", "session", "iteration", "score", *OUTCOMES)
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
+    """Writes rows as CSV, with the byte-order mark that Excel needs to read UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(header)
@@ -30,7 +30,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Quotes a cell that a spreadsheet would run as a formula."""
     formula = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if formula else cell
 
@@ -45,7 +45,7 @@ def inter_csv(inter: Inter) -> bytes:
 
 
 def images_csv(selection: Selection) -> bytes:
-    """The compared images in the order of the timeline, then those left out."""
+    """Lists the compared images in the order of the timeline, then those left out."""
     timeline, names = selection.timeline, selection.scored.names
     compared = [
         (names[version], session, iteration, fields["score"], *(fields[name] for name in OUTCOMES))

@@ -186,7 +186,7 @@ def _checks(
             "Have someone open and submit tasks."
         )
     if left_out["unreadable"]:
-        checks.append("Mend the unreadable annotations. The report lists each with its cause.")
+        checks.append("Fix the unreadable annotations. The report lists each with its cause.")
     return checks or ["Submit a task that opens with prelabels."]
 
 
@@ -202,7 +202,7 @@ def notices(summary: Summary, left_out: Mapping[str, int], from_file: bool) -> l
 
 
 def baseline_notices(baseline: Table | None) -> list[str]:
-    """Else the user would be told to name the baseline that they have just named."""
+    """Warns when the baseline that the user named gives no by-hand time."""
     if baseline is None or not len(baseline):
         return []
     if len(working_times(baseline["lead_time"][by_hand(baseline)]).seconds):
@@ -214,7 +214,7 @@ def baseline_notices(baseline: Table | None) -> list[str]:
 
 
 def size_notices(selection: Selection) -> list[str]:
-    """Percentages of two different sizes may not mean the same places."""
+    """Warns when the prediction and the editor give an image different sizes."""
     notes = selection.scored.texts(Topic.RESIZED, selection.selected)
     if not notes:
         return []
