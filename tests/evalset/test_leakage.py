@@ -1,10 +1,13 @@
+import io
 import json
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from headstart.errors import InputError
+from headstart.files.suffixes import VIDEO_SUFFIXES
 from tests.support.eval_sets import write_set
 from tests.support.footage import Belt, Look
 from tests.support.pictures import copies, saved, shot
@@ -69,6 +72,24 @@ def test_a_hot_pixel_does_not_hide_the_12_bit_source_of_a_frame(check):
     deep[5, 5] = 65535
     files = {"train/a.tif": saved(Image.fromarray(deep), "TIFF")}
     assert check(files, frame=saved(Image.fromarray(grey))) == {"train/a.tif": "same_picture"}
+
+
+def test_the_12_bit_colour_source_of_a_frame_is_found(check):
+    frame = BELT.shoot(BELT.scene())
+    shown, deep = (cv2.imencode(".png", p)[1].tobytes() for p in (frame, frame * np.uint16(16)))
+    assert check({"train/a.png": deep}, frame=shown) == {"train/a.png": "same_picture"}
+
+
+@pytest.mark.parametrize("format_", ["TIFF", "PNG", "WEBP"])
+def test_every_page_of_a_file_is_checked(check, format_):
+    other, held_out = (Image.open(io.BytesIO(content)) for content in (OTHER, HELD_OUT))
+    pages = saved(other, format_, save_all=True, append_images=[held_out])
+    assert check({"train/a.bin": pages}) == {"train/a.bin": "same_picture"}
+
+
+def test_no_video_that_prune_reads_is_passed(check):
+    videos = {f"train/belt{suffix}": b"G@" for suffix in (".ts", *VIDEO_SUFFIXES)}
+    assert check(videos | {"train/a.jpg": OTHER}) == dict.fromkeys(videos, "unread")
 
 
 def test_what_cannot_be_read_is_no_pass(check, tmp_path):

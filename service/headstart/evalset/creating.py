@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import sets
-from headstart.evalset.lookalikes import Undecodable, shown_thumbnail
+from headstart.evalset.lookalikes import shown_thumbnail
 from headstart.evalset.sampling import draw
 from headstart.evalset.status import refuse_eval_project
+from headstart.files.images import UnreadableImage
+from headstart.files.paths import file_name
 from headstart.labelstudio import copying, reads
-from headstart.labelstudio.addresses import file_name
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.copying import ProjectSetup, TaskData, WholeTask
 from headstart.labelstudio.media import Media
@@ -249,9 +250,9 @@ def _copy_file(
     content, name = media.fetch(address, task), file_name(address)
     try:
         thumbnail = shown_thumbnail(content) if tag == "Image" else None
-    except Undecodable as error:
+    except (UnreadableImage, ValueError) as error:
         raise InputError(
-            f"{name} of task {task} would not show: {error}. Mend or delete the task."
+            f"{name} of task {task} would not show: {error}. Fix or delete the task."
         ) from None
     with service.database.write() as connection:
         evalsets.put_file(connection, source, _sha256(content), content)

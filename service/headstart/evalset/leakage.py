@@ -11,17 +11,13 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from headstart.errors import HeadstartError
-from headstart.evalset.lookalikes import Lookalikes, NotAnImage, Picture, Undecodable, pictures_in
-from headstart.files.lists import plain_path
+from headstart.evalset.lookalikes import Lookalikes, Picture, pictures_in
+from headstart.files.images import ImageProblem, UnreadableImage
+from headstart.files.paths import plain_path, without_suffix
+from headstart.files.suffixes import IMAGE_SUFFIXES, PACKED_SUFFIXES, suffix_of
 from headstart.metrics.artifact import Contents, SetFile, SetFrame
 from headstart.progress import Progress, silent
 
-_IMAGES = ".avif .bmp .gif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
-_PACKED = (  # files that may hold frames, and that are not opened
-    ".7z .arrow .avi .bz2 .dcm .dng .gz .h5 .hdf5 .heic .heif .jxl .m4v .mdb .mkv .mov .mp4 .mpeg "
-    ".mpg .npy .npz .parquet .rar .rec .tar .tfrecord .tfrecords .tgz .webm .wmv .xz .zip .zst"
-)
-IMAGE_SUFFIXES, PACKED_SUFFIXES = _IMAGES.split(), _PACKED.split()
 MOST_THREADS = 8
 
 How = Literal["identical", "same_picture", "episode"]
@@ -74,7 +70,7 @@ class Recognizer:
         ]
 
     def by_content(self, name: str, content: bytes) -> Leak | None:
-        """Raises `Undecodable` if it is neither an eval file nor a whole image."""
+        """Looks a file up by its hash, then by its pictures. May raise `UnreadableImage`."""
         if found := self._by_hash.get(hashlib.sha256(content).hexdigest()):
             return _leak(name, "identical", *found)
         pictures = pictures_in(content) if self.has_pictures else ()
@@ -108,7 +104,7 @@ def check(
 
 
 def _check(recognizer: Recognizer, file: Candidate) -> Leak | Unread | Literal["clean", "stray"]:
-    suffix = PurePosixPath(file.path).suffix.lower()
+    suffix = suffix_of(file.path)
     # JSON cannot hold a file name that is not Unicode.
     file = file._replace(name=file.name.encode(errors="replace").decode())
     in_episode = recognizer.by_episode(file.name, file.path, file.episode)
@@ -118,10 +114,10 @@ def _check(recognizer: Recognizer, file: Candidate) -> Leak | Unread | Literal["
         return in_episode or Unread(file.name, "it may hold frames; unpack it, or use --ignore")
     try:
         return recognizer.by_content(file.name, file.read()) or in_episode or "clean"
-    except Undecodable as error:
+    except UnreadableImage as error:
         sidecar = PurePosixPath(file.path).name.startswith("._")  # macOS writes one for each file
         named_image = suffix in IMAGE_SUFFIXES and not sidecar
-        if isinstance(error, NotAnImage) and not (named_image or file.is_image):
+        if error.problem == ImageProblem.NOT_AN_IMAGE and not (named_image or file.is_image):
             return "stray"
         return in_episode or Unread(file.name, str(error))
     except OSError as error:
@@ -137,8 +133,7 @@ def _leak(name: str, how: How, frame: SetFrame, file: SetFile) -> Leak:
 def _episode_pattern(episode: str, field: str) -> re.Pattern[str]:
     """An episode as a whole word of a path. A bare number could be a frame's, so it must name a
     folder, or follow the field's name."""
-    stem = re.sub(r"\.[a-z][a-z0-9]{1,3}$", "", plain_path(episode))  # "clip3.mp4" is "clip3"
-    name = re.escape(stem)
+    name = re.escape(without_suffix(plain_path(episode)))
     if len(episode) < 3 or episode.isdecimal():
         word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", plain_path(field)) or field)
         return re.compile(rf"(^|/){name}/|(?<![^\W_]){word}[-_ =]?0*{name}(?![^\W_])")

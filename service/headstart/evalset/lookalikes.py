@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from headstart.files.images import ImagePage, decode
 from headstart.files.pixels import Pixels, eight_bit
 
 SIDE = 128
+LARGEST_IMAGE = 180_000_000  # pixels; Pillow refuses more
 COARSE_SIDE = 16
 COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
@@ -31,53 +33,40 @@ GREY_CHROMA = 4
 BROWSER_FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "GIF", "BMP", "AVIF")
 
 
-class Undecodable(ValueError):
-    pass
-
-
-class NotAnImage(Undecodable):
-    pass
-
-
 class Picture(NamedTuple):
     pixels: Pixels  # (SIDE, SIDE, 3) RGB, squeezed to a square
     shortest: int  # the shorter side of the original
 
 
 def pictures_in(content: bytes) -> Iterator[Picture]:
-    """One for each page of the file. EXIF is ignored, since every orientation is tried."""
-    try:
-        with Image.open(io.BytesIO(content)) as image:
-            yield from map(picture_of, ImageSequence.Iterator(image))
-    except UnidentifiedImageError:
-        raise NotAnImage("it is not an image") from None
-    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError):
-        raise Undecodable("it is cut off, damaged or too large") from None
-
-
-def picture_of(image: Image.Image) -> Picture:
-    shortest = min(image.size)
-    # A JPEG decodes straight to a smaller size. The box leaves out its padding.
-    drafted = image.draft("RGB", (2 * SIDE, 2 * SIDE))
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
-        image = Image.fromarray(eight_bit(np.asarray(image)))
-    box = drafted[1] if drafted else None
-    small = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
-    return Picture(np.asarray(small), shortest)
+    """Yields a picture for each page. EXIF is ignored, since every orientation is tried."""
+    return map(_picture_of, _pages(content))
 
 
 def picture_of_pixels(bgr: Pixels) -> Picture:
-    return picture_of(Image.fromarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)))
+    return _picture_of(ImagePage(bgr, (bgr.shape[1], bgr.shape[0])))
+
+
+def _pages(content: bytes) -> Iterator[ImagePage]:
+    return decode(content, 8, least_side=2 * SIDE, max_pixels=LARGEST_IMAGE)
+
+
+def _picture_of(page: ImagePage) -> Picture:
+    image = Image.fromarray(cv2.cvtColor(eight_bit(page.pixels), cv2.COLOR_BGR2RGB))
+    width, height = (side / page.reduction for side in page.size)  # without a JPEG's padding
+    small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, (0, 0, width, height))
+    return Picture(np.asarray(small), min(page.size))
 
 
 def shown_thumbnail(content: bytes) -> bytes | None:
-    """As PNG. Raises `Undecodable` unless a browser can show the image."""
+    """Makes a PNG thumbnail. Raises `UnreadableImage` or `ValueError` if a browser cannot show
+    the image."""
     if b"<svg" in content[:1024] and not content.lstrip().lower().startswith(b"<!doctype html"):
         return None
-    pixels, shortest = next(pictures_in(content))
-    with Image.open(io.BytesIO(content)) as image:
-        if image.format not in BROWSER_FORMATS:
-            raise Undecodable(f"browsers do not show {image.format} files")
+    page = next(_pages(content))
+    if page.format not in BROWSER_FORMATS:
+        raise ValueError(f"browsers do not show {page.format} files")
+    pixels, shortest = _picture_of(page)
     saved, notes = io.BytesIO(), PngInfo()
     notes.add_text("shortest", str(shortest))
     Image.fromarray(pixels).save(saved, "PNG", pnginfo=notes)

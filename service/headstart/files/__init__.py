@@ -1,1 +1,1 @@
-"""Users' files: images, lists and label formats."""
+"""Users' files: suffixes, paths, lists, images and label formats."""

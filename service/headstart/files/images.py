@@ -1,25 +1,20 @@
-"""Decodes an image file of any ordinary kind to upright 8-bit BGR."""
+"""Decodes image files of any ordinary format and bit depth."""
 
 import io
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from headstart.files.pixels import Pixels, eight_bit
 
 MAX_PIXELS = 64_000_000
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+# Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
+_OPENCV_FORMATS = ("BMP", "PNG", "PPM", "TIFF")
 
 
 class ImageProblem(IntEnum):
@@ -27,36 +22,75 @@ class ImageProblem(IntEnum):
     NO_ACCESS = 1
     DAMAGED = 2
     TOO_LARGE = 3
+    NOT_AN_IMAGE = 4
 
     @property
     def text(self) -> str:
         return {
             ImageProblem.NO_ACCESS: "cannot be opened",
-            ImageProblem.DAMAGED: "cut off, damaged or not an image",
+            ImageProblem.DAMAGED: "cut off or damaged",
+            ImageProblem.NOT_AN_IMAGE: "not an image",
             ImageProblem.TOO_LARGE: f"larger than {MAX_PIXELS // 1_000_000} megapixels",
         }[self]
 
 
-def read_image(path: Path, reduction: int) -> Pixels | ImageProblem:
-    """(height, width, 3), with each side `reduction` times shorter than in the file."""
+class UnreadableImage(Exception):
+    def __init__(self, problem: ImageProblem) -> None:
+        super().__init__(f"it is {problem.text}")
+        self.problem = problem
+
+
+class ImagePage(NamedTuple):
+    """One picture of a file. An animation or a TIFF may have several."""
+
+    pixels: Pixels  # (height, width, 3) BGR, at the file's bit depth
+    size: tuple[int, int]  # width and height before the reduction
+    reduction: int = 1
+    orientation: int = 1  # EXIF's, still to be applied
+    format: str | None = None
+
+
+def decode(
+    content: bytes, reduction: int = 1, *, least_side: int = 1, max_pixels: int = MAX_PIXELS
+) -> Iterator[ImagePage]:
+    """Yields a file's pages, or raises `UnreadableImage`.
+
+    A JPEG decodes straight to a smaller size, which skips most of the work: by up to `reduction`,
+    as far as that leaves `least_side` pixels each way.
+    """
     try:
-        data = path.read_bytes()
+        with Image.open(io.BytesIO(content)) as image:
+            if image.width * image.height > max_pixels:
+                raise UnreadableImage(ImageProblem.TOO_LARGE)
+            if image.format in _OPENCV_FORMATS and "loop" not in image.info:  # not animated
+                yield from _with_opencv(image, content)
+            else:
+                for page in ImageSequence.Iterator(image):
+                    yield _with_pillow(page, reduction, least_side)
+    except UnidentifiedImageError:
+        raise UnreadableImage(ImageProblem.NOT_AN_IMAGE) from None
+    except Image.DecompressionBombError:
+        raise UnreadableImage(ImageProblem.TOO_LARGE) from None
+    except (OSError, SyntaxError, ValueError, EOFError, cv2.error):
+        raise UnreadableImage(ImageProblem.DAMAGED) from None
+
+
+def read_image(path: Path, reduction: int) -> Pixels | ImageProblem:
+    """Reads the first page as upright 8-bit BGR, each side `reduction` times shorter."""
+    try:
+        page = next(decode(path.read_bytes(), reduction))
     except OSError:
         return ImageProblem.NO_ACCESS
-    try:
-        with Image.open(io.BytesIO(data)) as image:
-            if image.width * image.height > MAX_PIXELS:
-                return ImageProblem.TOO_LARGE
-            if image.format in ("JPEG", "MPO"):
-                return _from_jpeg(image, reduction)
-            image.verify()
-        # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    except Image.DecompressionBombError:
-        return ImageProblem.TOO_LARGE
-    except (OSError, SyntaxError, ValueError, cv2.error):
-        return ImageProblem.DAMAGED
-    return ImageProblem.DAMAGED if pixels is None else eight_bit(shrink(pixels, reduction))
+    except UnreadableImage as error:
+        return error.problem
+    return eight_bit(shrink(upright(page), max(reduction // page.reduction, 1)))
+
+
+def upright(page: ImagePage) -> Pixels:
+    """Applies the EXIF orientation. Pillow's `exif_transpose` fails on a camera's odd tags."""
+    pixels = cv2.transpose(page.pixels) if page.orientation in (5, 6, 7, 8) else page.pixels
+    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(page.orientation)
+    return pixels if flip is None else cv2.flip(pixels, flip)
 
 
 def shrink(pixels: Pixels, reduction: int) -> Pixels:
@@ -70,10 +104,26 @@ def shrink(pixels: Pixels, reduction: int) -> Pixels:
     return cv2.resize(whole, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
 
 
-def _from_jpeg(image: Image.Image, reduction: int) -> Pixels:
-    # A JPEG decodes straight to a smaller size, which skips most of the work.
-    image.draft("RGB", (max(1, image.width // reduction), max(1, image.height // reduction)))
-    # Not `exif_transpose`: it writes the EXIF data again, which fails on a camera's odd tags.
-    if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-        image = image.transpose(turn)
-    return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+def _with_opencv(image: Image.Image, content: bytes) -> Iterator[ImagePage]:
+    pages = getattr(image, "n_frames", 1)
+    image.verify()
+    data, flags = np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    for page in range(pages):
+        _, (pixels,) = cv2.imdecodemulti(data, flags, None, (page, page + 1))
+        yield ImagePage(pixels, (pixels.shape[1], pixels.shape[0]), format=image.format)
+
+
+def _with_pillow(image: Image.Image, reduction: int, least_side: int) -> ImagePage:
+    width, height = image.size
+    drafted = image.draft(
+        "RGB", (max(least_side, width // reduction), max(least_side, height // reduction))
+    )
+    deep = image.mode.startswith(("I", "F"))  # `convert` would clip these to white
+    pixels = np.asarray(image if deep else image.convert("RGB"))
+    return ImagePage(
+        cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if deep else cv2.COLOR_RGB2BGR),
+        (width, height),
+        round(width / drafted[1][2]) if drafted else 1,
+        image.getexif().get(ExifTags.Base.Orientation, 1),
+        image.format,
+    )

@@ -9,7 +9,7 @@ Pixels = NDArray[Any]
 
 
 def eight_bit(pixels: Pixels) -> Pixels:
-    """Cameras store 10, 12 or 14 bits in 16, so scale by the bits in use, hot pixels aside."""
+    """Scales by the bits in use, hot pixels aside: cameras store 10, 12 or 14 bits in 16."""
     if pixels.dtype == np.uint8:
         return pixels
     top = float(np.percentile(pixels, 99.9))

@@ -6,7 +6,6 @@ from headstart.errors import InputError
 from headstart.labelstudio import copying
 from headstart.labelstudio.client import LabelStudio
 
-UPLOAD_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".webp"}
 # Label Studio takes 100 files or 250 MB a request, and on SQLite a long one holds up labelers.
 BATCH_FILES = 50
 BATCH_BYTES = 20_000_000

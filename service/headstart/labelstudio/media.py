@@ -9,7 +9,7 @@ import httpx
 from msgspec import Struct
 
 from headstart.errors import UnavailableError
-from headstart.labelstudio.addresses import CLOUD_SCHEMES, file_name
+from headstart.files.paths import CLOUD_SCHEMES, file_name
 from headstart.labelstudio.client import TIMEOUT, LabelStudio
 from headstart.labelstudio.copying import send_import
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.files import coco
-from headstart.labelstudio.addresses import file_name
+from headstart.files.paths import file_name
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics import artifact, coco_scoring, task_files
 from headstart.metrics.coco_scoring import Truth, columns, numbered, score_detections

@@ -1,16 +1,16 @@
 """Reads true labels and predictions from Label Studio's files, and finds which go together."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from headstart.errors import InputError
-from headstart.labelstudio.addresses import file_name, file_path
+from headstart.files.finding import EXACT, FileFinder
+from headstart.files.paths import file_name
+from headstart.files.suffixes import is_image
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.metrics.artifact import Contents
@@ -18,14 +18,6 @@ from headstart.metrics.frames import TruthFrame
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result
 from headstart.text import counted
-
-_SPELLINGS: tuple[Callable[[str], str], ...] = (
-    file_path,
-    lambda address: "/".join(file_path(address).split("/")[-3:]),
-    lambda address: "/".join(file_path(address).split("/")[-2:]),
-    file_name,
-    lambda address: file_name(address).rpartition(".")[0],
-)
 
 
 class ImageKeys(NamedTuple):
@@ -106,49 +98,32 @@ def read_predictions(path: Path, version: str | None) -> tuple[list[Predicted], 
 
 
 def locate(wanted: Sequence[ImageKeys], among: Sequence[ImageKeys]) -> list[int | None]:
-    """Where each image is. Ids differ between projects, so they count only if names cannot."""
-    by_id = _index(among, lambda known: known.ids)
-    of_id = [{row for id_ in known.ids for row in by_id.get(id_, ())} for known in wanted]
-    nameless = not any(known.addresses for known in among)
-    found = [
-        next(iter(rows)) if len(rows) == 1 and (nameless or not known.addresses) else None
-        for known, rows in zip(wanted, of_id, strict=True)
-    ]
-    # The closest fit first: another camera's frame_1.jpg must not take the place of the right one.
-    for spell in _SPELLINGS:
-        taken, keys = set(found), partial(_spelled, spell)
-        open_ = [n for n, row in enumerate(found) if row is None]
-        index = _index(among, keys) if open_ else {}
-        for n in open_:
-            fitting = [index[key] for key in keys(wanted[n]) if key in index]
-            rows = min(fitting, key=len, default=set())
-            rows = rows if len(rows) == 1 else rows & of_id[n]
-            found[n] = next(iter(rows - taken), None) if len(rows) == 1 else None
-    return found
-
-
-def _spelled(spell: Callable[[str], str], known: ImageKeys) -> Iterable[str]:
-    return map(spell, known.addresses)
-
-
-def _index(
-    among: Sequence[ImageKeys], keys: Callable[[ImageKeys], Iterable[Hashable]]
-) -> dict[Hashable, set[int]]:
-    index = defaultdict(set)
-    for row, known in enumerate(among):
-        for key in keys(known):
-            index[key].add(row)
-    index.pop("", None)
-    return index
+    """Finds each image's row in `among`. Ids differ between projects, so names count first."""
+    by_id = defaultdict(set)
+    for row, image in enumerate(among):
+        for id_ in image.ids:
+            by_id[id_].add(row)
+    finder = FileFinder((row, path) for row, image in enumerate(among) for path in image.addresses)
+    named = any(image.addresses for image in among)
+    fits = []
+    for image in wanted:
+        rows = {row for id_ in image.ids for row in by_id.get(id_, ())}
+        closeness = (EXACT + 1, 0)
+        if named and image.addresses:
+            found = max(map(finder.closest, image.addresses), key=lambda f: (f[:2], -len(f.files)))
+            closeness = found[:2]
+            rows = set(found.files) if len(found.files) == 1 else rows.intersection(found.files)
+        fits.append((rows.pop() if len(rows) == 1 else None, closeness))
+    # Only the closest fit counts: another camera's frame_1.jpg must not replace the right one.
+    best = dict(sorted(fits, key=lambda fit: fit[1]))
+    return [row if closeness == best[row] else None for row, closeness in fits]
 
 
 def _known(task: Task, data: dict[str, Any]) -> ImageKeys:
     """The data's other fields, such as a camera's name, are the same in many tasks."""
     texts = [value for value in data.values() if isinstance(value, str)]
     files = [text for text in texts if "." in file_name(text)[-6:] and not text.startswith("data:")]
-    pictures = [
-        text for text in files if re.search(r"(?i)\.(jpe?g|png|webp|bmp)$", file_name(text))
-    ]
+    pictures = [text for text in files if is_image(file_name(text))]
     return ImageKeys(() if task.id is None else (task.id,), pictures or files)
 
 

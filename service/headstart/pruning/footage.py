@@ -14,9 +14,8 @@ import cv2
 from headstart.errors import InputError
 from headstart.files.images import ImageProblem, read_image, shrink
 from headstart.files.pixels import Pixels
+from headstart.files.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image, suffix_of
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"}
 # A camera's name inside a file name. More than three digits would be a frame number.
 CAMERA_IN_NAME = re.compile(r"(?<![a-z])(?:camera|cam|ch)[-_ ]?\d{1,3}(?=[-_ ])", re.IGNORECASE)
 
@@ -63,7 +62,7 @@ class Folder:
                     skip(Path(top, name))
             for name in files:
                 path = Path(top, name)
-                if name[0] != "." and path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+                if name[0] != "." and is_image(name) and path.is_file():
                     yield path.relative_to(self.path).as_posix()
                 else:
                     skip(path)
@@ -120,7 +119,7 @@ Footage = Folder | Video
 def open_footage(source: Path, camera_pattern: re.Pattern[str] | None = None) -> Footage:
     if source.is_dir():
         return Folder(source, camera_pattern)
-    if source.suffix.lower() in VIDEO_SUFFIXES:
+    if suffix_of(source) in VIDEO_SUFFIXES:
         return Video(source)
     raise InputError(
         f"{source} is neither a folder nor a video ({', '.join(sorted(VIDEO_SUFFIXES))})."

@@ -10,7 +10,7 @@ import cv2
 
 from headstart.errors import InputError
 from headstart.files.images import ImageProblem
-from headstart.labelstudio.addresses import CLOUD_SCHEMES
+from headstart.files.paths import CLOUD_SCHEMES
 from headstart.progress import Progress
 from headstart.pruning.footage import Folder, Footage
 from headstart.pruning.plan import Plan

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from headstart.errors import InputError
+from headstart.files.suffixes import is_image
 from headstart.pruning.classes import frames_by_class, rare_classes
 from headstart.pruning.decisions import Action, Decisions, read_decisions
 from headstart.pruning.flags import Flag
-from headstart.pruning.footage import IMAGE_SUFFIXES, Folder, Footage
-from headstart.pruning.names import FrameFinder, Warn, read_list
+from headstart.pruning.footage import Folder, Footage
+from headstart.pruning.names import FrameFinder, Warn
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ def read_overrides(files: OverrideFiles, footage: Footage, warn: Warn) -> Overri
 def _frames(given: str, footage: Footage, finder: FrameFinder) -> set[int]:
     """`given` is a list file, a frame or folder of the source, or a folder of copies elsewhere."""
     path = Path(given)
-    if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES:
-        return finder.listed(read_list(path), given)
+    if path.is_file() and not is_image(path):
+        return finder.listed(path)
     if found := finder.named(given) or finder.named(str(path.resolve())):
         return set(found)
     if not path.is_dir():

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from headstart.files.images import ImageProblem
+from headstart.files.suffixes import VIDEO_SUFFIXES, suffix_of
 from headstart.progress import Progress, silent
 from headstart.pruning import manifest
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
 from headstart.pruning.eval_frames import frames_of_eval_set
 from headstart.pruning.flags import Flag, Group, flagged_groups
-from headstart.pruning.footage import VIDEO_SUFFIXES, Folder, Footage, Video
+from headstart.pruning.footage import Folder, Footage, Video
 from headstart.pruning.measurements import Rows
 from headstart.pruning.measuring import Measurer
 from headstart.pruning.overrides import OverrideFiles, Overrides, read_overrides
@@ -163,7 +164,7 @@ def _footage_warnings(footage: Footage) -> Iterator[str]:
         for name in footage.skipped:
             if (footage.path / name).is_dir():
                 yield f"The folder {name} was skipped: it is a link, or cannot be opened."
-        if videos := [n for n in footage.skipped if Path(n).suffix.lower() in VIDEO_SUFFIXES]:
+        if videos := [n for n in footage.skipped if suffix_of(n) in VIDEO_SUFFIXES]:
             yield (
                 f"Skipped {counted(len(videos), 'video')}, such as {videos[0]}. "
                 "Give a video as the source to prune it."

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import cv2
 
 from headstart.files.images import ImageProblem, read_image
-from headstart.labelstudio.addresses import UPLOAD_PREFIX
-from headstart.labelstudio.importing import UPLOAD_SUFFIXES, Importer
+from headstart.files.paths import UPLOAD_PREFIX
+from headstart.files.suffixes import UPLOAD_SUFFIXES, suffix_of
+from headstart.labelstudio.importing import Importer
 from headstart.progress import Progress
 from headstart.pruning.names import upload_name
 from headstart.pruning.outputs import contents, image_urls
@@ -33,7 +33,7 @@ def _uploads(plan: Plan, report: Progress) -> Iterator[tuple[str, bytes]]:
         report("Importing", done, len(frames))
         # Tomorrow's cam1/frame_1.jpg must not pass for today's, so the content is in the name.
         digest = hashlib.blake2b(content, digest_size=4).hexdigest()
-        if PurePosixPath(name).suffix.lower() not in UPLOAD_SUFFIXES:
+        if suffix_of(name) not in UPLOAD_SUFFIXES:
             pixels = read_image(plan.footage.path / name, 1)
             if isinstance(pixels, ImageProblem):
                 continue  # kept by a list or a label, and already listed as unreadable

@@ -1,0 +1,38 @@
+"""Paths and names of files, from the addresses in tasks and from users' lists."""
+
+import re
+import unicodedata
+from urllib.parse import parse_qs, unquote
+
+CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
+_PREFIX = "[0-9a-f]{8}-"  # Label Studio puts one before a file's name each time it is uploaded
+UPLOAD_PREFIX, _UPLOAD_PREFIXES = re.compile(f"^{_PREFIX}"), re.compile(f"^(?:{_PREFIX})+")
+
+
+def file_path(address: str) -> str:
+    """The path in an address, without the query, which may hold a signature."""
+    if address.startswith("data:"):
+        return "embedded." + re.split(r"[/;,]", address[:40] + "/")[1]
+    if not re.match(r"[\w-]+://|/data/", address):
+        return address.replace("\\", "/")
+    path, _, query = address.partition("?")
+    return parse_qs(query).get("d", [unquote(path)])[0]
+
+
+def file_name(address: str) -> str:
+    """The name that a file had before any upload."""
+    return _UPLOAD_PREFIXES.sub("", file_path(address).rpartition("/")[2])
+
+
+def plain_path(path: str) -> str:
+    """Normalises case, accents and slashes, which differ between Linux, macOS and Windows."""
+    return unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+
+
+def path_parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in plain_path(path).split("/") if part not in ("", "."))
+
+
+def without_suffix(name: str) -> str:
+    """Turns "clip3.mp4" into "clip3", and leaves "frame.0012" alone."""
+    return re.sub(r"(?i)\.[a-z][a-z0-9]{1,3}$", "", name)
