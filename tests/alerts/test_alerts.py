@@ -6,15 +6,15 @@ from standardwebhooks import Webhook
 
 from headstart.admin.connecting import connect
 from headstart.alerts import delivery
-from headstart.alerts.alert import recent_alerts
+from headstart.alerts.alert import AlertType, recent_alerts
 from headstart.alerts.channels import configured_channels
 from headstart.demo.simulation import Run, simulate
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.store import alerts
-from headstart.sync import review
 from tests.scoring.shapes import span
 from tests.support.build import box, task
+from tests.support.real_parts import ROOT
 from tests.support.receiver import receiver
 
 SECRET = "whsec_c2VjcmV0LWZvci10ZXN0cy1vbmx5LTEyMw=="
@@ -94,7 +94,7 @@ def test_the_text_has_the_project_score_evidence_action_and_link(service, follow
 
 def test_a_change_of_state_is_not_stored_without_its_alert(service, follow, settle, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(review, "store_alert", lambda *_: 1 / 0)
+        patch.setattr("headstart.store.alerts.add", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             follow(hopeless(700))
     assert types(service) == []
@@ -211,3 +211,8 @@ def test_a_failure_in_apprise_is_retried_and_logs_no_address(service, follow, in
     assert recent_alerts(service)[0].deliveries[0].state == "retrying"
     assert {record.name for record in caplog.records} == {"headstart.alerts.delivery"}
     assert "private-path" not in caplog.text
+
+
+def test_every_type_of_alert_is_in_the_docs():
+    page = (ROOT / "docs" / "alerts.md").read_text()
+    assert [type_ for type_ in AlertType if f"`{type_}`" not in page] == []

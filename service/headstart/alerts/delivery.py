@@ -6,7 +6,7 @@ import time
 
 import msgspec
 
-from headstart.alerts.alert import Alert
+from headstart.alerts.alert import Alert, AlertType
 from headstart.alerts.channels import Channel, NotDelivered, configured_channels
 from headstart.core.service import Service
 from headstart.errors import InputError
@@ -95,7 +95,7 @@ def send_test(service: Service) -> list[tuple[str, NotDelivered | None]]:
             "No channel is set. Set HEADSTART_ALERT_URLS or HEADSTART_ALERT_WEBHOOK_URL."
         )
     alert = Alert(
-        type="test",
+        type=AlertType.TEST,
         project_id=0,
         project="Headstart",
         title="Headstart: this is a test alert",

@@ -4,54 +4,67 @@ The trend does not flap as images are added. It can when one is edited, or arriv
 shifts the rest, so here an announced state also stands until there is news.
 """
 
-from typing import NamedTuple
-
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
+from headstart.core.service import Service
 from headstart.text import Advice
 
-EVENTS = {"plateau": "plateau", "regressed": "regression", "stalled": "stall"}
+EVENTS = {
+    "plateau": AlertType.PLATEAU,
+    "regressed": AlertType.REGRESSION,
+    "stalled": AlertType.STALL,
+}
 SETTLING_IMAGES = 200  # a state that the same images no longer show is taken back after this many
+_SESSION = "session "
 
 
 class Announced(Struct, frozen=True):
+    """What the alerts have said so far about a training session."""
+
     event: str | None = None  # the one that is going on
     images: int = 0  # the session's size when it began or ended
     closed: bool = False  # a later session was said to have ended it
 
 
-class TrendAlert(NamedTuple):
-    type: str
-    words: Advice
+def review_trend(service: Service, project_id: int, session: int, trend: Trend, unit: str) -> None:
+    """Raises the alert that a session's trend calls for, if any."""
+    states = announced(service, project_id, _SESSION)
+    sessions = {int(number): msgspec.convert(state, Announced) for number, state in states.items()}
+    changed, news = trend_change(sessions, session, trend, unit)
+    if changed:
+        news = news and news._replace(session=session, trend=trend)
+        announce(service, project_id, news, {f"{_SESSION}{n}": s for n, s in changed.items()})
 
 
 def trend_change(
     sessions: dict[int, Announced], session: int, trend: Trend, unit: str
-) -> tuple[dict[int, Announced], TrendAlert | None]:
-    """The sessions whose announced state changes, and the alert if there is one."""
+) -> tuple[dict[int, Announced], News | None]:
+    """Returns the sessions whose announced state changes, and the alert if there is one."""
     event, now = EVENTS.get(trend.state), describe_trend(trend, unit)
     if session not in sessions:
         going_on = {n: s for n, s in sorted(sessions.items()) if s.event and not s.closed}
         changed = {number: replace(state, closed=True) for number, state in going_on.items()}
         changed[session] = Announced(event, trend.images if event else 0)
         if event:
-            return changed, TrendAlert(event, now)
+            return changed, News(event, now)
         ended = [state.event for state in going_on.values()]
         return changed, _ended(ended[-1], now, "A new training session began. ") if ended else None
 
     last = sessions[session]
-    news = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
-    if event == last.event or not news:
+    is_new = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
+    if event == last.event or not is_new:
         return {}, None
     changed = {session: Announced(event, trend.images)}
     if event:
-        return changed, TrendAlert(event, now)
+        return changed, News(event, now)
     return changed, None if last.closed else _ended(last.event, now, "")
 
 
-def _ended(event: str | None, now: Advice, why: str) -> TrendAlert:
+def _ended(event: str | None, now: Advice, why: str) -> News:
     words = Advice(f"The {event} has ended", f"{why}{now.title}. {now.evidence}", now.action)
-    return TrendAlert(f"{event}_ended", words)
+    return News(AlertType(f"{event}_ended"), words)

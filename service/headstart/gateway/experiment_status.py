@@ -4,21 +4,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from headstart.alerts.alert import new_alert, store_alert
+from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
-from headstart.core.links import Project
 from headstart.core.service import Service
 from headstart.gateway.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
 from headstart.scoring.arrays import Table, table
 from headstart.scoring.matching import grade
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 from headstart.scoring.thresholds import Thresholds
-from headstart.store import alerts, gateway, scores
+from headstart.store import gateway, scores
 from headstart.store.database import Database
 
 MOST_CACHED_PAGES = 2048  # about 70 MB when all are full
-SLOWDOWN = "slowdown"
 
 
 def experiment_of(
@@ -51,13 +49,9 @@ def _page(
     return trials.tobytes()
 
 
-def review_experiment(
-    service: Service, project: Project, experiment: Experiment, unit: str
-) -> None:
-    with service.database.read() as connection:
-        announced = bool(alerts.watched(connection, project.id).get(SLOWDOWN))
-    if words := slowdown_change(experiment.time, announced, unit):
-        alert = new_alert(service, project, f"{SLOWDOWN}_ended" if announced else SLOWDOWN, words)
-        with service.database.write() as connection:
-            alerts.watch(connection, project.id, SLOWDOWN, not announced)
-            store_alert(connection, alert)
+def review_experiment(service: Service, project_id: int, experiment: Experiment, unit: str) -> None:
+    """Raises an alert when prelabels begin, or cease, to slow labelers down."""
+    was_slow = bool(announced(service, project_id).get(AlertType.SLOWDOWN))
+    if words := slowdown_change(experiment.time, was_slow, unit):
+        news = News(AlertType.SLOWDOWN_ENDED if was_slow else AlertType.SLOWDOWN, words)
+        announce(service, project_id, news, {AlertType.SLOWDOWN: not was_slow})

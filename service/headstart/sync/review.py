@@ -2,21 +2,14 @@
 
 import time
 
-import msgspec
-
-from headstart.alerts.alert import new_alert, store_alert
-from headstart.alerts.trend_changes import Announced, trend_change
+from headstart.alerts.trend_changes import review_trend
 from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.outlook import outlook_of
-from headstart.analysis.selection import Selection
-from headstart.core.projects import describe, selection_of, settings_of
+from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.gateway.experiment_status import experiment_of, review_experiment
-from headstart.store import alerts, inbox, projects
-from headstart.store.projects import StoredProject
+from headstart.store import inbox, projects
 from headstart.sync.sweep import sweep_of
-
-_SESSION = "session "
 
 
 def review(service: Service, project_id: int) -> None:
@@ -30,33 +23,10 @@ def review(service: Service, project_id: int) -> None:
         settings = settings_of(project)
         selection = selection_of(service, project, settings)
         each = unit(by_kind(selection))
-        _review_trend(service, project, selection, each)
+        session, trend, *_ = outlook_of(selection, settings)
+        if session is not None:
+            review_trend(service, project_id, session, trend, each)
         if experiment := experiment_of(service, project_id, selection, settings.thresholds):
-            review_experiment(service, describe(service, project), experiment, each)
+            review_experiment(service, project_id, experiment, each)
     with service.database.write() as connection:
         projects.update(connection, project_id, review_at=None if caught_up else time.time() + 1)
-
-
-def _review_trend(
-    service: Service, project: StoredProject, selection: Selection, each: str
-) -> None:
-    session, trend, *_ = outlook_of(selection, settings_of(project))
-    if session is None:
-        return
-    with service.database.read() as connection:
-        announced = {
-            int(subject.removeprefix(_SESSION)): msgspec.convert(state, Announced)
-            for subject, state in alerts.watched(connection, project.project_id).items()
-            if subject.startswith(_SESSION)
-        }
-    changed, change = trend_change(announced, session, trend, each)
-    alert = change and new_alert(service, describe(service, project), *change)
-    if not changed:
-        return
-    with service.database.write() as connection:
-        for number, state in changed.items():
-            subject = f"{_SESSION}{number}"
-            alerts.watch(connection, project.project_id, subject, msgspec.to_builtins(state))
-        if alert:
-            alert.score, alert.session, alert.trend = trend.level, session, trend
-            store_alert(connection, alert)
