@@ -102,7 +102,7 @@ def by_labeler(selection: Selection) -> list[LabelerRow]:
             LabelerRow(
                 **fields,
                 labeler=labeler,
-                name=labeler_name(labeler, selection.scored.names),
+                name=selection.scored.name_of(labeler),
                 images=len(times),
                 seconds_per_image=float(seconds.mean()) if len(seconds) else None,
             )

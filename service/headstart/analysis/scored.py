@@ -72,6 +72,9 @@ class Scored(NamedTuple):
         columns = Outcomes.of(outcomes)
         return cls(images, columns.tally(columns.image, len(images)), columns, notes, names)
 
+    def name_of(self, labeler: int) -> str:
+        return "Unknown" if labeler == NO_LABELER else self.names.get(labeler, f"Labeler {labeler}")
+
     def texts(self, topic: Topic, shown: Bools) -> list[tuple[int, str]]:
         """The image and the text of each note on the topic."""
         notes = self.notes[(self.notes["topic"] == topic) & shown[self.notes["image"]]]

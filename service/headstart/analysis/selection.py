@@ -14,41 +14,71 @@ from headstart.analysis.labeling_time import cold_start
 from headstart.analysis.outcomes import Outcomes
 from headstart.analysis.scored import Scored, Status
 from headstart.analysis.timeline import Timeline, build_timeline
+from headstart.analysis.untouched import LabelerFlag, flag_labelers
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Ints, Table
 from headstart.scoring.names import key_of
 
 
 class Filters(Struct, frozen=True, omit_defaults=True):
-    """Dates are those of the annotations, in UTC, both ends included."""
+    """What a report is narrowed to. Dates are those of the annotations: UTC, both included."""
 
     session: int | None = None
     label: str | None = field(name="class", default=None)
-    labeler: int | None = None
+    labeler: int | tuple[int, ...] | None = None
+    exclude_labeler: int | tuple[int, ...] | None = None
     version: str | None = None
     since: date | None = None
     until: date | None = None
 
+    def fits_labeler(self, labelers: Ints) -> Bools:
+        fits = np.ones(len(labelers), bool)
+        if self.labeler is not None:
+            fits &= np.isin(labelers, self.labeler)
+        if self.exclude_labeler is not None:
+            fits &= np.isin(labelers, self.exclude_labeler, invert=True)
+        return fits
+
+    def as_query(self) -> dict[str, str]:
+        """The filters that are set, as the text that `parse_filters` reads."""
+        return {
+            name: ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            for name, value in msgspec.to_builtins(self).items()
+        }
+
 
 FILTER_NAMES = Filters.__struct_encode_fields__
+LIST_FILTERS = ("labeler", "exclude_labeler")
 _WANTED = {
     "session": "a whole number",
-    "labeler": "a whole number",
+    **dict.fromkeys(LIST_FILTERS, "a whole number, or several with commas between"),
     "class": "a text",
     "version": "a text",
 }
 
 
 def parse_filters(values: Mapping[str, Any]) -> Filters:
-    """Numbers and dates may come as text, as in a query."""
+    """Checks the filters. Numbers, dates and lists may come as text, as in a query."""
     for name in sorted(values.keys() - set(FILTER_NAMES)):
         raise InputError(f"There is no filter {name!r}. The filters are {', '.join(FILTER_NAMES)}.")
     try:
-        return msgspec.convert(values, Filters, strict=False)
+        lists = {name: _listed(values[name]) for name in LIST_FILTERS if name in values}
+        return msgspec.convert({**values, **lists}, Filters, strict=False)
     except msgspec.ValidationError as error:
-        name = str(error).rpartition("`$.")[2].rstrip("`")
+        name = str(error).rpartition("`$.")[2].rstrip("`").partition("[")[0]
         wanted = _WANTED.get(name, "a date such as 2026-03-31")
         raise InputError(f"{name} must be {wanted}, not {values.get(name)!r}.") from None
+
+
+def _listed(given: Any) -> Any:
+    """Splits texts at commas. One value stays a single value, and an empty list is no filter."""
+    parts = given if isinstance(given, list | tuple | set) else [given]
+    found = [
+        value.strip() if isinstance(value, str) else value
+        for part in parts
+        for value in (part.split(",") if isinstance(part, str) else [part])
+    ]
+    return found[0] if len(found) == 1 else found or None
 
 
 @dataclass(frozen=True)
@@ -62,6 +92,7 @@ class Selection:
     timeline: Timeline
     counts: Ints  # one row for each image of the timeline
     sample: Bools  # of every image: those that may speak for the model, in whatever looks ahead
+    flags: list[LabelerFlag]  # whatever the filters; these labelers' images are not in the sample
 
     def only(self, wanted: Bools) -> "Selection":
         """Narrow the selection. `wanted` has an entry for every image."""
@@ -77,6 +108,10 @@ class Selection:
     def sampled(self, wanted: Bools) -> "Selection":
         """Keep other images out of the trend and the current model. Past work still counts them."""
         return replace(self, sample=self.sample & wanted)
+
+    def trusted(self) -> "Selection":
+        """Leave out the work of flagged labelers."""
+        return self.only(_unflagged(self.scored.images, self.flags)) if self.flags else self
 
     def column(self, name: str) -> Table:
         """A column of the images table, along the timeline."""
@@ -95,6 +130,10 @@ class Selection:
         return _of_class(self.scored.outcomes, self.filters).of_images(self.selected)
 
 
+def _unflagged(images: Table, flags: list[LabelerFlag]) -> Bools:
+    return np.isin(images["labeler"], [flag.labeler for flag in flags], invert=True)
+
+
 def _of_class(outcomes: Outcomes, filters: Filters) -> Outcomes:
     if filters.label is None:
         return outcomes
@@ -102,17 +141,25 @@ def _of_class(outcomes: Outcomes, filters: Filters) -> Outcomes:
 
 
 def select(
-    scored: Scored, filters: Filters, version_pattern: str | None, *, fixed_model: bool = False
+    scored: Scored,
+    filters: Filters,
+    version_pattern: str | None,
+    *,
+    fixed_model: bool = False,
+    as_worked: Selection | None = None,
 ) -> Selection:
+    """Orders and filters the images.
+
+    Where `scored` has a confidence threshold, give the selection with none as `as_worked`:
+    labelers are flagged on what they saw.
+    """
     images = scored.images
     status = images["status"].astype(np.int64)
     if not fixed_model:
         status[cold_start(images)] = Status.NO_PREDICTION
     whole = build_timeline(images, status == Status.COMPARED, scored.names, version_pattern)
 
-    matching = np.ones(len(images), bool)
-    if filters.labeler is not None:
-        matching &= images["labeler"] == filters.labeler
+    matching = filters.fits_labeler(images["labeler"])
     if filters.since:
         matching &= images["annotated_at"] >= _midnight(filters.since)
     if filters.until:
@@ -133,9 +180,10 @@ def select(
 
     timeline = whole.only(wanted)
     in_order = counts.take(timeline.rows, axis=0)
-    sample = np.ones(len(images), bool)
+    flags = as_worked.flags if as_worked else flag_labelers(scored, whole)
+    sample = _unflagged(images, flags)
     return Selection(
-        scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample
+        scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )
 
 

@@ -13,6 +13,7 @@ from headstart.cli.doctor import doctor
 from headstart.cli.eval import eval_
 from headstart.cli.gateway import disconnect
 from headstart.cli.prune import prune
+from headstart.cli.repeats import StrictGroup
 from headstart.cli.report import report
 from headstart.cli.score import score
 from headstart.cli.service import login, serve, worker
@@ -26,6 +27,7 @@ _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 
 
 @click.group(
+    cls=StrictGroup,
     commands=[*_USING, *_RUNNING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `headstart demo`. Every command has its own --help.",

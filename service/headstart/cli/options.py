@@ -20,7 +20,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 _FILTERS = {
     "session": ("N", "Only this training session."),
     "class": ("NAME", "Only regions of this class."),
-    "labeler": ("ID", "Only this labeler's annotations."),
+    "labeler": ("ID", "Only this labeler's annotations. Repeat it for several."),
+    "exclude_labeler": ("ID", "Leave out this labeler's annotations. Repeat it for several."),
     "version": ("V", "Only predictions of this model version."),
     "since": ("DATE", "Only annotations from this day on (UTC)."),
     "until": ("DATE", "Only annotations up to this day, included."),
@@ -57,7 +58,12 @@ def settings_options(*, without: str = "") -> Callable[[Command], Command]:
 def filter_options() -> Callable[[Command], Command]:
     return _stack(
         *(
-            click.option(f"--{name}", metavar=metavar, help=text)
+            click.option(
+                f"--{name.replace('_', '-')}",
+                metavar=metavar,
+                multiple=name.endswith("labeler"),
+                help=text,
+            )
             for name, (metavar, text) in _FILTERS.items()
         )
     )
@@ -83,4 +89,4 @@ def given_filters(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if value not in (None, ())}

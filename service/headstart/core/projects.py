@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.core.links import Project
 from headstart.core.service import Service
@@ -22,7 +24,10 @@ def selection_of(
 ) -> Selection:
     scored = service.loader.load(project.project_id, settings.thresholds)
     scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
-    return select(scored, filters or Filters(), settings.version_pattern)
+    as_worked = None
+    if settings.confidence_threshold:
+        as_worked = selection_of(service, project, replace(settings, confidence_threshold=0.0))
+    return select(scored, filters or Filters(), settings.version_pattern, as_worked=as_worked)
 
 
 def describe(service: Service, project: StoredProject) -> Project:

@@ -80,7 +80,7 @@ def analyse(trials: Table, selection: Selection, blind_share: float | None) -> E
     """`trials` are in the order of their tasks."""
     if selection.filters.label is not None:
         return None  # chance picks images, not classes
-    trials, rows = _within(trials, selection)
+    trials, rows = _within(trials, selection.trusted())
     images = selection.scored.images
     predicted, agreed = (count[rows] for count in agreement(selection.scored.counts))
     return compare_arms(
@@ -150,8 +150,8 @@ def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> BlindTime:
         blind_seconds=times.blind.value,
         prelabeled_seconds=times.prelabeled.value,
         saved_per_image=times.difference,
-        low=times.interval[0],
-        high=times.interval[1],
+        low=max(times.interval[0], -times.prelabeled.value),
+        high=min(times.interval[1], times.blind.value),
         blind_images=int((times.counted & blind).sum()),
         prelabeled_images=int((times.counted & ~blind).sum()),
         blind_idle_tabs=int((idle & blind).sum()),

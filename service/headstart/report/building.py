@@ -232,9 +232,7 @@ def _time(
         time = labeling_time(*saved.arms(), saved, score, summary.images, remaining)
         return replace(time, by_experiment=True)
     baseline = selection.scored.images if source.baseline is None else source.baseline
-    unaided = by_hand(baseline)
-    if selection.filters.labeler is not None:
-        unaided &= baseline["labeler"] == selection.filters.labeler
+    unaided = by_hand(baseline) & selection.filters.fits_labeler(baseline["labeler"])
     # A fixed model that nobody opened took no time off anyone's clock.
     prelabeled = selection.column("as_opened")
     if source.model_version is not None:

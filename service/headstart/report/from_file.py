@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
@@ -52,7 +53,9 @@ def report_on_export(
 
     def selected(under: Thresholds) -> Selection:
         pattern, fixed = settings.version_pattern, reading.model_version is not None
-        return select(scored[under], filters or Filters(), pattern, fixed_model=fixed)
+        unhidden, chosen = replace(under, confidence_threshold=0.0), filters or Filters()
+        as_worked = None if under == unhidden else selected(unhidden)
+        return select(scored[under], chosen, pattern, fixed_model=fixed, as_worked=as_worked)
 
     baseline = None
     if by_hand is not None:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 import numpy as np
 from msgspec.structs import astuple
 
-from headstart.analysis.breakdowns import labeler_name
 from headstart.analysis.confidence.inter import Inter, InterImage
 from headstart.analysis.counts import OUTCOMES, count_fields
 from headstart.analysis.points import Point
@@ -67,7 +66,7 @@ def images_csv(selection: Selection) -> bytes:
                 task,
                 annotation,
                 labeler,
-                labeler_name(labeler, names),
+                selection.scored.name_of(labeler),
                 datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds") if at else None,
                 None if np.isnan(lead_time) else lead_time,
                 Status(status).name.lower(),

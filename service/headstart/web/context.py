@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from flask import Response, current_app, request
 
-from headstart.analysis.selection import FILTER_NAMES, Filters, parse_filters
+from headstart.analysis.selection import FILTER_NAMES, LIST_FILTERS, Filters, parse_filters
 from headstart.core.service import Service
 from headstart.environment import FOLLOW_SECONDS, Secrets
 from headstart.errors import InputError
@@ -41,10 +41,13 @@ def service() -> Service:
 
 def asked() -> tuple[Mapping[str, str], Filters]:
     """The settings and the filters in the query. A form's empty fields ask for nothing."""
+    given = {}
     for name, values in request.args.lists():
-        if len(set(values)) > 1:
+        distinct = list(dict.fromkeys(filter(None, values)))
+        if len(distinct) > 1 and name not in LIST_FILTERS:
             raise InputError(f"{name} is given twice, with different values.")
-    given = {name: value for name, value in request.args.items() if value != ""}
+        if distinct:
+            given[name] = ",".join(distinct)
     filters = {name: given.pop(name) for name in FILTER_NAMES if name in given}
     return given, parse_filters(filters)
 
