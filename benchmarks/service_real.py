@@ -128,7 +128,7 @@ def backfill(label_studio, ours, options):
         submits = pool.submit(keep_submitting)
         try:
             began = time.time()
-            list(connecting.backfill(service, project, began))
+            connecting.backfill(service, project, began)
             took = time.time() - began
             times = [seconds(partial(request, "GET", "api/tasks/", **page)) for page in pages]
         finally:

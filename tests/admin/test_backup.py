@@ -1,5 +1,6 @@
 import sqlite3
 import stat
+from itertools import count
 
 import pytest
 
@@ -36,10 +37,10 @@ def test_a_restore_has_everything_and_goes_on(service, elsewhere, stand_in, clie
     body = from_store.keep(service, report)
     submit(client, project, kept(3))  # still in the inbox
     file = tmp_path / "backup"
-    list(back_up(service, file))
+    back_up(service, file)
     project.put([kept(4)])
 
-    list(restore(elsewhere, file))
+    restore(elsewhere, file)
     assert outcomes_of(elsewhere, project) == {"kept": 1, "deleted": 1}
     assert from_store.kept_json(elsewhere, report.report_id) == body
     assert elsewhere.project(project.id).settings == {"iou_min": 0.4}
@@ -56,19 +57,23 @@ def test_a_backup_is_of_one_moment_while_work_goes_on(
     service, elsewhere, stand_in, client, settle, tmp_path
 ):
     project = connected(service, stand_in, [kept(1)])
-    for number, _ in enumerate(back_up(service, tmp_path / "backup"), 2):
-        submit(client, project, kept(number))
+    numbers = count(2)
+
+    def work_on(*_):
+        submit(client, project, kept(next(numbers)))
         settle()
+
+    back_up(service, tmp_path / "backup", progress=work_on)
     assert outcomes_of(service, project)["kept"] > 3
-    list(restore(elsewhere, tmp_path / "backup"))
+    restore(elsewhere, tmp_path / "backup")
     assert outcomes_of(elsewhere, project) == {"kept": 1}
 
 
 def test_generated_secrets_come_along_and_stay_private(elsewhere, tmp_path):
     secrets = elsewhere.environment.secrets()
-    list(back_up(elsewhere, tmp_path / "backup"))
+    back_up(elsewhere, tmp_path / "backup")
     third = Service(Environment({"HEADSTART_DATA_DIR": str(tmp_path / "third")}))
-    list(restore(third, tmp_path / "backup"))
+    restore(third, tmp_path / "backup")
     assert third.environment.secrets() == secrets
     files = [tmp_path / "backup", *third.environment.secret_files()]
     assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * 3
@@ -78,15 +83,15 @@ def test_generated_secrets_come_along_and_stay_private(elsewhere, tmp_path):
 
 def test_nothing_is_overwritten_unasked(service, elsewhere, stand_in, tmp_path):
     project, file = connected(service, stand_in, [kept(1)]), tmp_path / "backup"
-    list(back_up(service, file))
+    back_up(service, file)
     with pytest.raises(InputError, match="--replace"):
-        list(back_up(service, file))
+        back_up(service, file)
     with pytest.raises(InputError, match="itself uses"):
-        list(back_up(elsewhere, elsewhere.database.file, replace=True))
+        back_up(elsewhere, elsewhere.database.file, replace=True)
     connect(elsewhere, stand_in.add_project("Another"))
     with pytest.raises(InputError, match="--replace"):
-        list(restore(elsewhere, file))
-    list(restore(elsewhere, file, replace=True))
+        restore(elsewhere, file)
+    restore(elsewhere, file, replace=True)
     with elsewhere.database.read() as connection:
         assert [stored.project_id for stored in projects.every(connection)] == [project.id]
 
@@ -94,11 +99,11 @@ def test_nothing_is_overwritten_unasked(service, elsewhere, stand_in, tmp_path):
 @pytest.mark.parametrize("damage", ["empty", "text", "cut short", "another program's"])
 def test_a_bad_file_harms_nothing(service, stand_in, tmp_path, damage):
     project, file = connected(service, stand_in, [kept(1)]), tmp_path / "backup"
-    list(back_up(service, file))
+    back_up(service, file)
     whole = file.read_bytes()
     file.write_bytes({"text": b"hello" * 99, "cut short": whole[:-8192]}.get(damage, b""))
     if damage == "another program's":
         sqlite3.connect(file).execute("CREATE TABLE other (id)").connection.close()
     with pytest.raises(InputError, match="damaged"):
-        list(restore(service, file, replace=True))
+        restore(service, file, replace=True)
     assert outcomes_of(service, project) == {"kept": 1}

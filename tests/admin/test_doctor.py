@@ -13,16 +13,16 @@ from tests.support.real_parts import free_port, wait_for
 
 def faults(variables):
     findings = doctor.examine(Environment(variables))
-    return {f.check: f"{f.detail} {f.mend}" for f in findings if not f.ok}
+    return {f.check: f"{f.detail} {f.fix}" for f in findings if not f.ok}
 
 
 def test_with_nothing_set_up_it_exits_with_1_and_says_what_to_do(deployment):
     answer = json.loads(deployment.run("doctor", "--json", status=1).stdout)
-    mends = {check["check"]: check["mend"] for check in answer["checks"] if not check["ok"]}
+    fixes = {check["check"]: check["mend"] for check in answer["checks"] if not check["ok"]}
     assert answer["ok"] is False
-    assert list(mends) == ["service", "token", "projects"]
+    assert list(fixes) == ["service", "token", "projects"]
     text = deployment.run("doctor", status=1).stdout
-    assert all(f"Mend: {mend}" in text for mend in mends.values())
+    assert all(f"Fix: {fix}" in text for fix in fixes.values())
 
 
 @pytest.mark.parametrize(

@@ -38,11 +38,11 @@ def service(tmp_path, label_studio):
 
 def connect(service, project):
     connecting.connect(service, project)
-    list(connecting.backfill(service, project, 0))
+    connecting.backfill(service, project, 0)
 
 
 def faults(service, project):
-    return {f.check: f"{f.detail} {f.mend}" for f in check_project(service, project) if not f.ok}
+    return {f.check: f"{f.detail} {f.fix}" for f in check_project(service, project) if not f.ok}
 
 
 @pytest.mark.parametrize("kind", ["personal", "legacy"])

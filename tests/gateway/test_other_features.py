@@ -25,10 +25,10 @@ def test_a_restored_gateway_keeps_its_login_rules_and_history(gateway, service, 
     served = [bool(slot) for slot in gateway.predict(*tasks)]
     gateway.record()
     gateway.route(blind_share=0, login=("model", "secret"))
-    list(back_up(service, tmp_path / "backup"))
+    back_up(service, tmp_path / "backup")
 
     with closing(Service(Environment({"HEADSTART_DATA_DIR": str(tmp_path / "new")}))) as restored:
-        list(restore(restored, tmp_path / "backup"))
+        restore(restored, tmp_path / "backup")
         for task in tasks:
             histories = [prediction_history(one, project, task) for one in (service, restored)]
             assert histories[0] == histories[1]

@@ -23,9 +23,11 @@ def deleted(id_, **more):
 
 
 def connect(service, project):
-    started = time.time()
+    """Returns each count of tasks done, and in all, that the backfill gave."""
+    started, counts = time.time(), []
     connecting.connect(service, project.id)
-    return list(connecting.backfill(service, project.id, started))
+    connecting.backfill(service, project.id, started, lambda _, *both: counts.append(both))
+    return counts
 
 
 def connected(service, stand_in, tasks=()):

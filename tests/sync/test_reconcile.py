@@ -47,9 +47,13 @@ def test_backfill_of_100_000_tasks_resumes_where_it_stopped(service, stand_in):
     project = stand_in.add_project("Generated")
     project.put(map(kept, range(1, 100_001)))
     connecting.connect(service, project.id)
-    for done, _ in connecting.backfill(service, project.id, time.time()):
+
+    def interrupt(_step, done, _total):
         if done > 2500:
-            break
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        connecting.backfill(service, project.id, time.time(), interrupt)
     assert "partial" in report_of(service, project.id)["notices"][0]
 
     connect(Service(service.environment), project)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from headstart.admin.connecting import Progress
 from headstart.core.service import Service
 from headstart.environment import replace_secret
 from headstart.errors import InputError, UnavailableError
+from headstart.progress import Progress, silent
 from headstart.store import copying, facts, projects
 from headstart.store.database import FILE_NAME, Connection, Database
 from headstart.store.migrations import migrate, revision_of
@@ -19,7 +19,9 @@ from headstart.sync.step import project_lock
 _SECRETS = "backed_up_secrets"  # a fact that only a backup has
 
 
-def back_up(service: Service, path: Path, *, replace: bool = False) -> Iterator[Progress]:
+def back_up(
+    service: Service, path: Path, *, replace: bool = False, progress: Progress = silent
+) -> None:
     """The file appears only when it is whole."""
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist.")
@@ -34,13 +36,15 @@ def back_up(service: Service, path: Path, *, replace: bool = False) -> Iterator[
         with closing(Database(Path(folder))) as copy:
             migrate(copy)
             with service.database.snapshot() as source, copy.write() as target:
-                yield from _copied(source, target)
+                _copy(source, target, "Backing up", progress)
                 facts.put(target, _SECRETS, json.dumps(secrets))
             copy.make_standalone()
         (Path(folder) / FILE_NAME).replace(path)
 
 
-def restore(service: Service, path: Path, *, replace: bool = False) -> Iterator[Progress]:
+def restore(
+    service: Service, path: Path, *, replace: bool = False, progress: Progress = silent
+) -> None:
     """All of the database or none of it. The next sweep adds what happened since the backup."""
     database, data_dir = service.database, service.environment.data_dir
     with database.read() as connection:
@@ -53,7 +57,7 @@ def restore(service: Service, path: Path, *, replace: bool = False) -> Iterator[
         for project_id in present:
             locks.enter_context(database.lock(project_lock(project_id), wait=True))
         with database.write() as target:
-            yield from _copied(source, target)
+            _copy(source, target, "Restoring", progress)
             facts.remove(target, _SECRETS)
             projects.sweep_all_now(target)
     for name, secret in secrets.items():
@@ -77,8 +81,8 @@ def _opened(path: Path, scratch: Path) -> Iterator[tuple[Connection, dict[str, s
                 yield source, json.loads(facts.get(source, _SECRETS) or "{}")
 
 
-def _copied(source: Connection, target: Connection) -> Iterator[Progress]:
+def _copy(source: Connection, target: Connection, step: str, progress: Progress) -> None:
     done, total = 0, copying.count_rows(source)
     for rows in copying.copy_rows(source, target):
         done += rows
-        yield Progress(done, total)
+        progress(step, done, total)

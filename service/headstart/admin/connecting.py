@@ -1,8 +1,6 @@
 """Connects a project: registers the webhook, and scores the work that is already there."""
 
 import time
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, register_webhook
@@ -10,6 +8,7 @@ from headstart.errors import HeadstartError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.client import LabelStudioError
+from headstart.progress import Progress, silent
 from headstart.store import inbox, projects, tasks
 from headstart.store.projects import StoredProject
 from headstart.sync.step import project_lock, step
@@ -18,13 +17,8 @@ from headstart.sync.sweep import refresh_details, sweep_of
 MOST_FAILURES = 5  # in a row, before `connect` leaves the rest to the service
 
 
-class Progress(NamedTuple):
-    done: int
-    total: int
-
-
 def connect(service: Service, project_id: int) -> StoredProject:
-    """Safe to repeat. The webhook comes first, so that nothing is missed during the backfill."""
+    """Registers the webhook and schedules a backfill, in that order, so that nothing is missed."""
     refuse_eval_project(service, reads.project_info(service.label_studio, project_id))
     register_webhook(service, project_id)
     with service.database.lock(project_lock(project_id), wait=True):
@@ -48,7 +42,7 @@ def connect(service: Service, project_id: int) -> StoredProject:
 
 
 def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> None:
-    """The webhook goes first: a delivery, even one under way, would connect the project again."""
+    """Deletes a project's history, after its webhook: a delivery would connect it again."""
     service.project(project_id)
     if not keep_webhook:
         try:
@@ -65,7 +59,9 @@ def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> 
         projects.delete(connection, project_id)
 
 
-def backfill(service: Service, project_id: int, started: float) -> Iterator[Progress]:
+def backfill(
+    service: Service, project_id: int, started: float, progress: Progress = silent
+) -> None:
     """Takes steps until a sweep has ended since `started` and its tasks are scored. A running
     service shares the steps."""
     while True:
@@ -75,7 +71,7 @@ def backfill(service: Service, project_id: int, started: float) -> Iterator[Prog
             sweep = sweep_of(project)
             swept = (project.synced_at or 0) >= started and sweep.since is not None
             listed = sweep.total if swept else tasks.count(connection, project_id, sweep.after or 0)
-        yield Progress(max(listed - waiting, 0), sweep.total)
+        progress("Scoring past work", max(listed - waiting, 0), sweep.total)
         if swept and not waiting:
             return
         time.sleep(max(project.retry_at - time.time(), 0))

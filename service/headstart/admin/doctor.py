@@ -1,12 +1,11 @@
-"""Checks an installation, and says how to mend each fault. It changes nothing in Label Studio."""
+"""Checks an installation, and says how to fix each fault. It changes nothing in Label Studio."""
 
 from collections.abc import Iterator
 from contextlib import closing
 
 import httpx
 
-from headstart.admin.findings import Finding, fault, fine
-from headstart.admin.project_checks import check_project
+from headstart.admin.project_checks import Finding, check_project, fault, fine
 from headstart.alerts.channels import configured_channels
 from headstart.core.service import Service
 from headstart.environment import Environment
@@ -19,7 +18,7 @@ WORKER_SECONDS = 10
 
 
 def examine(environment: Environment, project_id: int | None = None) -> Iterator[Finding]:
-    """Every connected project, unless one is named."""
+    """Checks the installation, and then one project or every connected one."""
     try:
         check_settings(environment)
     except HeadstartError as error:
@@ -29,8 +28,8 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
         service = Service(environment)
         service.check_writable()
     except (HeadstartError, OSError) as error:
-        mend = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
-        yield fault("database", str(error), mend)
+        fix = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
+        yield fault("database", str(error), fix)
         return
     with closing(service.database) as database:
         yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
@@ -40,8 +39,8 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
             connected = [project.project_id for project in projects.every(connection)]
             undelivered = alerts.undelivered(connection)
         if undelivered:
-            mend = "`headstart alerts list` has the causes; then run `headstart alerts retry`."
-            yield fault("alerts", f"Deliveries that failed: {undelivered}.", mend)
+            fix = "`headstart alerts list` has the causes; then run `headstart alerts retry`."
+            yield fault("alerts", f"Deliveries that failed: {undelivered}.", fix)
         yield (token := _token(service))
         if not (project_id or connected):
             yield fault("projects", "None is connected.", "Run `headstart connect PROJECT_ID`.")
@@ -70,11 +69,11 @@ def _web(service: Service) -> Finding:
     except httpx.HTTPError:
         return fault("service", f"Nothing answers at {url}.", start)
     if status == 401:
-        mend = "Give every process the same HEADSTART_TOKEN, or the same HEADSTART_DATA_DIR."
-        return fault("service", f"The service at {url} has another token than this command.", mend)
+        fix = "Give every process the same HEADSTART_TOKEN, or the same HEADSTART_DATA_DIR."
+        return fault("service", f"The service at {url} has another token than this command.", fix)
     if status != 200:
-        mend = "Check its database; its log has the cause."
-        return fault("service", f"The service at {url} is not ready ({status}).", mend)
+        fix = "Check its database; its log has the cause."
+        return fault("service", f"The service at {url} is not ready ({status}).", fix)
     return fine("service", f"It is ready at {url}.")
 
 
@@ -95,8 +94,8 @@ def _queue(service: Service) -> Iterator[Finding]:
         problem = f"None took a job within {WORKER_SECONDS} seconds."
         yield fault("worker", problem, "Run `headstart worker` with the same REDIS_URL.")
     elif installation != service.installation:
-        mend = "Give it the same DATABASE_URL, or the same HEADSTART_DATA_DIR."
-        yield fault("worker", "The one that answered uses another database.", mend)
+        fix = "Give it the same DATABASE_URL, or the same HEADSTART_DATA_DIR."
+        yield fault("worker", "The one that answered uses another database.", fix)
     else:
         yield fine("worker", "One took a job.")
 

@@ -1,4 +1,4 @@
-"""Metrics. They come from the database, so every process gives the same."""
+"""Prometheus metrics. They come from the database, so every process gives the same."""
 
 import time
 from collections.abc import Iterator

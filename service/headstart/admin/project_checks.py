@@ -3,13 +3,16 @@
 import time
 from collections.abc import Iterator
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from headstart.admin.findings import Finding, fault, fine
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, webhook_url
 from headstart.errors import HeadstartError, NotFoundError
+from headstart.gateway.address import check_backend
+from headstart.gateway.connecting import gateway_url, route_of, training_hooks
 from headstart.labelstudio import reads, webhooks
+from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.tasks import seconds
 from headstart.report.staleness import LATE_SECONDS
 from headstart.store import inbox, projects
@@ -19,6 +22,24 @@ from headstart.text import counted, duration
 
 CLOCKS_DIFFER_SECONDS = 30
 _WHERE = "In Label Studio, under Settings > Annotation > Prelabeling,"
+
+
+class Finding(Struct):
+    """The result of one check."""
+
+    check: str
+    ok: bool
+    detail: str
+    fix: str | None = field(default=None, name="mend")
+    project: int | None = None
+
+
+def fine(check: str, detail: str) -> Finding:
+    return Finding(check, True, detail)
+
+
+def fault(check: str, detail: str, fix: str) -> Finding:
+    return Finding(check, False, detail, fix)
 
 
 def check_project(service: Service, project_id: int) -> Iterator[Finding]:
@@ -36,17 +57,19 @@ def _findings(service: Service, project_id: int) -> Iterator[Finding]:
             yield _delivery(service, project, ours[0])
         yield _scoring(service, project)
         yield _prelabels(service, info)
+        if gateway := _gateway(service, project_id):
+            yield gateway
     except NotFoundError:
         yield fault("project", "It is not connected.", f"Run `headstart connect {project_id}`.")
     except HeadstartError as error:
-        mend = f"If the project is gone for good, run `headstart forget {project_id}`."
-        yield fault("project", str(error), mend)
+        fix = f"If the project is gone for good, run `headstart forget {project_id}`."
+        yield fault("project", str(error), fix)
 
 
 def _registration(service: Service, project_id: int, ours: list[webhooks.Webhook]) -> Finding:
-    url, mend = webhook_url(service), f"Run `headstart connect {project_id}`."
+    url, fix = webhook_url(service), f"Run `headstart connect {project_id}`."
     if not ours:
-        return fault("webhook", "It is not registered.", mend)
+        return fault("webhook", "It is not registered.", fix)
     webhook = ours[0]
     lacking = () if webhook.send_for_all_actions else set(webhooks.ACTIONS) - set(webhook.actions)
     problems = {
@@ -59,12 +82,12 @@ def _registration(service: Service, project_id: int, ours: list[webhooks.Webhook
         f"is not sent for {', '.join(sorted(lacking))}": lacking,
     }
     if found := [problem for problem, present in problems.items() if present]:
-        return fault("webhook", f"It {' and '.join(found)}.", mend)
+        return fault("webhook", f"It {' and '.join(found)}.", fix)
     return fine("webhook", f"It is registered for {url}.")
 
 
 def _delivery(service: Service, project: StoredProject, webhook: webhooks.Webhook) -> Finding:
-    """Label Studio keeps no record of deliveries, so its last submit is held against ours."""
+    """Compares the last submit with the last webhook, since Label Studio logs no deliveries."""
     submitted = reads.last_submit(service.label_studio, project.project_id)
     heard = service.project(project.project_id).webhook_at  # read after, so that it is no older
     if submitted > max(seconds(webhook.updated_at), heard + CLOCKS_DIFFER_SECONDS if heard else 0):
@@ -86,15 +109,15 @@ def _scoring(service: Service, project: StoredProject) -> Finding:
         failures = inbox.failures(connection, project_id)
         oldest = inbox.oldest_waiting(connection, project_id)
     if project.error:
-        mend = "Check that the service and its workers have the same variables as this command."
-        return fault("scoring", f"The last step failed. {project.error}", mend)
+        fix = "Check that the service and its workers have the same variables as this command."
+        return fault("scoring", f"The last step failed. {project.error}", fix)
     if failures:
         task, _, cause = failures[0]
         problem = f"{counted(len(failures), 'task')} could not be scored. Task {task}: {cause}"
-        return fault("scoring", problem, f"Mend the cause, and run `headstart retry {project_id}`.")
+        return fault("scoring", problem, f"Fix the cause, and run `headstart retry {project_id}`.")
     if oldest and time.time() - oldest > LATE_SECONDS:
-        mend = "Check that `headstart serve` runs, and with REDIS_URL `headstart worker` too."
-        return fault("scoring", f"A change that arrived {_ago(oldest)} still waits.", mend)
+        fix = "Check that `headstart serve` runs, and with REDIS_URL `headstart worker` too."
+        return fault("scoring", f"A change that arrived {_ago(oldest)} still waits.", fix)
     return fine("scoring", "No change is late, and no task has failed.")
 
 
@@ -102,16 +125,16 @@ def _prelabels(service: Service, info: reads.ProjectInfo) -> Finding:
     if _is_baseline(service, info.id):
         return fine("prelabels", "This is another project's by-hand baseline, and needs none.")
     if not info.show_collab_predictions:
-        mend = f'{_WHERE} turn on "Use predictions to prelabel tasks".'
-        return fault("prelabels", "They are switched off, so labelers see none.", mend)
+        fix = f'{_WHERE} turn on "Use predictions to prelabel tasks".'
+        return fault("prelabels", "They are switched off, so labelers see none.", fix)
     chosen, models = info.model_version, reads.model_versions(service.label_studio, info.id)
     backends = [backend.title for backend in models.live or ()]
     if chosen and chosen in backends:
         return fine("prelabels", f"They come from the ML backend {chosen!r}.")
     stored = [version.model_version or "" for version in models.static]
     if not stored and not backends:
-        mend = "Import predictions, or connect a model under Settings > Model in Label Studio."
-        return fault("prelabels", "The project has no predictions and no ML backend.", mend)
+        fix = "Import predictions, or connect a model under Settings > Model in Label Studio."
+        return fault("prelabels", "The project has no predictions and no ML backend.", fix)
     if chosen and [chosen] == stored[:1]:
         return fine("prelabels", f"They come from the newest version, {chosen!r}.")
     if not chosen:
@@ -121,8 +144,38 @@ def _prelabels(service: Service, info: reads.ProjectInfo) -> Finding:
     else:
         problem = f"The project is pinned to {chosen!r}, which has no predictions."
     best = next(filter(None, (*backends, *stored)), None)
-    mend = f"{_WHERE} choose {best!r}." if best else "Import predictions with a `model_version`."
-    return fault("prelabels", problem, mend)
+    fix = f"{_WHERE} choose {best!r}." if best else "Import predictions with a `model_version`."
+    return fault("prelabels", problem, fix)
+
+
+def _gateway(service: Service, project_id: int) -> Finding | None:
+    """Checks that the project's backend is reached through the gateway alone, if it has one."""
+    route, url = route_of(service, project_id), gateway_url(service, project_id)
+    hooks = [hook for hook in training_hooks(service, project_id, url) if hook.is_active]
+    fix = f"Run `headstart connect {project_id} --ml-backend {route.url if route else 'URL'}`."
+    if route is None:
+        return fault("gateway", "It is in use, but has no route.", fix) if hooks else None
+    try:
+        check_backend(project_id, route.url, route.login)
+    except HeadstartError as error:
+        return fault("gateway", str(error), "Start the backend, or connect its new address.")
+    backends = attached_backends(service.label_studio, project_id)
+    if [bare(backend.url) for backend in backends] != [bare(url)]:
+        return fault("gateway", "It is not the project's only ML backend.", fix)
+    direct = training_hooks(service, project_id, route.url, route.before.backend_url)
+    secret = service.environment.secrets().webhook
+    problems = {
+        "Label Studio gets no answer through it.": backends[0].state != "CO",
+        "A webhook passes it by, and can bring eval labels to the backend.": any(
+            hook.is_active for hook in direct
+        ),
+        "Training events are sent to it more than once.": len(hooks) > 1,
+        "Training events lack the webhook secret.": not all(hook.bears(secret) for hook in hooks),
+    }
+    if found := [problem for problem, present in problems.items() if present]:
+        return fault("gateway", " ".join(found), fix)
+    events = "" if hooks else " The webhook for training events is off."
+    return fine("gateway", f"It is the only route to {route.url}.{events}")
 
 
 def _is_baseline(service: Service, project_id: int) -> bool:

@@ -17,7 +17,7 @@ from headstart.labelstudio.client import LabelStudioError
 
 
 def rotate_token(environment: Environment) -> None:
-    """The old one opens nothing once this returns."""
+    """Replaces the token. The old one opens nothing once this returns."""
     if environment.token:
         raise InputError("HEADSTART_TOKEN is set. Give it a new value, and restart the service.")
     replace_secret(environment.data_dir / TOKEN_FILE)
@@ -25,9 +25,9 @@ def rotate_token(environment: Environment) -> None:
 
 
 def rotate_webhook_secret(service: Service) -> int:
-    """Both secrets are accepted until every webhook has the new one. Returns how many there are.
+    """Replaces the webhook secret, and returns the number of webhooks that now have the new one.
 
-    A rotation that was cut short is finished, not begun again.
+    Both are accepted meanwhile. A rotation that was cut short is finished, not begun again.
     """
     environment, api = service.environment, service.label_studio
     previous_file = environment.data_dir / PREVIOUS_SECRET_FILE

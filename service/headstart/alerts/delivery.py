@@ -38,7 +38,7 @@ def _keep_delivering(service: Service, channel: Channel) -> None:
 
 
 def owed_since(service: Service, channel: Channel) -> float:
-    """A channel that is added later is not sent the whole past."""
+    """Returns the time from which a channel gets alerts, so that a new one gets no old ones."""
     name, start = f"channel {channel.key}", time.time() - NEW_CHANNEL_LOOKS_BACK_SECONDS
     with service.database.write() as connection:
         facts.put(connection, name, str(start), replace=False)
@@ -46,7 +46,10 @@ def owed_since(service: Service, channel: Channel) -> float:
 
 
 def deliver_next(service: Service, channel: Channel, since: float, now: float) -> bool:
-    """Whether one was tried. It is marked only after sending: a crash repeats it, under its id."""
+    """Sends the channel's next alert, and returns whether one was due.
+
+    It is marked only after sending, so a crash repeats it, under the same id.
+    """
     with service.database.lock(f"channel-{channel.key}") as ours:
         with service.database.read() as connection:
             owed = alerts.next_to_send(connection, channel.key, since) if ours else None
@@ -88,7 +91,7 @@ def retry_deliveries(service: Service) -> int:
 
 
 def send_test(service: Service) -> list[tuple[str, NotDelivered | None]]:
-    """Each channel's name, and its failure if any."""
+    """Sends a test alert, and returns each channel's name and its failure, if any."""
     channels = configured_channels(service.environment)
     if not channels:
         raise InputError(

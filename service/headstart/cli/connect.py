@@ -35,7 +35,7 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     """
     from headstart.admin import connecting
     from headstart.cli.report_output import print_report
-    from headstart.cli.terminal import show_progress
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.core.webhook import webhook_url
     from headstart.report.from_store import project_report
@@ -46,7 +46,8 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     else:
         connect_gateway(service, project_id, ml_backend, blind_share)
     click.echo(f"Label Studio sends this project's changes to {webhook_url(service)}")
-    show_progress("Scoring past work", connecting.backfill(service, project_id, started))
+    with progress_bar() as progress:
+        connecting.backfill(service, project_id, started, progress)
     report, _ = project_report(service, project_id)
     assert report.project
     print_report(report, report.project.title)

@@ -33,7 +33,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
       headstart demo
     """
     from headstart.cli.output import present
-    from headstart.cli.terminal import show_progress
+    from headstart.cli.terminal import progress_bar
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE
@@ -42,7 +42,8 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
     with demo_service() as (service, stand_in):
-        show_progress("Simulated labelers submit", play(service, stand_in))
+        with progress_bar() as progress:
+            play(service, stand_in, progress)
         add_eval_set(service, PROJECT_ID)
         report, selection = project_report(service, PROJECT_ID)
         present(report, selection, {"html": html, "as_json": as_json}, TITLE)

@@ -10,7 +10,7 @@ from headstart.text import counted, printable
 @click.argument("project_id", type=PROJECT, required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 def doctor(project_id: int | None, as_json: bool) -> None:
-    """Check the set-up, and say how to mend each fault. Exits with 1 if there is one.
+    """Check the set-up, and say how to fix each fault. Exits with 1 if there is one.
 
     Checks the database, the service, Redis and a worker, Label Studio's token, and the webhook,
     prelabel settings and gateway of every connected project, or of the one named.
@@ -19,7 +19,7 @@ def doctor(project_id: int | None, as_json: bool) -> None:
     Example:
       headstart doctor
     """
-    from headstart.admin.gateway_checks import examine
+    from headstart.admin.doctor import examine
     from headstart.cli.output import print_json
     from headstart.environment import Environment
 
@@ -30,8 +30,8 @@ def doctor(project_id: int | None, as_json: bool) -> None:
             mark = click.style("ok   ", "green") if finding.ok else click.style("FAULT", "red")
             subject = f"project {finding.project}: " if finding.project else ""
             click.echo(f"{mark} {subject}{finding.check}: {printable(finding.detail)}")
-            if finding.mend:
-                click.echo(f"      Mend: {printable(finding.mend)}")
+            if finding.fix:
+                click.echo(f"      Fix: {printable(finding.fix)}")
     faults = sum(not finding.ok for finding in findings)
     if as_json:
         print_json({"ok": not faults, "checks": findings})

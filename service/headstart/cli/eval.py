@@ -69,7 +69,7 @@ def create(
       headstart eval create 7 --episode-field clip --hold-out
     """
     from headstart.cli.eval_output import print_status
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.evalset import creating, sets
 
@@ -77,10 +77,10 @@ def create(
         raise InputError("--min-iou must be a number from 0.3 to 0.95.")
     service = Service()
     wish = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
-    with reporting() as report:
-        stored = creating.create(service, project_id, wish, report)
+    with progress_bar() as progress:
+        stored = creating.create(service, project_id, wish, progress)
         if take:
-            creating.hold_out(service, project_id, report)
+            creating.hold_out(service, project_id, progress)
     print_status(sets.status(service, stored), as_json)
 
 
@@ -97,13 +97,13 @@ def hold_out(project_id: int, as_json: bool) -> None:
       headstart eval hold-out 7
     """
     from headstart.cli.output import print_json
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.evalset import creating
     from headstart.text import listed_ids
 
-    with reporting() as report:
-        done = creating.hold_out(Service(), project_id, report)
+    with progress_bar() as progress:
+        done = creating.hold_out(Service(), project_id, progress)
     if as_json:
         print_json(done)
     else:
@@ -182,13 +182,13 @@ def freeze(project_id: int, as_json: bool) -> None:
       headstart eval freeze 7
     """
     from headstart.cli.eval_output import print_progress, print_status
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.evalset import labeling, sets
 
     service = Service()
-    with reporting() as report:
-        stored = labeling.freeze(service, project_id, report)
+    with progress_bar() as progress:
+        stored = labeling.freeze(service, project_id, progress)
     if as_json or stored.info.frozen_at:
         print_status(sets.status(service, stored), as_json)
     else:

@@ -80,7 +80,7 @@ def score(
             "either --predictions or a backend."
         )
 
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.evalset import sets, versions
 
@@ -92,9 +92,9 @@ def score(
             service, stored, predictions, model_version, options
         )
     elif called := versions.backend_of(service, project_id, backend):
-        with reporting() as report:
+        with progress_bar() as progress:
             id_ = versions.score_from_backend(
-                service, stored, called, options, name=model_version, report=report
+                service, stored, called, options, name=model_version, progress=progress
             )
     else:
         raise InputError(
@@ -134,7 +134,7 @@ def check_leakage(
       headstart eval check-leakage 7 train.txt --project 7
     """
     from headstart.cli.eval_output import print_leakage
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.environment import Environment
     from headstart.evalset import leakage, training_data
     from headstart.evalset.naming import set_named
@@ -160,7 +160,7 @@ def check_leakage(
                 fnmatch(file.path, glob) or fnmatch(file.path, f"*/{glob}") for glob in ignore
             )
         ]
-        found = leakage.check(contents, files, stack.enter_context(reporting()))
+        found = leakage.check(contents, files, stack.enter_context(progress_bar()))
     if not (found.checked or found.unread):
         raise InputError("There is no image to check. Name the folder that holds the images.")
     print_leakage(found, as_json)

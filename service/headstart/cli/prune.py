@@ -135,7 +135,7 @@ def prune(
     import msgspec
 
     from headstart.cli.prune_output import print_counts
-    from headstart.cli.terminal import reporting
+    from headstart.cli.terminal import progress_bar
     from headstart.environment import Environment
     from headstart.pruning import outputs
     from headstart.pruning.footage import open_footage
@@ -159,14 +159,14 @@ def prune(
 
         importer = Importer(LabelStudio.from_environment(environment), project)
 
-    with reporting() as report:
+    with progress_bar() as progress:
         plan = plan_pruning(
             open_footage(source, camera),
             OverrideFiles(keep, held_out, labels, rare, decisions, eval_set),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
             None if no_cache else environment.data_dir / "prune",
-            report,
+            progress,
         )
     if proof:
         add_proof(plan, proof)
@@ -182,8 +182,8 @@ def prune(
         write_review(plan, review)
         _say(f"Open {review} in a browser to review the result.")
     if output:
-        with reporting() as report:
-            outputs.write_folder(plan, output, report)
+        with progress_bar() as progress:
+            outputs.write_folder(plan, output, progress)
         _say(f"Wrote {counted(kept, 'frame')} to {output}.")
     if tasks:
         outputs.write_tasks(plan, tasks, prefix)
@@ -191,8 +191,8 @@ def prune(
     if project:
         from headstart.pruning.project import import_frames
 
-        with reporting() as report:
-            added = import_frames(plan, importer, url_prefix, report)
+        with progress_bar() as progress:
+            added = import_frames(plan, importer, url_prefix, progress)
         _say(f"Added {counted(added, 'task')} to project {project}, for {counted(kept, 'frame')}.")
     if as_json:
         # The standard encoder, since a file name need not be valid Unicode.

@@ -82,11 +82,10 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         def bar() -> Callable[..., None]:
             from headstart.cli.terminal import progress_bar
 
-            shown = stack.enter_context(progress_bar())
-            return partial(shown.update, shown.add_task("Scoring tasks"))
+            return partial(stack.enter_context(progress_bar()), "Scoring tasks")
 
         def update(done: int, total: int) -> None:
             if time.monotonic() > started + 1 and sys.stderr.isatty():
-                bar()(completed=done, total=total)
+                bar()(done, total)
 
         yield update

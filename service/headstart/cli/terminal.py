@@ -1,6 +1,6 @@
 """Lines, tables and progress bars, the same in every command."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -43,29 +43,19 @@ def print_table(
         say(f"and {len(rows) - most:,} more; --json lists them all")
 
 
-def progress_bar() -> ProgressBar:
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shows progress on the standard error, from the first call on, so a refusal comes first."""
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     out = console(stderr=True)
-    return ProgressBar(*columns, console=out, transient=True, disable=not out.is_terminal)
-
-
-@contextmanager
-def reporting() -> Iterator[Progress]:
-    """The bar shows from the first report on, so a refusal comes before any."""
-    with progress_bar() as bar:
+    with ProgressBar(*columns, console=out, transient=True, disable=not out.is_terminal) as bar:
         task, logged = bar.add_task("", total=None, visible=False), ("", 0)
 
-        def report(step: str, done: int, total: int | None) -> None:
+        def progress(step: str, done: int, total: int | None) -> None:
             nonlocal logged
             bar.update(task, description=step, completed=done, total=total, visible=True)
             if bar.disable and done >= LOG_EVERY and logged != (step, done // LOG_EVERY):
                 logged = step, done // LOG_EVERY
                 bar.console.print(f"{step}: {done:,} of {total or done:,}")
 
-        yield report
-
-
-def show_progress(step: str, counts: Iterable[tuple[int, int]]) -> None:
-    with reporting() as report:
-        for done, total in counts:
-            report(step, done, total)
+        yield progress

@@ -18,10 +18,11 @@ def backup(file: Path, replace: bool) -> None:
       headstart backup headstart.backup
     """
     from headstart.admin.backup import back_up
-    from headstart.cli.terminal import show_progress
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
 
-    show_progress("Backing up", back_up(Service(), file, replace=replace))
+    with progress_bar() as progress:
+        back_up(Service(), file, replace=replace, progress=progress)
     click.echo(f"Wrote {click.format_filename(file)}. It holds secrets, so keep it private.")
 
 
@@ -36,10 +37,11 @@ def restore(file: Path, replace: bool) -> None:
       headstart restore headstart.backup
     """
     from headstart.admin.backup import restore as load
-    from headstart.cli.terminal import show_progress
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
 
-    show_progress("Restoring", load(Service(), file, replace=replace))
+    with progress_bar() as progress:
+        load(Service(), file, replace=replace, progress=progress)
     click.echo("Restored. When the service starts, it reads what has changed since the backup.")
 
 

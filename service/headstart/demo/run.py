@@ -17,6 +17,7 @@ from headstart.demo import simulation
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
+from headstart.progress import Progress, silent
 from headstart.store import projects
 
 PROJECT_ID = 1
@@ -51,7 +52,7 @@ def demo_service() -> Iterator[tuple[Service, StandIn]]:
                 server.terminate()
 
 
-def play(service: Service, stand_in: StandIn) -> Iterator[connecting.Progress]:
+def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> None:
     """Submits each task through the webhook, and ends when all are scored."""
     tasks = list(simulation.simulate())
     stand_in.users = simulation.USERS
@@ -59,11 +60,10 @@ def play(service: Service, stand_in: StandIn) -> Iterator[connecting.Progress]:
     project.put({"id": number + 1} for number in range(len(tasks) + UNLABELED_TASKS))
     started = time.time()
     connecting.connect(service, project.id)
-    for _ in connecting.backfill(service, project.id, started):
-        yield connecting.Progress(0, len(tasks))
+    connecting.backfill(service, project.id, started)
     for number, task in enumerate(tasks, 1):
         stand_in.submit(project, task)
-        yield connecting.Progress(number, len(tasks))
+        progress("Simulated labelers submit", number, len(tasks))
     _wait(lambda: _is_idle(service))
 
 

@@ -50,7 +50,7 @@ class HeldOut(msgspec.Struct):
 
 
 def create(
-    service: Service, project_id: int, options: SetOptions, report: Progress = silent
+    service: Service, project_id: int, options: SetOptions, progress: Progress = silent
 ) -> StoredSet:
     """Changes nothing in the training project. If the copy fails, nothing of it stays."""
     api = service.label_studio
@@ -67,7 +67,7 @@ def create(
         setup, tasks = copying.project_setup(api, project_id), []
         for task, total in copying.entries(api, project_id):
             tasks.append(task)
-            report("Listing tasks", len(tasks), total)
+            progress("Listing tasks", len(tasks), total)
         sample = draw(tasks, options.size, options.seed, options.episode_field)
         if len(sample) > LARGEST_SET:
             raise InputError(
@@ -89,8 +89,8 @@ def create(
         copy = _new_project(api, setup, info)
         info.eval_project, info.eval_project_identity = copy.id, copy.created_at
         try:
-            frames = _copy(service, setup, copy.id, sample, options.episode_field, report)
-            verify_copy(service, info, frames, report)
+            frames = _copy(service, setup, copy.id, sample, options.episode_field, progress)
+            verify_copy(service, info, frames, progress)
             store_set(service, project_id, info, setup.label_config, frames)
         except BaseException:
             with suppress(LabelStudioError):
@@ -123,14 +123,14 @@ def store_set(
         evalsets.add(connection, project_id, info, secrets.token_hex(16), body, tasks)
 
 
-def hold_out(service: Service, project_id: int, report: Progress = silent) -> HeldOut:
+def hold_out(service: Service, project_id: int, progress: Progress = silent) -> HeldOut:
     """Deletes the set's tasks from the training project, but never anyone's work."""
     api = service.label_studio
     with sets.changing(service, project_id):
         stored = sets.find_set(service, project_id)
         frames = sets.contents_of(service, stored).frames
         if not stored.info.frozen_at:  # a frozen set needs nothing but the store
-            verify_copy(service, stored.info, frames, report)
+            verify_copy(service, stored.info, frames, progress)
         present = still_in_training(service, stored, frames)
         copying.delete_tasks(api, project_id, [task.id for task in present if not task.finished])
         remaining = still_in_training(service, stored, frames)
@@ -165,7 +165,9 @@ def eval_project_tasks(api: LabelStudio, info: EvalSet, ids: list[int]) -> dict[
     return copying.whole_tasks(api, project, ids)
 
 
-def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report: Progress) -> None:
+def verify_copy(
+    service: Service, info: EvalSet, frames: list[SetFrame], progress: Progress
+) -> None:
     """Every task is in the eval project, and shows the very files that were drawn."""
     api = service.label_studio
     found = eval_project_tasks(api, info, [frame.task for frame in frames])
@@ -183,7 +185,7 @@ def verify_copy(service: Service, info: EvalSet, frames: list[SetFrame], report:
                     f"Task {frame.task} of the eval project is gone, or does not show the file "
                     f"of task {frame.source_task} as it was drawn. Draw a new set with --replace."
                 )
-            report("Checking the copy", done, len(frames))
+            progress("Checking the copy", done, len(frames))
 
 
 def _drop_stray_files(service: Service, project_id: int) -> None:
@@ -222,7 +224,7 @@ def _copy(
     target: int,
     sample: list[TaskData],
     episode_field: str | None,
-    report: Progress,
+    progress: Progress,
 ) -> list[SetFrame]:
     fields, frames = setup.media_fields, []
     with Media(service.label_studio) as media:
@@ -235,7 +237,7 @@ def _copy(
             frames.append(
                 SetFrame(task=0, source_task=task.id, episode=episode, data=task.data, files=files)
             )
-            report("Copying", len(frames), len(sample))
+            progress("Copying", len(frames), len(sample))
     data = [
         copying.with_addresses(frame.data, {file.address: file.copy for file in frame.files})
         for frame in frames

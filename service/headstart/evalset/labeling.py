@@ -80,7 +80,7 @@ def resolve(
     return len(decided)
 
 
-def freeze(service: Service, project_id: int, report: Progress = silent) -> StoredSet:
+def freeze(service: Service, project_id: int, progress: Progress = silent) -> StoredSet:
     """The set as it is afterwards: still not frozen, if a task stands in the way."""
     with sets.changing(service, project_id):
         stored = _unfrozen(service, project_id)
@@ -96,7 +96,7 @@ def freeze(service: Service, project_id: int, report: Progress = silent) -> Stor
                 "Every task of the eval set was deleted. Draw a new one with --replace."
             )
         if all(one.truth for one in judged):
-            verify_copy(service, info, [one.frame for one in judged], report)
+            verify_copy(service, info, [one.frame for one in judged], progress)
             store_frozen(service, stored, replace(contents, frames=list(map(_labeled, judged))))
     return sets.find_set(service, project_id)
 

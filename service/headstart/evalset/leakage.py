@@ -89,14 +89,14 @@ class Recognizer:
 
 
 def check(
-    contents: Contents, candidates: Sequence[Candidate], report: Progress = silent
+    contents: Contents, candidates: Sequence[Candidate], progress: Progress = silent
 ) -> Leakage:
     recognizer = Recognizer(contents)
     outcomes = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         for outcome in pool.map(lambda candidate: _check(recognizer, candidate), candidates):
             outcomes.append(outcome)
-            report("Checking", len(outcomes), len(candidates))
+            progress("Checking", len(outcomes), len(candidates))
     leaks = [outcome for outcome in outcomes if isinstance(outcome, Leak)]
     unread = [outcome for outcome in outcomes if isinstance(outcome, Unread)]
     checked = len(leaks) + outcomes.count("clean")

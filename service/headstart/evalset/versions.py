@@ -83,7 +83,7 @@ def score_from_backend(
     *,
     name: str | None = None,
     only_new: bool = False,
-    report: Progress = silent,
+    progress: Progress = silent,
 ) -> int | None:
     """None if `only_new`, and the backend serves the version that it served last time."""
     project_id, api = stored.project_id, service.label_studio
@@ -106,7 +106,7 @@ def score_from_backend(
         return None
     for task in tasks[1:]:
         predictions.append(client.predict(task))
-        report("Asking the backend", len(predictions), len(tasks))
+        progress("Asking the backend", len(predictions), len(tasks))
         if predictions[-1].version not in ("", predictions[0].version or announced):
             break
     named = {prediction.version for prediction in predictions} - {""}

@@ -12,7 +12,7 @@ from headstart.text import counted
 
 
 def frames_of_eval_set(
-    named: str, footage: Footage, rare: set[int], warn: Warn, report: Progress
+    named: str, footage: Footage, rare: set[int], warn: Warn, progress: Progress
 ) -> set[int]:
     contents = set_named(named)
     if isinstance(footage, Folder):
@@ -21,9 +21,9 @@ def frames_of_eval_set(
             Candidate(str(frame), f"{top}/{name}", (footage.path / name).read_bytes)
             for frame, name in enumerate(footage.names)
         ]
-        leaks = leakage.check(contents, files, report).leaks
+        leaks = leakage.check(contents, files, progress).leaks
     else:
-        leaks = _in_video(Recognizer(contents), footage, report)
+        leaks = _in_video(Recognizer(contents), footage, progress)
     if not leaks:
         warn(f"No frame of the eval set {named} is in {footage.path}.")
     if alike := [int(leak.file) for leak in leaks if leak.how == "same_picture"]:
@@ -34,12 +34,12 @@ def frames_of_eval_set(
     return {int(leak.file) for leak in leaks}
 
 
-def _in_video(recognizer: Recognizer, video: Video, report: Progress) -> list[Leak]:
+def _in_video(recognizer: Recognizer, video: Video, progress: Progress) -> list[Leak]:
     leaks = []
     for frame, load in enumerate(video.loads(range(len(video.names)))):
         leak = recognizer.by_episode(str(frame), video.path.name)
         if not leak and not isinstance(pixels := load(), ImageProblem):
             leak = recognizer.by_picture(str(frame), picture_of_pixels(pixels))
         leaks += [leak] if leak else []
-        report("Checking", frame + 1, len(video.names))
+        progress("Checking", frame + 1, len(video.names))
     return leaks

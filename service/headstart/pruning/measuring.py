@@ -48,13 +48,13 @@ class Measurer:
         thresholds: Sequence[float],
         ignore: Sequence[Area],
         cache: Path | None,
-        report: Progress,
+        progress: Progress,
     ) -> None:
         self._footage = footage
         self._thresholds = thresholds
         self._ignore = ignore
         self._cache = cache
-        self._report = report
+        self._progress = progress
         self._workers = cv2.getNumberOfCPUs()  # unlike os.cpu_count, it knows a container's limit
         self._row_type = row_type(len(thresholds))
         self.reused = 0
@@ -79,7 +79,7 @@ class Measurer:
                 for decoded in self._decode_all(pool, folder.loads(frames[done:], REDUCTION)):
                     _record(rows, done, decoded, runs)
                     done += 1
-                    self._report("Measuring", frames.start + done, len(all_rows))
+                    self._progress("Measuring", frames.start + done, len(all_rows))
             finally:  # Ctrl-C loses nothing
                 if done > reused:
                     self._save(camera, rows[:done])
@@ -98,7 +98,7 @@ class Measurer:
                     rows = np.concatenate([rows, np.zeros_like(rows)])
                 _record(rows, done, decoded, runs)
                 done += 1
-                self._report("Measuring", done, max(done, video.announced_frames))
+                self._progress("Measuring", done, max(done, video.announced_frames))
             rows = rows[:done]
             rows["stamp"] = stamp
             self._save("", rows)

@@ -42,7 +42,7 @@ def task_prefix(source: Path, folder: Path | None, url_prefix: str | None) -> st
     return url_prefix or f"/data/local-files/?d={quote(os.fsencode(name))}/"
 
 
-def write_folder(plan: Plan, folder: Path, report: Progress) -> None:
+def write_folder(plan: Plan, folder: Path, progress: Progress) -> None:
     """Copies, not links: editing a link would change the source."""
     frames = plan.training_frames
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +50,7 @@ def write_folder(plan: Plan, folder: Path, report: Progress) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
             file.write(content)
-        report("Copying", done, len(frames))
+        progress("Copying", done, len(frames))
 
 
 def write_tasks(plan: Plan, path: Path, url_prefix: str) -> None:

@@ -48,19 +48,19 @@ def plan_pruning(
     threshold: float = DEFAULT_THRESHOLD,
     ignore: Sequence[Area] = (),
     cache: Path | None = None,
-    report: Progress = silent,
+    progress: Progress = silent,
 ) -> Plan:
     warnings: list[str] = []
     thresholds = sorted({*SHOWN_THRESHOLDS, float(threshold)})
     column = thresholds.index(threshold)
-    measurer = Measurer(footage, thresholds, tuple(ignore), cache, report)
+    measurer = Measurer(footage, thresholds, tuple(ignore), cache, progress)
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
     rows = measurer.measure() if isinstance(footage, Video) else None
     overrides = read_overrides(files or OverrideFiles(), footage, warnings.append)
     if files and files.eval_set:
         rare = {frame for name in overrides.rare for frame in overrides.classes[name]}
         overrides.held_out |= frames_of_eval_set(
-            files.eval_set, footage, rare, warnings.append, report
+            files.eval_set, footage, rare, warnings.append, progress
         )
     rows = measurer.measure() if rows is None else rows
 

@@ -16,7 +16,7 @@ from headstart.pruning.outputs import contents, image_urls
 from headstart.pruning.plan import Plan
 
 
-def import_frames(plan: Plan, importer: Importer, prefix: str | None, report: Progress) -> int:
+def import_frames(plan: Plan, importer: Importer, prefix: str | None, progress: Progress) -> int:
     """Returns how many tasks were added. Without a URL prefix, the frames are uploaded."""
     present = set(importer.present())
     if prefix:
@@ -24,13 +24,13 @@ def import_frames(plan: Plan, importer: Importer, prefix: str | None, report: Pr
         importer.add_addresses(missing)
         return len(missing)
     uploaded = {UPLOAD_PREFIX.sub("", unquote(url).rpartition("/")[2]) for url in present}
-    return importer.upload(file for file in _uploads(plan, report) if file[0] not in uploaded)
+    return importer.upload(file for file in _uploads(plan, progress) if file[0] not in uploaded)
 
 
-def _uploads(plan: Plan, report: Progress) -> Iterator[tuple[str, bytes]]:
+def _uploads(plan: Plan, progress: Progress) -> Iterator[tuple[str, bytes]]:
     frames = plan.training_frames
     for done, (name, content) in enumerate(contents(plan.footage, frames), 1):
-        report("Importing", done, len(frames))
+        progress("Importing", done, len(frames))
         # Tomorrow's cam1/frame_1.jpg must not pass for today's, so the content is in the name.
         digest = hashlib.blake2b(content, digest_size=4).hexdigest()
         if suffix_of(name) not in UPLOAD_SUFFIXES:
