@@ -198,6 +198,6 @@ def test_a_copy_that_would_not_show_leaves_nothing_behind(label_studio, deployme
 def test_the_demo_shows_both_curves(deployment, page, tmp_path):
     versions = deployment.json("demo", "--no-serve")["eval"]["versions"]
     assert versions[0]["scores"]["map"] < versions[-1]["scores"]["intervals"]["map"]["low"]
-    page.goto((tmp_path / "headstart-demo.html").as_uri())
-    page.wait_for_selector("#eval-chart .point")
-    assert page.locator("#eval-chart .trace .point").count() == 2 * len(versions)
+    page.goto((tmp_path / "headstart-demo.html").as_uri() + "#eval")
+    page.wait_for_selector("#eval-chart .points > *")
+    assert page.locator("#eval-chart .points > *").count() == 2 * len(versions)

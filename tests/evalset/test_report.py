@@ -162,8 +162,9 @@ def test_the_offline_page_draws_both_curves_with_names_as_text(project, service,
     project.version("v1", kept=0.4, right=0.5)
     project.version("<b>v2&amp;", kept=0.8, right=0.5)
     (tmp_path / "report.html").write_text(offline_page(project_report(service, 1)[0], "Generated"))
-    page.goto((tmp_path / "report.html").as_uri())
-    page.wait_for_selector("#eval-chart .point")
-    assert page.locator("#eval-chart .trace .point").count() == 4
-    assert page.locator("#eval-chart .xtick").all_text_contents() == ["v1", "<b>v2&amp;"]
+    page.goto((tmp_path / "report.html").as_uri() + "#eval")
+    page.wait_for_selector("#eval-chart .points > *")
+    assert page.locator("#eval-chart .points > *").count() == 4
+    ticks = page.locator("#eval-chart [aria-label='x-axis tick label'] text")
+    assert ticks.all_text_contents() == ["v1", "<b>v2&amp;"]
     assert "clean score is not" in page.inner_text("#eval")

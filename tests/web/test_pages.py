@@ -13,6 +13,7 @@ from tests.support.build import box, task
 from tests.support.deployment import TOKEN, Deployment
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
+VIEWS = ("overview", "corrections", "classes", "labelers", "confidence", "eval", "settings")
 TASKS = list(simulate((Run(250, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
 
 expect.set_options(timeout=60_000 if os.environ.get("CI") else 30_000)
@@ -47,6 +48,11 @@ def card(page, outcome):
     return page.locator(f"[data-outcome={outcome}] .figure")
 
 
+def view(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).press("Enter")
+    expect(page.get_by_role("region", name=name, exact=True)).to_be_visible()
+
+
 def test_logging_in_with_the_token_and_out(site, page):
     assert page.goto(f"{site.url}/projects/1").status == 401
     page.get_by_label("Token").fill(TOKEN)
@@ -76,11 +82,16 @@ def test_the_report_shows_the_numbers_of_the_api(site, visit, page):
     expect(page.locator("#score-chart")).to_contain_text(
         re.compile("Excellent.*Session 1Session 2")
     )
-    traces = page.evaluate("document.getElementById('score-chart').data")
-    assert traces[1]["y"] + traces[3]["y"] == [point["score"] for point in report["points"]]
+    drawn = page.locator("#score-chart .points circle").evaluate_all(
+        "dots => dots.map(dot => dot.ownerSVGElement.scale('y').invert(dot.cy.baseVal.value))"
+    )
+    assert drawn == pytest.approx([point["score"] for point in report["points"]], abs=1e-4)
+    reached = page.locator("#score-chart .forecast path").evaluate(
+        "line => line.ownerSVGElement.scale('y').invert(line.getPointAtLength(1e6).y)"
+    )
     forecast = report["trend"]["forecast"]
-    assert traces[-1]["y"][1] == pytest.approx(report["trend"]["level"] + forecast["gain"])
-    assert page.locator("#outcome-chart .bars .point").count() == 5 * len(report["points"])
+    assert reached == pytest.approx(report["trend"]["level"] + forecast["gain"], abs=1e-4)
+    assert page.locator("#outcome-chart .bars rect").count() == 5 * len(report["points"])
     link = page.locator("#corrected a").first.get_attribute("href")
     assert link == f"{site.stand_in.url}/projects/1/data?task={report['most_corrected'][0]['task']}"
 
@@ -94,7 +105,7 @@ def test_a_page_with_no_score_explains_and_then_follows_the_labeling(site, visit
     for kept in (1, 2):
         site.stand_in.submit(project, task(8000 + kept, [box(score=0.5)], [box()]))
         expect(card(page, "kept")).to_have_text(str(kept))
-    expect(page.locator("#score-chart .scatterlayer .point")).to_have_count(1)
+    expect(page.locator("#score-chart .points circle")).to_have_count(1)
     project.tasks.clear()
     site.run("connect", 2)
 
@@ -107,6 +118,7 @@ def test_filtering_by_keyboard(site, visit, page):
     with page.expect_event("load"):
         page.get_by_role("button", name="Apply filters").press("Enter")
     expect(card(page, "kept")).to_have_text(f"{site.report(1, session=2)['summary']['kept']:,}")
+    view(page, "Settings")
     with page.expect_download() as download:
         page.get_by_role("link", name="Points as CSV").press("Enter")
     sessions = {line.split(",")[0] for line in download.value.path().read_text().splitlines()[1:]}
@@ -115,22 +127,49 @@ def test_filtering_by_keyboard(site, visit, page):
 
 def test_trying_and_saving_settings(site, visit, page):
     kept = f"{site.report(1, iou_perfect=0.6)['summary']['kept']:,}"
-    visit("/projects/1")
+    visit("/projects/1#settings")
     page.locator("[name=iou_perfect]").fill("0.6")
     with page.expect_event("load"):
         page.get_by_role("button", name="Try without saving").click()
     expect(card(page, "kept")).to_have_text(kept)
     assert site.report(1)["settings"]["iou_perfect"] == 0.9
-    with page.expect_event("load"):
-        page.get_by_role("button", name="Save for this project").click()
+    page.get_by_role("button", name="Save for this project").click()
+    expect(page.locator("#settings-message")).to_have_text("Saved iou_perfect.")
     assert site.report(1)["settings"]["iou_perfect"] == 0.6
     page.get_by_role("button", name="Keep this report").click()
     page.wait_for_url("**/reports/*")
     expect(card(page, "kept")).to_have_text(kept)
 
 
-def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visit, page):
+def test_saving_one_setting_leaves_those_saved_elsewhere(site, visit, page):
+    site.http.patch("/api/projects/1/settings", json={"remaining": 7, "horizon": 600})
+    page.route("**/revision", lambda route: route.abort())  # so that the form stays stale
+    visit("/projects/1#settings")
+    site.http.patch("/api/projects/1/settings", json={"t1": 0.2, "t2": 0.8})
+    for name, value in {"iou_min": "0.4", "remaining": "", "horizon": ""}.items():
+        page.locator(f"[name={name}]").fill(value)
+    page.get_by_role("button", name="Save for this project").click()
+    expect(page.locator("#settings-message")).to_have_text("Saved iou_min, horizon, remaining.")
+    saved = site.http.get("/api/projects/1/settings").json()
+    wanted = {"t1": 0.2, "t2": 0.8, "iou_min": 0.4, "remaining": None, "horizon": 500}
+    assert {name: saved[name] for name in wanted} == wanted
+    expect(page.locator("[name=t1]")).to_have_value("0.2")
+    page.get_by_role("button", name="Save for this project").click()
+    expect(page.locator("#settings-message")).to_have_text("Nothing was changed.")
+
+
+def test_the_address_holds_the_view(visit, page):
     visit("/projects/1")
+    view(page, "Classes")
+    page.reload()
+    expect(page.locator("[aria-current]")).to_have_text("Classes")
+    expect(page.locator("#session")).to_be_hidden()
+    page.go_back()
+    expect(page.locator("#session")).to_be_visible()
+
+
+def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visit, page):
+    visit("/projects/1#confidence")
     cells = page.locator("#matrix tbody td")
     before = cells.all_inner_texts()
     mark = page.locator("[data-mark=t2]").bounding_box()["x"]
@@ -171,7 +210,9 @@ def test_users_text_stays_text(visit, page, path):
     assert page.evaluate("window.ran") is None
 
 
-@pytest.mark.parametrize("path", ["/", "/projects/1", "/projects/3"])
+@pytest.mark.parametrize(
+    "path", ["/", *(f"/projects/{n}#{name}" for n in (1, 3) for name in VIEWS)]
+)
 def test_nothing_sticks_out_on_a_phone(visit, page, path):
     page.set_viewport_size({"width": 360, "height": 740})
     visit(path)
@@ -185,7 +226,8 @@ def test_the_offline_file_needs_nothing_else(deployment, page):
     page.on("request", lambda request: requested.append(request.url))
     page.goto((deployment.folder / "report.html").as_uri())
     expect(card(page, "kept")).to_have_text(f"{report['summary']['kept']:,}")
-    expect(page.locator("#score-chart .scatterlayer path").first).to_be_attached()
+    expect(page.locator("#score-chart .points circle").first).to_be_attached()
+    view(page, "Confidence")
     page.get_by_role("slider", name="T1").press("End")
     expect(page.locator("[data-show=specificity]")).to_have_text("100.0%")
-    assert [url for url in requested if not url.startswith("data:")] == [page.url]
+    assert [url for url in requested if not url.startswith("data:")] == [page.url.split("#")[0]]

@@ -21,7 +21,7 @@ from headstart.web.express import express_webhooks
 log = logging.getLogger(__name__)
 
 _HEADERS = {
-    # Plotly styles its charts inline.
+    # Pages and charts carry their styles inline.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'self' 'unsafe-inline'; img-src 'self' data:; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'",

@@ -2,9 +2,9 @@
 
 import re
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 import msgspec
@@ -18,11 +18,9 @@ from headstart.report.building import Report
 
 @cache
 def assets() -> dict[str, Path]:
-    """The styles and scripts by name. Plotly's comes with its package, which is not imported."""
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
-    own = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
-    return own | {"plotly.min.js": Path(plotly.origin).parent / "package_data" / "plotly.min.js"}
+    """The styles and scripts by name."""
+    files = (Path(__file__).parent / "static").rglob("*")
+    return {path.name: path for path in files if path.suffix in (".css", ".js")}
 
 
 @cache
@@ -48,14 +46,30 @@ def _templates() -> jinja2.Environment:
         OUTCOMES=OUTCOMES,
         LEVEL_STARTS=LEVEL_STARTS,
         SETTINGS=settings.schema()["properties"],
+        STYLE_SHEETS=sorted(
+            (name for name in assets() if name.endswith(".css")),
+            key=lambda name: (name != "headstart.css", name),  # the others build on it
+        ),
         wording=verdict,
+        examples=examples_link,
         asset_text=lambda name: Markup(assets()[name].read_text(encoding="utf-8")),
     )
     return templates
 
 
+def examples_link(count: float, text: str | None = None, **filters: object) -> Markup:
+    """Links a count to the explorer, with its filters set. Unless `model="current"` is among
+    them, it shows all versions. A count of 0 stays plain."""
+    shown = f"{count:,.0f}" if text is None else text
+    if not count:
+        return escape(shown)
+    given = {"model": "all"} | {k: v for k, v in filters.items() if v is not None}
+    query = urlencode({name: "(none)" if value == "" else value for name, value in given.items()})
+    return Markup('<a class="count" href="#corrections?{}">{}</a>').format(query, shown)
+
+
 def _with_code(sentence: str) -> Markup:
-    """Messages set commands in backticks, for the terminal."""
+    """Escapes a message, and shows its commands, which are in backticks, as code."""
     return Markup(re.sub(r"`([\w -]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 

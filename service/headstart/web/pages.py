@@ -2,13 +2,12 @@
 
 from urllib.parse import urlencode
 
-import msgspec
 import numpy as np
 from flask import Blueprint, Response, abort, request, send_file
 
 from headstart.alerts.alert import recent_alerts
-from headstart.analysis.breakdowns import labeler_name
 from headstart.analysis.selection import Selection
+from headstart.core.projects import settings_of
 from headstart.report import from_store, overview
 from headstart.web import keys, page
 from headstart.web.context import as_page, asked, context, service
@@ -42,8 +41,9 @@ def project(project_id: int) -> Response:
         title=report.project.title,
         revision=revision,
         api=request.script_root + api,
-        query=urlencode({**overrides, **msgspec.to_builtins(filters)}),
+        query=urlencode({**overrides, **filters.as_query()}),
         overrides=overrides,
+        saved=settings_of(service().project(project_id)),
         choices=_choices(selection),
         alerts=recent_alerts(service(), project_id),
         kept=from_store.kept_reports(service(), project_id),
@@ -75,5 +75,5 @@ def _choices(selection: Selection) -> dict[str, list[tuple[object, str]]]:
     return {
         "session": [(number, f"Session {number}") for number in sessions[-MOST_CHOICES:]],
         "class": [(name, name) for name in classes[:MOST_CHOICES]],
-        "labeler": [(id_, labeler_name(id_, scored.names)) for id_ in labelers[:MOST_CHOICES]],
+        "labeler": [(id_, scored.name_of(id_)) for id_ in labelers[:MOST_CHOICES]],
     }

@@ -4,7 +4,7 @@
   const BARS = 50;
   const ROC_MARGIN = 0.03;
   const KEY_STEPS = { ArrowLeft: -0.01, ArrowDown: -0.01, ArrowRight: 0.01, ArrowUp: 0.01, PageDown: -0.1, PageUp: 0.1, Home: -1, End: 1 };
-  const { plot, color } = window.headstartCharts;
+  const { plot, withData, color, titled } = window.headstartCharts;
   const find = (selector) => document.querySelector(`#confidence ${selector}`);
   const show = (name, text) => (find(`[data-show="${name}"]`).textContent = text);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -34,16 +34,15 @@
         heights[Math.min(Math.floor(confidence * BARS + 1e-9), BARS - 1)] += histogram[side][step];
       });
       // Each side is drawn in shares of its own total, or a rare one would not show.
-      const y = heights.map((height) => (sign * height) / (sum(heights) || 1));
-      const x = heights.map((_, bar) => (bar + 0.5) / BARS);
-      return { type: "bar", x, y, marker: { color: color(fill) }, hoverinfo: "text", hovertext: heights.map(number) };
+      const y = (height) => (sign * height) / (sum(heights) || 1);
+      const edges = { x1: (_, bar) => bar / BARS, x2: (_, bar) => (bar + 1) / BARS, insetLeft: 0.5, insetRight: 0.5 };
+      return Plot.rectY(heights, { ...edges, y1: 0, y2: y, fill: color(fill), title: number });
     };
-    plot("confidence-chart", [bars("positives", 1, "kept"), bars("negatives", -1, "deleted")], () => ({
-      margin: { l: 28, r: 28, t: 30, b: 44 }, // as `.rail` in the style sheet
-      barmode: "overlay",
-      bargap: 0.12,
-      xaxis: { title: { text: "Confidence", standoff: 6 }, range: [0, 1], dtick: 0.1, showgrid: false, zeroline: false, fixedrange: true },
-      yaxis: { showticklabels: false, showgrid: false, zerolinecolor: color("muted"), fixedrange: true },
+    plot("confidence-chart", () => ({
+      marginLeft: 28, marginRight: 28, marginTop: 30, // as `.rail` in the style sheet
+      x: { ...titled("Confidence"), domain: [0, 1] },
+      y: { axis: null },
+      marks: [bars("positives", 1, "kept"), bars("negatives", -1, "deleted"), Plot.ruleY([0])],
     }));
   }
 
@@ -54,14 +53,17 @@
       let running = 0;
       return [0, ...steps.toReversed().map((weight) => (running += weight) / all)];
     };
-    const axis = (text) => ({ title: { text, standoff: 6 }, range: [-ROC_MARGIN, 1 + ROC_MARGIN], dtick: 0.25, gridcolor: "#eceff3", zeroline: false, fixedrange: true });
-    const chance = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: "#8a94a0", dash: "dash", width: 1 }, hoverinfo: "skip" };
-    const curve = { x: rates("negatives"), y: rates("positives"), mode: "lines", line: { color: color("accent"), width: 2.5 }, hoverinfo: "skip" };
-    const visible = data[subject].auc !== null;
-    find(".marks").hidden = !visible;
-    plot("roc-chart", [chance, { ...curve, visible }], () => ({
-      margin: { l: 56, r: 24, t: 20, b: 44 }, // as `.marks` in the style sheet
-      xaxis: axis("1 − specificity"), yaxis: axis("Sensitivity"),
+    const axis = (text) => ({ ...titled(text), domain: [-ROC_MARGIN, 1 + ROC_MARGIN], ticks: 5, tickSize: 0, grid: true });
+    const known = data[subject].auc !== null;
+    find(".marks").hidden = !known;
+    plot("roc-chart", () => ({
+      marginLeft: 56, marginRight: 24, marginTop: 20, // as `.marks` in the style sheet
+      x: axis("1 − specificity"),
+      y: axis("Sensitivity"),
+      marks: [
+        Plot.line([[0, 0], [1, 1]], { strokeDasharray: "4 4", strokeWidth: 1 }),
+        known ? Plot.line(d3.zip(rates("negatives"), rates("positives")), { stroke: color("accent"), strokeWidth: 2.5 }) : null,
+      ],
     }));
   }
 
@@ -140,10 +142,8 @@
     update();
   }
 
-  function draw() {
-    const source = document.getElementById("confidence-data");
-    if (!source) return;
-    data = JSON.parse(source.textContent);
+  function draw(fresh = data) {
+    data = fresh;
     subject ??= find("[name=subject]:checked").value;
     find(`[name=subject][value=${subject}]`).checked = true;
     for (const name of ["regions", "views"]) find(`[data-subject=${name}]`).hidden = name !== subject;
@@ -167,11 +167,10 @@
     async save() {
       await window.headstartLive.send("PATCH", address("settings").split("?")[0], thresholds());
       const url = new URL(location.href);
-      for (const [name, value] of Object.entries(thresholds())) {
-        url.searchParams.delete(name);
-        document.querySelector(`[data-setting][name="${name}"]`).value = value;
-      }
+      for (const name of ["t1", "t2"]) url.searchParams.delete(name);
       history.replaceState(null, "", url);
+      moved = null;
+      await window.headstartLive.refresh();
       show("message", "Saved.");
     },
     async tab() {
@@ -187,7 +186,8 @@
   });
   on("click", "[data-action]", async (button) => {
     try {
-      await actions[button.dataset.action]();
+      const action = actions[button.dataset.action];
+      await (window.headstartLive?.once(button, action) ?? action());
     } catch (error) {
       show("message", error.message);
     }
@@ -219,6 +219,5 @@
   });
   for (const type of ["pointerup", "pointercancel"]) document.addEventListener(type, () => (dragged = null));
 
-  document.addEventListener("headstart:refreshed", draw);
-  draw();
+  withData("confidence-data", draw);
 })();

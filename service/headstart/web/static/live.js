@@ -4,6 +4,8 @@
   const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
   const main = document.querySelector("main");
   const status = document.getElementById("connection");
+  const parts = () => [...main.querySelectorAll("[data-live]")];
+  const served = new Map(parts().map((part) => [part.id, part.outerHTML]));
 
   async function send(method, url, body) {
     const headers = { "X-Headstart-Page": "1", "Content-Type": "application/json" };
@@ -13,14 +15,18 @@
     return answer;
   }
 
-  // Swaps a part of the page, and leaves the reader where they were in it.
+  // Swaps a part of the page, and leaves the reader where they were in it, with what they typed.
   function replace(old, fresh) {
     const focused = [...old.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
     const scrolled = [...old.querySelectorAll(".scroll")].map((table) => table.scrollLeft);
     for (const details of old.querySelectorAll("details[id][open]")) {
       fresh.querySelector(`#${details.id}`)?.setAttribute("open", "");
     }
-    for (const chart of old.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
+    for (const kept of old.querySelectorAll("[data-keep]")) fresh.querySelector(`#${kept.id}`)?.replaceWith(kept);
+    for (const typed of old.querySelectorAll("[data-edited]")) {
+      const field = fresh.querySelector(`[name="${typed.name}"]`);
+      if (field) Object.assign(field, { value: typed.value }).dataset.edited = "";
+    }
     old.replaceWith(fresh);
     fresh.querySelectorAll(".scroll").forEach((table, n) => (table.scrollLeft = scrolled[n] ?? 0));
     fresh.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
@@ -29,14 +35,18 @@
   // A swap would take away what the reader is typing in or holding.
   const busy = () => main.querySelector("[data-live] :active, [data-live] input[type=number]:focus");
 
-  async function refresh() {
-    if ((await send("GET", main.dataset.poll)) === main.dataset.revision || busy()) return;
+  async function refresh(wait = () => false) {
     const response = await fetch(location.href);
     if (!response.ok) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (busy()) return;
+    if (wait()) return;
     const { scrollX, scrollY } = window;
-    for (const old of main.querySelectorAll("[data-live]")) replace(old, page.getElementById(old.id));
+    for (const old of parts()) {
+      const fresh = page.getElementById(old.id);
+      if (served.get(old.id) === fresh.outerHTML) continue;
+      served.set(old.id, fresh.outerHTML);
+      replace(old, fresh);
+    }
     main.dataset.revision = page.querySelector("main").dataset.revision;
     document.dispatchEvent(new Event("headstart:refreshed"));
     scrollTo(scrollX, scrollY);
@@ -46,7 +56,8 @@
     const began = performance.now();
     let state = "Live";
     try {
-      if (!document.hidden) await refresh();
+      const stale = !document.hidden && (await send("GET", main.dataset.poll)) !== main.dataset.revision;
+      if (stale && !busy()) await refresh(busy);
     } catch {
       state = "Not updating";
     }
@@ -55,34 +66,31 @@
     setTimeout(poll, Math.max(POLL_MILLISECONDS, 4 * (performance.now() - began)));
   }
 
-  document.addEventListener("click", async ({ target }) => {
+  // Runs a button's action, and ignores the button until that has ended.
+  async function once(button, action) {
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    try {
+      await action();
+    } finally {
+      button.ariaDisabled = null;
+    }
+  }
+
+  document.addEventListener("input", ({ target }) => {
+    if (target.form) target.dataset.edited = "";
+  });
+
+  document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-post]");
     if (!button) return;
-    try {
+    once(button, async () => {
       const answer = await send("POST", button.dataset.post);
+      if (!button.dataset.then) return refresh();
       location.assign(button.dataset.then.replace(/\{(\w+)\}/, (_, name) => answer[name]));
-    } catch (error) {
-      alert(error.message);
-    }
+    }).catch((error) => alert(error.message));
   });
 
-  document.getElementById("settings-form")?.addEventListener("submit", async (event) => {
-    if (event.submitter?.name !== "save") return;
-    event.preventDefault();
-    const form = event.target;
-    const fields = [...form.querySelectorAll("[data-setting]")];
-    const values = fields.filter((field) => field.value).map((field) => [field.name, field.value]);
-    try {
-      await send("PUT", form.dataset.save, Object.fromEntries(values));
-      const url = new URL(location.href);
-      for (const field of fields) url.searchParams.delete(field.name);
-      history.replaceState(null, "", url);
-      location.reload();
-    } catch (error) {
-      form.querySelector("[role=alert]").textContent = error.message;
-    }
-  });
-
-  window.headstartLive = { send };
+  window.headstartLive = { send, refresh, once };
   setTimeout(poll, POLL_MILLISECONDS);
 })();
