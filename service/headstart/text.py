@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from headstart.errors import InputError
+from headstart.errors import HeadstartError, InputError
 
 
 def parse_json(data: bytes, source: str) -> Any:
@@ -27,6 +27,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def printable(text: str) -> str:
     """One line with no control characters, so that it cannot steer a terminal or forge a log."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def error_line(error: BaseException) -> str:
+    """An error as one line for the user. One that Headstart did not foresee names its type."""
+    if isinstance(error, HeadstartError):
+        return printable(str(error))
+    return printable(f"{type(error).__name__}: {error}"[:300])
 
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 from rq import Queue, get_current_job
 
 from headstart.core.service import Service
-from headstart.sync.queue import enqueue
+from headstart.sync.queue import WorkerState, enqueue
 from headstart.sync.step import run_step
 
 
@@ -21,6 +21,6 @@ def sync_project(project_id: int) -> None:
         enqueue(Queue(job.origin, job.connection, serializer=job.serializer), [project_id])
 
 
-def ping() -> str:
-    """Tells `headstart doctor` that a worker runs, and on which database."""
-    return service().installation
+def ping() -> WorkerState:
+    """Tells `headstart doctor` that a worker runs, on which database, and how its loops do."""
+    return WorkerState(service().installation, service().loop_problems())

@@ -12,8 +12,8 @@ from rq.exceptions import StopRequested
 
 from headstart.admin.doctor import check_settings
 from headstart.errors import InputError
-from headstart.evalset.background import start_evaluator
-from headstart.sync.queue import open_queue, start_background
+from headstart.sync.background import start_background
+from headstart.sync.queue import open_queue
 from headstart_workers.jobs import service
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,6 @@ def work() -> None:
     check_settings(service().environment)
     service().label_studio.preload()
     start_background(service())  # so that work goes on while no web process runs
-    start_evaluator(service())
     while True:
         queue = open_queue(url)
         worker = None

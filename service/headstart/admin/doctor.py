@@ -33,7 +33,7 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
         return
     with closing(service.database) as database:
         yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
-        yield _web(service)
+        yield from _web(service)
         yield from _queue(service)
         with database.read() as connection:
             connected = [project.project_id for project in projects.every(connection)]
@@ -57,24 +57,37 @@ def check_settings(environment: Environment) -> None:
         open_queue(url)
 
 
-def _web(service: Service) -> Finding:
+def _web(service: Service) -> Iterator[Finding]:
     url = service.internal_url
     headers = {"Authorization": f"Bearer {service.environment.secrets().token}"}
     start = "Run `headstart serve`, and check HEADSTART_PUBLIC_URL."
     try:
         # The token goes only to an address that answers as Headstart does.
         if httpx.get(f"{url}/health").content != b'{"status":"ok"}':
-            return fault("service", f"What answers at {url} is not Headstart.", start)
-        status = httpx.get(f"{url}/ready", headers=headers, timeout=20).status_code
+            yield fault("service", f"What answers at {url} is not Headstart.", start)
+            return
+        reply = httpx.get(f"{url}/ready", headers=headers, timeout=20)
     except httpx.HTTPError:
-        return fault("service", f"Nothing answers at {url}.", start)
-    if status == 401:
+        yield fault("service", f"Nothing answers at {url}.", start)
+        return
+    if (status := reply.status_code) == 401:
         fix = "Give every process the same HEADSTART_TOKEN, or the same HEADSTART_DATA_DIR."
-        return fault("service", f"The service at {url} has another token than this command.", fix)
-    if status != 200:
+        yield fault("service", f"The service at {url} has another token than this command.", fix)
+    elif status != 200:
         fix = "Check its database; its log has the cause."
-        return fault("service", f"The service at {url} is not ready ({status}).", fix)
-    return fine("service", f"It is ready at {url}.")
+        yield fault("service", f"The service at {url} is not ready ({status}).", fix)
+    else:
+        yield fine("service", f"It is ready at {url}.")
+        yield from _loops("service", reply.json().get("loops", {}))
+
+
+def _loops(process: str, problems: dict[str, str | None]) -> Iterator[Finding]:
+    fix = f"Fix the cause, and the loop goes on by itself. The {process}'s log has more."
+    for name, problem in problems.items():
+        if problem:
+            yield fault("loops", f"The {process}'s loop {name!r} fails. {problem}", fix)
+    if not any(problems.values()):
+        yield fine("loops", f"The {process}'s {len(problems)} background loops run.")
 
 
 def _queue(service: Service) -> Iterator[Finding]:
@@ -85,19 +98,20 @@ def _queue(service: Service) -> Iterator[Finding]:
     from redis import RedisError
 
     try:
-        installation = ping_worker(open_queue(url), WORKER_SECONDS)
+        answer = ping_worker(open_queue(url), WORKER_SECONDS)
     except RedisError as error:
         yield fault("redis", f"It cannot be used: {error}", "Start Redis, or correct REDIS_URL.")
         return
     yield fine("redis", "It answers.")
-    if installation is None:
+    if answer is None:
         problem = f"None took a job within {WORKER_SECONDS} seconds."
         yield fault("worker", problem, "Run `headstart worker` with the same REDIS_URL.")
-    elif installation != service.installation:
+    elif answer.installation != service.installation:
         fix = "Give it the same DATABASE_URL, or the same HEADSTART_DATA_DIR."
         yield fault("worker", "The one that answered uses another database.", fix)
     else:
         yield fine("worker", "One took a job.")
+        yield from _loops("worker", answer.loops)
 
 
 def _token(service: Service) -> Finding:

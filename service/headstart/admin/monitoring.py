@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from msgspec import Struct
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from headstart.core.service import Service
@@ -19,6 +20,18 @@ _OF_A_PROJECT = {
     "last_webhook_timestamp_seconds": "When the last webhook arrived, or 0.",
     "last_reconcile_timestamp_seconds": "When the last reconcile ended, or 0.",
 }
+
+
+class Readiness(Struct):
+    status: str
+    loops: dict[str, str | None]
+
+
+def readiness(service: Service) -> Readiness:
+    """Raises `UnavailableError` unless a webhook can be stored. A loop that fails is only named:
+    a load balancer that dropped the process for it would lose webhooks."""
+    service.check_writable()
+    return Readiness("ready", service.loop_problems())
 
 
 class Metrics:

@@ -1,7 +1,6 @@
 """Delivers stored alerts at least once. Each channel has a thread, so a dead one delays nothing."""
 
 import logging
-import threading
 import time
 
 import msgspec
@@ -14,27 +13,22 @@ from headstart.store import alerts, facts
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 3600
 MOST_ATTEMPTS = 35  # about a day
 NEW_CHANNEL_LOOKS_BACK_SECONDS = 3600  # `connect` can raise an alert before the first `serve`
 
 
-def start_couriers(service: Service) -> None:
-    for channel in configured_channels(service.environment):
-        threading.Thread(target=_keep_delivering, args=(service, channel), daemon=True).start()
+class Courier:
+    """Delivers the alerts of one channel, as the work of a background loop."""
 
+    def __init__(self, service: Service, channel: Channel) -> None:
+        self._service, self._channel = service, channel
+        self._since: float | None = None
 
-def _keep_delivering(service: Service, channel: Channel) -> None:
-    since = None
-    while True:
-        try:
-            since = since or owed_since(service, channel)
-            if deliver_next(service, channel, since, time.time()):
-                continue
-        except Exception as error:  # the database is down; the alerts wait in it
-            log.warning("Alerts for %s cannot be read: %s", channel.name, error)
-        time.sleep(LOOK_SECONDS)
+    def deliver(self) -> float | None:
+        self._since = self._since or owed_since(self._service, self._channel)
+        tried = deliver_next(self._service, self._channel, self._since, time.time())
+        return 0 if tried else None
 
 
 def owed_since(service: Service, channel: Channel) -> float:

@@ -5,6 +5,7 @@ import time
 from functools import cached_property
 
 from headstart.core.loading import Loader
+from headstart.core.loop import Loop, Work
 from headstart.environment import DEFAULT_PORT, Environment
 from headstart.labelstudio.client import LabelStudio
 from headstart.store import facts, projects
@@ -18,9 +19,23 @@ class Service:
         self.database = Database(environment.data_dir, environment.database_url)
         migrate(self.database)
         self.loader = Loader(self.database)
+        self._loops: list[Loop] = []
 
     def close(self) -> None:
+        for loop in self._loops:
+            loop.stop()
         self.database.close()
+
+    def start_loop(self, name: str, work: Work, seconds: float) -> Loop:
+        """Repeats `work` in the background, `seconds` apart, until the service is closed."""
+        loop = Loop(name, work, seconds)
+        self._loops.append(loop)
+        loop.start()
+        return loop
+
+    def loop_problems(self) -> dict[str, str | None]:
+        """Each loop of this process by its name, with what is wrong with it, if anything."""
+        return {loop.name: loop.problem for loop in self._loops}
 
     @cached_property
     def label_studio(self) -> LabelStudio:

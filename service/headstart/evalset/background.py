@@ -1,7 +1,6 @@
 """Watches eval sets, and scores new model versions, on threads that nothing else waits for."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -24,11 +23,9 @@ SLOW_SECONDS = 600.0  # between looks that nothing else calls for
 Job = Callable[[Service, StoredSet], None]
 
 
-def start_evaluator(service: Service) -> None:
-    # Apart, so that a slow backend delays no alert.
-    jobs: dict[str, Job] = {"eval-alerts": partial(_review, {}), "eval-scoring": look_if_due}
-    for name, job in jobs.items():
-        threading.Thread(target=_repeat, args=(service, name, job), name=name, daemon=True).start()
+def jobs() -> dict[str, Job]:
+    """What is done for each eval set, by the name of its loop."""
+    return {"eval-alerts": partial(_review, {}), "eval-scoring": look_if_due}
 
 
 def look_if_due(service: Service, stored: StoredSet) -> None:
@@ -59,17 +56,21 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
     sets.save(service, stored, backend_error=problem, due_at=time.time() + rest)
 
 
-def run_round(service: Service, name: str, job: Job) -> None:
+def run_round(service: Service, name: str, job: Job) -> float:
+    """Does the job for each eval set. Returns the seconds to rest before the next round."""
+    began, failure = time.thread_time(), None
     with service.database.read() as connection:
         projects = {stored.project_id for stored in evalsets.every(connection)}
     for project_id in sorted(projects):
-        with service.database.lock(f"{name}-{project_id}") as had:
-            try:
+        try:
+            with service.database.lock(f"{name}-{project_id}") as had:
                 if had:
                     job(service, sets.find_set(service, project_id))
-            except Exception as error:  # one project's trouble must not stop the others
-                known = isinstance(error, HeadstartError)
-                log.warning("Eval set of project %s: %s", project_id, error, exc_info=not known)
+        except Exception as error:  # one project's trouble must not stop the others
+            failure = error
+    if failure:
+        raise failure
+    return min(max(LOOK_SECONDS, REST_FACTOR * (time.thread_time() - began)), 60)
 
 
 def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> None:
@@ -82,13 +83,3 @@ def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> Non
     if seen.get(stored.project_id) != state:
         review_set(service, stored)
         seen[stored.project_id] = state
-
-
-def _repeat(service: Service, name: str, job: Job) -> None:
-    while True:
-        began = time.thread_time()
-        try:
-            run_round(service, name, job)
-        except HeadstartError as error:  # the database is down, which the dispatcher reports
-            log.debug("Eval sets cannot be looked at: %s", error)
-        time.sleep(min(max(LOOK_SECONDS, REST_FACTOR * (time.thread_time() - began)), 60))

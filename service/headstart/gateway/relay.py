@@ -1,11 +1,8 @@
 """Answers Label Studio's calls. Nothing on their way touches the database or the queue."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from headstart.environment import Environment
@@ -16,8 +13,6 @@ from headstart.gateway.journal import Answered, Journal
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
 from headstart.gateway.upstream import Call, Reply
 from headstart.store.database import Database
-
-log = logging.getLogger(__name__)
 
 FOLLOW_SECONDS = 0.5  # between looks at the database
 
@@ -51,14 +46,6 @@ class Relay:
         self.journal = Journal(folder / "journal")
         self._free = {lane: threading.Semaphore(lane.at_once) for lane in LANES.values()}
         self._versions: dict[int, Any] = {}  # as each project's `/setup` last named it
-
-    def follow(self, database: Database) -> None:
-        """Two threads, so that a writer's lock never holds up a new rule."""
-        with suppress(OSError):  # from saving the copy, which its thread logs and tries again
-            self.refresh(database)
-        refresh, store = partial(self.refresh, database), partial(self.journal.store, database)
-        _keep_doing(refresh, "The gateway goes by the rules that it last read")
-        _keep_doing(store, "Recorded predictions wait on disk")
 
     def refresh(self, database: Database) -> None:
         with database.read() as connection:
@@ -131,19 +118,3 @@ class Relay:
         if not asked.interactive:
             self.journal.write(notes)
         return Reply(reply.status, protocol.encode(answer | {"results": slots}))
-
-
-def _keep_doing(work: Callable[[], None], meanwhile: str) -> None:
-    def run() -> None:
-        last_problem = ""
-        while True:
-            time.sleep(FOLLOW_SECONDS)
-            try:
-                work()
-                last_problem = ""
-            except Exception as error:  # the database or the disk; prelabels must flow regardless
-                if type(error).__name__ != last_problem:
-                    log.warning("%s: %s", meanwhile, error)
-                last_problem = type(error).__name__
-
-    threading.Thread(target=run, name="gateway", daemon=True).start()

@@ -19,7 +19,7 @@ from headstart.labelstudio.webhooks import read_hint
 from headstart.store import gateway, inbox, projects, scores, tasks
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import checked_info, sweep_of
-from headstart.text import printable
+from headstart.text import error_line
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def score_entries(service: Service, project: StoredProject, entries: Sequence[in
         raise
     except Exception as error:
         log.exception("Scoring failed", extra={"project": project.project_id})
-        cause = printable(f"{type(error).__name__}: {error}"[:300])
+        cause = error_line(error)
 
     ids = sorted({entry.task_id for entry in entries})
     if len(ids) > 1:

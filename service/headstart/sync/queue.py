@@ -3,16 +3,16 @@
 The work itself is in the database. A job only names a project, so a lost job costs a second.
 """
 
-import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, NamedTuple
 
-from headstart.alerts.delivery import start_couriers
+from headstart.core.loop import Loop
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.store import projects
@@ -20,8 +20,6 @@ from headstart.sync.step import run_step
 
 if TYPE_CHECKING:
     from rq import Queue
-
-log = logging.getLogger(__name__)
 
 QUEUE_NAME = "headstart"
 SYNC_JOB = "headstart_workers.jobs.sync_project"
@@ -34,46 +32,28 @@ LOCAL_THREADS = 4
 SHORTEST_STEP_SECONDS = 0.2
 
 
-class Dispatcher:
-    def __init__(self, service: Service, send: Callable[[Sequence[int]], None]) -> None:
-        self._service = service
-        self._send = send
-        self._woken = threading.Event()
+class WorkerState(NamedTuple):
+    """A worker's answer to `headstart doctor`."""
 
-    def start(self) -> "Dispatcher":
-        with self._service.database.write() as connection:
-            projects.sweep_all_now(connection)  # webhooks were lost while the service was down
-        threading.Thread(target=self._run, name="dispatcher", daemon=True).start()
-        return self
-
-    def wake(self) -> None:
-        self._woken.set()
-
-    def _run(self) -> None:
-        last_problem = ""
-        while True:
-            self._woken.clear()
-            try:
-                with self._service.database.read() as connection:
-                    due = projects.with_work(connection, time.time())
-                if due:
-                    self._send(due)
-                last_problem = ""
-            except Exception as error:  # Redis or the database is down; the work waits
-                if str(error) != last_problem:
-                    log.warning("Work cannot be handed out: %s", error)
-                last_problem = str(error)
-            time.sleep(LOOK_SECONDS if last_problem else GATHER_SECONDS)
-            self._woken.wait(LOOK_SECONDS)
+    installation: str
+    loops: dict[str, str | None]
 
 
-def start_background(service: Service) -> Dispatcher:
-    """What every web and worker process runs beside its own job."""
-    start_couriers(service)
-    if url := service.environment.redis_url:
-        queue = open_queue(url)
-        return Dispatcher(service, lambda due: enqueue(queue, due)).start()
-    return Dispatcher(service, _Threads(service).run).start()
+def start_dispatcher(service: Service) -> Loop:
+    """Starts the loop that hands out the projects that have work."""
+    with service.database.write() as connection:
+        projects.sweep_all_now(connection)  # webhooks were lost while the service was down
+    url = service.environment.redis_url
+    send = partial(enqueue, open_queue(url)) if url else _Threads(service).run
+
+    def dispatch() -> None:
+        with service.database.read() as connection:
+            due = projects.with_work(connection, time.time())
+        if due:
+            send(due)
+        time.sleep(GATHER_SECONDS)
+
+    return service.start_loop("dispatcher", dispatch, LOOK_SECONDS)
 
 
 def open_queue(url: str) -> "Queue":
@@ -104,15 +84,15 @@ def enqueue(queue: "Queue", project_ids: Sequence[int]) -> None:
             )
 
 
-def ping_worker(queue: "Queue", seconds: int) -> str | None:
-    """The installation of a worker that answers in time. RQ lists a killed one for minutes."""
+def ping_worker(queue: "Queue", seconds: int) -> WorkerState | None:
+    """Asks a worker for its state. RQ's own list of workers keeps a killed one for minutes."""
     job = queue.enqueue_call(PING_JOB, at_front=True, ttl=600, result_ttl=60, failure_ttl=60)
     deadline = time.monotonic() + seconds
     while (answer := job.return_value(refresh=True)) is None and time.monotonic() < deadline:
         time.sleep(0.05)
     if answer is None:
         job.delete()
-    return answer and str(answer)
+    return WorkerState(*answer) if answer else None
 
 
 class _Threads:
@@ -124,8 +104,8 @@ class _Threads:
         self._in_line: set[int] = set()  # or being worked on
         self._lock = threading.Lock()
         threading.Thread(target=self._preload, daemon=True).start()
-        for _ in range(LOCAL_THREADS):
-            threading.Thread(target=self._work, daemon=True).start()
+        for number in range(1, LOCAL_THREADS + 1):
+            service.start_loop(f"steps-{number}", self._work, 0)
 
     def run(self, project_ids: Sequence[int]) -> None:
         with self._lock:
@@ -138,12 +118,14 @@ class _Threads:
             self._service.label_studio.preload()
 
     def _work(self) -> None:
-        while True:
-            project_id, began = self._line.get(), time.monotonic()
-            more = run_step(self._service, project_id)
-            if more and self._line.empty():
-                time.sleep(max(began + SHORTEST_STEP_SECONDS - time.monotonic(), 0))
-            with self._lock:
-                self._in_line.remove(project_id)
-            if more:
-                self.run([project_id])
+        try:
+            project_id, began = self._line.get(timeout=LOOK_SECONDS), time.monotonic()
+        except Empty:
+            return
+        more = run_step(self._service, project_id)
+        if more and self._line.empty():
+            time.sleep(max(began + SHORTEST_STEP_SECONDS - time.monotonic(), 0))
+        with self._lock:
+            self._in_line.remove(project_id)
+        if more:
+            self.run([project_id])

@@ -15,7 +15,7 @@ from headstart.store.projects import StoredProject
 from headstart.sync.batch import TASKS_AT_ONCE, score_entries
 from headstart.sync.review import review
 from headstart.sync.sweep import refresh_details, sweep_of, sweep_page
-from headstart.text import printable
+from headstart.text import error_line
 
 log = logging.getLogger(__name__)
 
@@ -116,12 +116,11 @@ def _pause(service: Service, project: StoredProject, error: Exception) -> None:
         pause = REFUSED_PAUSE_SECONDS
     if isinstance(error, LabelStudioError):
         pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER))
-    cause = str(error) if isinstance(error, HeadstartError) else f"{type(error).__name__}: {error}"
     with service.database.write() as connection:
         projects.update(
             connection,
             project.project_id,
             failures=project.failures + 1,
             retry_at=time.time() + pause,
-            error=printable(cause),
+            error=error_line(error),
         )

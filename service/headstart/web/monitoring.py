@@ -10,11 +10,13 @@ routes = Blueprint("monitoring", __name__)
 
 
 @routes.get("/ready")
-@described(dict[str, str])
+@described(monitoring.Readiness)
 def ready() -> Response:
-    """200 while this process can store a webhook, else 503. That needs no Redis."""
-    service().check_writable()
-    return as_json({"status": "ready"})
+    """200 while this process can store a webhook, else 503. That needs no Redis.
+
+    `loops` has each background loop of the process: null, or why it fails.
+    """
+    return as_json(monitoring.readiness(service()))
 
 
 @routes.get("/metrics")

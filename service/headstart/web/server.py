@@ -16,12 +16,11 @@ from headstart.core.logs import start_logging
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
-from headstart.evalset.background import start_evaluator
 from headstart.gateway import upstream
 from headstart.gateway.relay import THREADS as GATEWAY_THREADS
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.client import LabelStudio
-from headstart.sync.queue import start_background
+from headstart.sync.background import start_background, start_gateway
 from headstart.web.app import create_app
 from headstart.web.standby import Standby
 
@@ -75,10 +74,12 @@ def load() -> Flask | Standby:
 
 def _start(relay: Relay) -> Flask:
     service = Service(relay.environment)
-    service.installation  # noqa: B018 - a first write, so that no thread starts unless all can
-    relay.follow(service.database)
-    start_evaluator(service)
-    return create_app(service, start_background(service).wake, relay)
+    try:
+        start_gateway(service, relay)
+        return create_app(service, start_background(service), relay)
+    except BaseException:
+        service.close()  # or each new try would add its loops to these
+        raise
 
 
 def _announce(service: Service, url: str) -> None:

@@ -1,13 +1,12 @@
 """A web process that starts while the database is down still serves the gateway."""
 
 import logging
-import threading
-import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from flask import Flask, request
 
+from headstart.core.loop import Loop
 from headstart.errors import UnavailableError
 from headstart.gateway.relay import Relay
 from headstart.web import gateway
@@ -24,20 +23,16 @@ class Standby:
     def __init__(self, relay: Relay, start: Callable[[], Flask]) -> None:
         self._app = bare_app(relay)
         self._app.before_request(_only_the_gateway)
-        threading.Thread(target=self._wait, args=(start,), name="standby", daemon=True).start()
+        self._loop = Loop("standby", lambda: self._hand_over(start), RETRY_SECONDS)
+        self._loop.start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         return self._app(environ, start_response)
 
-    def _wait(self, start: Callable[[], Flask]) -> None:
-        while True:
-            time.sleep(RETRY_SECONDS)
-            try:
-                self._app = start()
-            except UnavailableError:
-                continue
-            log.info("The database is back.")
-            return
+    def _hand_over(self, start: Callable[[], Flask]) -> None:
+        self._app = start()
+        self._loop.stop()
+        log.info("The database is back.")
 
 
 def _only_the_gateway() -> None:

@@ -1,0 +1,33 @@
+"""Starts the background loops. A feature that needs one adds a line here."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from headstart.alerts.channels import configured_channels
+from headstart.alerts.delivery import Courier
+from headstart.core.service import Service
+from headstart.evalset import background as eval_sets
+from headstart.gateway.relay import FOLLOW_SECONDS, Relay
+from headstart.sync.queue import start_dispatcher
+
+
+def start_background(service: Service) -> Callable[[], None]:
+    """Starts the loops of every web and worker process. Returns what wakes the dispatcher."""
+    dispatcher = start_dispatcher(service)
+    for channel in configured_channels(service.environment):
+        service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
+    # Apart, so that a slow backend delays no alert.
+    for name, job in eval_sets.jobs().items():
+        work = partial(eval_sets.run_round, service, name, job)
+        service.start_loop(name, work, eval_sets.LOOK_SECONDS)
+    return dispatcher.wake
+
+
+def start_gateway(service: Service, relay: Relay) -> None:
+    """Starts the loops of a web process: two, so that a writer's lock holds up no new rule."""
+    with suppress(OSError):  # from saving the rules' copy, which the loop tries again
+        relay.refresh(service.database)
+    service.start_loop("gateway-rules", lambda: relay.refresh(service.database), FOLLOW_SECONDS)
+    store = partial(relay.journal.store, service.database)
+    service.start_loop("gateway-journal", store, FOLLOW_SECONDS)
