@@ -137,6 +137,12 @@ def test_the_suggested_t1_gives_the_best_score():
     assert best == found["what_if"]["score"] >= max(others) > others[0]
 
 
+def test_many_sure_regions_do_not_carry_wrong_ones_over_t2():
+    scores = np.repeat([0.3, 0.6, 0.9], [100, 100, 5000])
+    positive = np.concatenate([np.arange(100) < 20, np.arange(100) < 60, np.ones(5000, bool)])
+    assert Confidences.of(scores, positive).lowest_precise(0.95, at_least=0) == 0.9
+
+
 def test_the_suggested_t2_is_the_lowest_that_is_precise_with_confidence():
     rng = np.random.default_rng(3)
     scores = rng.random(5000).round(3)
@@ -147,7 +153,10 @@ def test_the_suggested_t2_is_the_lowest_that_is_precise_with_confidence():
         return stats.binomtest(above.sum(), len(above)).proportion_ci(0.9, "wilson").low
 
     t2 = Confidences.of(scores, positive).lowest_precise(0.9, at_least=0)
-    assert bound(t2) >= 0.9 > bound(t2 - 0.001)
+    assert bound(t2) >= 0.9
+    assert t2 == pytest.approx(0.9 ** (1 / 0.3), abs=0.05)  # where a sample is right 9 times in 10
+    for width in (0.001, 0.02, 0.1):
+        assert positive[(scores > t2 - 1e-9) & (scores < t2 + width)].mean() >= 0.9
     assert (
         Confidences.of(np.full(10, 0.9), np.ones(10, bool)).lowest_precise(0.9, at_least=0) is None
     )

@@ -2,17 +2,19 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.points import summarize
-from headstart.analysis.selection import Selection
+from headstart.analysis.recent import latest
+from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Trend, assess
+from headstart.scoring.arrays import Ints
 from headstart.settings import Settings
 
-RECENT_IMAGES = 200
+RECENT_IMAGES, RECENT_SHARE = 200, 0.25  # of the session, whichever is more
+FEWEST_RECENT = 50
 
 
 class Current(Struct):
@@ -49,17 +51,20 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
         horizon=settings.horizon,
         min_gain=settings.min_gain,
     )
-    rows = session.rows[(selection.selected & selection.sample)[session.rows]]
-    wanted = np.zeros(len(images), bool)
-    wanted[rows[-RECENT_IMAGES:]] = True
-    recent = selection.only(wanted)
-    return Outlook(number if len(session.rows) else None, trend, _current(recent), recent)
+    rows = session.rows[selection.sample[session.rows]]
+    rows = rows[selection.filters.fits_labeler(images["labeler"][rows])]
+    count = min(len(rows), max(RECENT_IMAGES, int(RECENT_SHARE * len(rows))))
+    current = _pooled(selection, rows[-RECENT_IMAGES:])
+    count = len(images) if selection.filters.names_period else max(count, FEWEST_RECENT)
+    number = number if len(session.rows) else None
+    return Outlook(number, trend, current, latest(selection, number, count))
 
 
-def _current(recent: Selection) -> Current | None:
-    pooled = summarize(recent.counts)
+def _pooled(selection: Selection, rows: Ints) -> Current | None:
+    scored = selection.scored
+    pooled = summarize(counts_by_image(scored, selection.filters)[rows])
     if pooled.score is None or pooled.low is None or pooled.high is None:
         return None
-    version = recent.scored.names[recent.column("version")[-1]]
+    version = scored.names[scored.images["version"][rows[-1]]]
     level = level_of(pooled.score)
     return Current(version, pooled.score, pooled.low, pooled.high, level, pooled.images, True)

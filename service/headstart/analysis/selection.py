@@ -39,6 +39,11 @@ class Filters(Struct, frozen=True, omit_defaults=True):
             fits &= np.isin(labelers, self.exclude_labeler, invert=True)
         return fits
 
+    @property
+    def names_period(self) -> bool:
+        """Whether the user chose a stretch of the past."""
+        return (self.version, self.since, self.until) != (None, None, None)
+
     def as_query(self) -> dict[str, str]:
         """The filters that are set, as the text that `parse_filters` reads."""
         return {
@@ -140,6 +145,14 @@ def _of_class(outcomes: Outcomes, filters: Filters) -> Outcomes:
     return outcomes.only(outcomes.label == outcomes.code_of(filters.label))
 
 
+def counts_by_image(scored: Scored, filters: Filters) -> Ints:
+    """Every image's outcomes: those of one class, if the filters name one."""
+    if filters.label is None:
+        return scored.counts
+    of_class = _of_class(scored.outcomes, filters)
+    return of_class.tally(of_class.image, len(scored.images))
+
+
 def select(
     scored: Scored,
     filters: Filters,
@@ -172,10 +185,8 @@ def select(
         wanted &= images["version"][whole.rows] == key_of(filters.version)
     of_any_class = np.zeros(len(images), bool)
     of_any_class[whole.rows[wanted]] = True
-    counts = scored.counts
+    counts = counts_by_image(scored, filters)
     if filters.label is not None:
-        of_class = _of_class(scored.outcomes, filters)
-        counts = of_class.tally(of_class.image, len(images))
         wanted &= counts[whole.rows].any(axis=1)
 
     timeline = whole.only(wanted)

@@ -27,6 +27,7 @@ from headstart.analysis.labeling_time import (
 )
 from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
+from headstart.analysis.recent import Recent, latest, recent_of
 from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.trend import Trend
@@ -64,6 +65,7 @@ class Report(Struct, kw_only=True):
     notices: list[str]
     time: LabelingTime | None
     current: Current | None = None
+    recent: Recent | None = None  # behind the classes, `most_corrected` and `confidence`
     trend: Trend
     newest_session: int | None
     sessions: list[Point]
@@ -102,11 +104,14 @@ class Source:
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
     scored, timeline, counts = selection.scored, selection.timeline, selection.counts
     link = partial(task_url, source.project)
-    confidence = _begin_confidence(selection, settings, source, link)
+    outlook = outlook_of(selection, settings)
+    current, recent = outlook.current, outlook.recent
+    confidence = _begin_confidence(recent, settings, source, link)
     summary = points.summarize(counts)
     left_out = _left_out(selection)
     time = _time(selection, summary, settings, source)
-    outlook = outlook_of(selection, settings)
+    if time and time.on_remaining and current:
+        time.saved_seconds = time.by_hand_seconds * current.score * time.on_images
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
@@ -125,7 +130,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             from_file=source.project is None,
         )
     else:
-        words = verdict.scored(summary, time, outlook.trend, by_kind, source.model_version)
+        words = verdict.scored(summary, current, time, outlook.trend, by_kind, source.model_version)
 
     report = Report(
         report_id="",
@@ -145,18 +150,19 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
         ],
         time=time,
-        current=outlook.current,
+        current=current,
+        recent=recent_of(recent),
         trend=outlook.trend,
         newest_session=outlook.session,
         sessions=points.sessions(timeline, counts),
         points=points.points(timeline, counts, settings.images_per_point),
         merged_chart=points.merged_chart(timeline, counts, settings.images_per_point),
         by_kind=by_kind,
-        by_class=breakdowns.by_class(selection),
-        class_changes=breakdowns.class_changes(selection),
+        by_class=breakdowns.by_class(recent),
+        class_changes=breakdowns.class_changes(recent),
         by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
         by_labeler=breakdowns.by_labeler(selection),
-        most_corrected=breakdowns.most_corrected(selection, source.draw, link),
+        most_corrected=breakdowns.most_corrected(recent, source.draw, link),
         confidence=confidence.result(),
         eval=source.clean_score,
         experiment=source.experiment,
@@ -184,7 +190,8 @@ def _begin_confidence(
     def hiding(below: float) -> Selection:
         if below == settings.confidence_threshold:
             return selection
-        return source.reselect(replace(settings.thresholds, confidence_threshold=below))
+        other = source.reselect(replace(settings.thresholds, confidence_threshold=below))
+        return other.only(selection.of_any_class)
 
     selections = hiding(0.0), hiding(settings.t1) if settings.t1 else None
     thread = ThreadPoolExecutor(1)
@@ -195,6 +202,9 @@ def _begin_confidence(
 
 def all_inter(report: Report, selection: Selection) -> Inter:
     """Finds every Inter image, where the report lists only the first."""
+    selection = latest(
+        selection, report.newest_session, report.recent.images if report.recent else 0
+    )
     found = confidence_subjects(selection, untrained_only=report.settings.untrained_only)
     subjects = found.regions if report.settings.inter_by == "regions" else found.views
     t1, t2 = report.confidence.t1, report.confidence.t2

@@ -9,7 +9,7 @@ from headstart.alerts.alert import recent_alerts
 from headstart.analysis import points
 from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.counts import Level, level_of
-from headstart.analysis.outlook import outlook_of
+from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.core.projects import describe, selection_of, settings_of
@@ -26,8 +26,9 @@ SPARKLINE_POINTS = 40
 class ProjectRow(Struct):
     id: int
     title: str
-    efficiency_level: Level
+    efficiency_level: Level  # of the current model, as is `score`
     score: float | None
+    current: Current | None
     images: int
     unit: str  # what one of those is called: an image or a task
     sparkline: list[float]
@@ -50,16 +51,18 @@ def project_rows(service: Service) -> list[ProjectRow]:
 def project_row(service: Service, project: StoredProject) -> ProjectRow:
     settings = settings_of(project)
     selection = selection_of(service, project, settings)
-    summary, trend = points.summarize(selection.counts), outlook_of(selection, settings).trend
-    size = max(settings.images_per_point, -(-summary.images // SPARKLINE_POINTS))
+    _, trend, current, _ = outlook_of(selection, settings)
+    score, images = current.score if current else None, len(selection.counts)
+    size = max(settings.images_per_point, -(-images // SPARKLINE_POINTS))
     line = points.points(selection.timeline, selection.counts, size)[-2 * SPARKLINE_POINTS :]
     each = unit(by_kind(selection))
     return ProjectRow(
         id=project.project_id,
         title=describe(service, project).title,
-        efficiency_level=level_of(summary.score),
-        score=summary.score,
-        images=summary.images,
+        efficiency_level=level_of(score),
+        score=score,
+        current=current,
+        images=images,
         unit=each,
         sparkline=[point.score for point in line if point.score is not None],
         trend=trend,

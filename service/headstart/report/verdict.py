@@ -7,6 +7,7 @@ from msgspec import Struct
 from headstart.analysis.breakdowns import KindRow, noun, unit
 from headstart.analysis.counts import level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, working_times
+from headstart.analysis.outlook import Current
 from headstart.analysis.points import Summary
 from headstart.analysis.scored import Topic
 from headstart.analysis.selection import Selection
@@ -56,6 +57,7 @@ def reason(name: str, model_version: str | None) -> str:
 
 def scored(
     summary: Summary,
+    current: Current | None,
     time: LabelingTime | None,
     trend: Trend,
     kinds: Sequence[KindRow],
@@ -63,9 +65,9 @@ def scored(
 ) -> Verdict:
     assert summary.score is not None
     regions, each = noun(kinds), unit(kinds)
-    headline = _HEADLINES[level_of(summary.score)]
+    headline = _HEADLINES[level_of(current.score if current else summary.score)]
     sentences = [
-        f"The assistance score is {percent(summary.score)} on {counted(summary.images, each)}.",
+        _scores(summary, current, each),
         f"{regions.capitalize()} kept as predicted: {summary.kept:,}; "
         f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
         f"added by hand: {summary.missed:,}.",
@@ -89,6 +91,23 @@ def scored(
             f'This grades model version "{model_version}", whether or not labelers saw it.'
         )
     return Verdict(headline, " ".join(sentences), trend=describe_trend(trend, each))
+
+
+def _scores(summary: Summary, current: Current | None, unit: str) -> str:
+    """States the current model's score, and that of all past work where the two differ."""
+    assert summary.score is not None
+    past = f"{percent(summary.score)} on {counted(summary.images, unit)}"
+    if current is None or (current.score, current.images) == (summary.score, summary.images):
+        words = f"The assistance score is {past}."
+    else:
+        version = f', "{current.version}",' if current.version else ""
+        words = (
+            f"The current model{version} scores {percent(current.score)} (95% interval: "
+            f"{percent(current.low)} to {percent(current.high)}). Past work scored {past}."
+        )
+    if current and not current.representative:
+        words += f" The recent {unit}s are unlike the rest, so others may score differently."
+    return words
 
 
 def images_meant(time: LabelingTime, unit: str = "image") -> str:

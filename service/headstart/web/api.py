@@ -7,6 +7,7 @@ from headstart.alerts.alert import Alert, recent_alerts
 from headstart.analysis import points
 from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
+from headstart.analysis.outlook import outlook_of
 from headstart.analysis.selection import Selection
 from headstart.core.projects import save_settings as store_settings
 from headstart.core.projects import selection_of, settings_of
@@ -127,10 +128,11 @@ def reader_or_badge_key() -> bool:
 @guarded_by(reader_or_badge_key)
 @described("image/svg+xml")
 def badge(project_id: int) -> Response:
-    """The efficiency level as a badge. The report page gives its address with a `key`."""
+    """The current model's level as a badge. The report page gives its address with a `key`."""
     project = service().project(project_id)
-    selection = selection_of(service(), project, settings_of(project))
-    score = points.summarize(selection.counts).score
+    settings = settings_of(project)
+    current = outlook_of(selection_of(service(), project, settings), settings).current
+    score = current.score if current else None
     body = page.render("badge.svg", level=level_of(score), score=score)
     return Response(body, mimetype="image/svg+xml")
 

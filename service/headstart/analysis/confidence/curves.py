@@ -103,14 +103,20 @@ class Confidences(NamedTuple):
         )
 
     def lowest_precise(self, target: float, at_least: float) -> float | None:
-        """The lowest threshold from which precision meets the target with 95% confidence, by
-        Wilson's bound. The samples must be unweighted, since the bound counts them."""
+        """Finds the lowest threshold at which precision meets the target.
+
+        It must for all samples from there up, with 95% confidence by Wilson's bound, and for
+        every band that starts there: else sure samples far above would hide wrong ones just
+        above. The samples must be unweighted, since the bound counts them.
+        """
         right, wrong = (side.total - side.below(EDGES) for side in self)
         count, z = np.maximum(right + wrong, 1), ONE_SIDED_95
         bound = (right + z**2 / 2 - z * np.sqrt(right * wrong / count + z**2 / 4)) / (count + z**2)
-        # Nothing is known of confidences lower than any that was seen.
-        seen = np.diff(right + wrong, append=0) < 0
-        met = np.flatnonzero((bound >= target) & (at_least <= EDGES) & (seen.cumsum() > 0))
+        # Where no higher threshold has a greater surplus, every band from this one up has some.
+        surplus = right - target * (right + wrong)
+        bands = surplus >= np.maximum.accumulate(np.maximum(surplus, 0)[::-1])[::-1] - TOLERANCE
+        seen = np.diff(right + wrong, append=0) < 0  # nothing is known of other confidences
+        met = np.flatnonzero((bound >= target) & bands & seen & (at_least <= EDGES))
         return float(EDGES[met[0]]) if len(met) else None
 
 
