@@ -21,3 +21,7 @@ class UnavailableError(HeadstartError):
     """Something that Headstart depends on is down, or refuses it."""
 
     http_status = 503
+
+
+class Unreadable(ValueError):
+    """A region cannot be scored. The message is the cause, which the report lists."""

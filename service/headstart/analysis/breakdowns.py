@@ -144,7 +144,7 @@ def most_corrected(
     ]
 
 
-_ON_IMAGES = {"box", "polygon", "ellipse", "mask", "keypoint"}
+_ON_IMAGES = {kind.name for kind in KINDS if kind.on_image}
 
 
 def noun(kinds: Sequence[KindRow]) -> str:

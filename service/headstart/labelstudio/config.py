@@ -6,7 +6,7 @@ from headstart.errors import InputError
 
 
 def read_controls(path: Path) -> frozenset[str] | None:
-    """None for a config with a Repeater, whose names are only templates."""
+    """Reads the controls' names, or gives None where a Repeater makes them only templates."""
     from xml.etree import ElementTree
 
     how = "Save the XML from Settings > Labeling Interface > Code."

@@ -22,7 +22,7 @@ _MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have 
 _RELEASE_EVERY = 1 << 25
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,12}")  # the start of a number, a constant or an escape
-_TRAILING = "JSON is malformed: trailing characters (byte "
+_TRAILING = re.compile(r"JSON is malformed: trailing characters \(byte (\d+)\)")
 _skip = msgspec.json.Decoder(msgspec.Raw).decode
 
 
@@ -49,7 +49,7 @@ class Document:
             return cls(str(path), _content(file) if path.is_file() else _spooled(file))
 
     def values(self) -> Iterator[list[memoryview] | memoryview]:
-        """Each list as its entries, and each object whole."""
+        """Yields each list as its entries, and each object whole."""
         at = self._next(3 if self._content[:3] == codecs.BOM_UTF8 else 0)
         self._refuse_other_files(bytes(self._data[at : at + 4]))
         while at < len(self._data):
@@ -79,7 +79,7 @@ class Document:
         raise InputError(f"{self.name} {what}. {USE_JSON}")
 
     def _entries(self, at: int) -> tuple[list[memoryview], int]:
-        """Of the list that starts here, and where it ends."""
+        """Returns the entries of the list that starts here, and where it ends."""
         data, entries = self._content, []
         at = self._next(at + 1)
         while data[at : at + 1] != b"]":
@@ -97,23 +97,18 @@ class Document:
         return space.end() if space else at
 
     def _end(self, start: int) -> int:
-        """Of the value that starts here, and of the white space after it."""
+        """Finds where the value that starts here ends, with the white space after it."""
         if start > self._released + _RELEASE_EVERY:
             self._released = start
             self.release()
         try:
-            _skip(self._data[start:])
-        except msgspec.DecodeError as error:
-            # msgspec has no call that reads just one value, but it says where the next begins.
-            if (message := str(error)).startswith(_TRAILING):
-                return start + int(message[len(_TRAILING) : -1]) - 1
-            return self._next(self._lenient_end(start))
+            length = first_value_length(self._data[start:])
         except RecursionError:
             raise self._too_deep(start) from None
-        return len(self._data)
+        return self._next(self._lenient_end(start)) if length is None else start + length
 
     def _lenient_end(self, start: int) -> int:
-        """Python's own reader is slower, but takes NaN and half of an emoji, as Python writes."""
+        """Finds a value's end with Python's slower reader, which takes NaN and half an emoji."""
         size = 1 << 14
         while True:
             text = str(self._data[start : start + size], "latin-1")  # a character for each byte
@@ -136,7 +131,7 @@ class Document:
                 f"{len(self._data):,} bytes. Export or download it again."
             )
         return InputError(
-            f"{self.name} is not valid JSON at byte {at + 1:,}: {cause}. Mend it, or export again."
+            f"{self.name} is not valid JSON at byte {at + 1:,}: {cause}. Fix it, or export again."
         )
 
     def _too_deep(self, at: int) -> InputError:
@@ -144,6 +139,20 @@ class Document:
             f"{self.name} is nested too deeply: the entry at byte {at + 1:,} has more than 500 "
             "levels. Take that entry out."
         )
+
+
+def first_value_length(data: memoryview) -> int | None:
+    """Counts the bytes before the second JSON value, or gives None if the first is not valid.
+
+    msgspec has no call that reads just one value. Asked to read all of `data`, it stops at what
+    follows the first, and its error says which byte that is, counting from 1.
+    """
+    try:
+        _skip(data)
+    except msgspec.DecodeError as error:
+        trailing = _TRAILING.fullmatch(str(error))
+        return int(trailing[1]) - 1 if trailing else None
+    return len(data)
 
 
 def _content(file: BinaryIO) -> mmap.mmap | bytes:

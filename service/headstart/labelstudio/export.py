@@ -122,7 +122,7 @@ class Export:
             self._refusal = f"{name} lists tasks without their annotations. Ask for fields=all."
 
     def _drop_repeats(self) -> None:
-        """Of a task that is there twice, the later state counts, and else the fuller copy."""
+        """Keeps one copy of each task: the one last updated, and of equals the fuller."""
         best: dict[Hashable, tuple[str, int, int]] = {}
         for position, raw in enumerate(self.raw_tasks):
             task = self._decode(raw, _Identity, self.name)
@@ -156,7 +156,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
-    """In subfolders too, but nothing hidden."""
+    """Lists the JSON files, in subfolders too, but for hidden ones."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith("."):
             continue
@@ -174,7 +174,7 @@ def _as_json(tasks: list[Mapping[str, Any]]) -> bytes:
 
 
 def _plain_value(value: Any) -> Any:
-    """NumPy's numbers and arrays, the SDK's models, and dates."""
+    """Converts NumPy's numbers and arrays, the SDK's models and dates for JSON."""
     if hasattr(value, "tolist"):
         return value.tolist()
     return value.model_dump() if hasattr(value, "model_dump") else str(value)

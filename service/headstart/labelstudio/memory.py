@@ -12,7 +12,7 @@ _decode = msgspec.json.Decoder(Annotation).decode
 
 
 def memorize(image: Image) -> bytes:
-    """The annotation's regions, and those of the prediction that it was opened with."""
+    """Encodes the annotation, with the prediction that it was opened with."""
     annotation, paired = image.annotation, image.opened.prediction
     if paired is None or paired.error:
         return msgspec.json.encode(annotation)
@@ -39,7 +39,7 @@ def remind(task: Task, known: Iterable[Annotation]) -> None:
 
 
 def _same(annotation: Annotation, earlier: Annotation) -> bool:
-    """Label Studio on SQLite gives a deleted annotation's id to the next one."""
+    """Whether two with one id are one annotation: Label Studio on SQLite reuses ids."""
     if annotation.created_at and earlier.created_at:
         return abs(seconds(annotation.created_at) - seconds(earlier.created_at)) < 0.001
     return None in (annotation.unique_id, earlier.unique_id) or (

@@ -1,6 +1,5 @@
 """From tasks to measured images. Webhooks, backfill and export files all come through here."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.analysis.scored import IMAGE, NO_LABELER, NOTE, Measured, Status, Topic
+from headstart.errors import Unreadable
 from headstart.labelstudio.opened import Opened, candidates, find_opened, newest_of_version
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seconds
+from headstart.scoring.arrays import Table, coded, floats, table
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, Overlaps, measure, measure_with_sizes
 from headstart.scoring.regions import regions_of
-from headstart.scoring.results import Result, Unreadable
+from headstart.scoring.results import Result
 
 _LONGEST_LEAD_TIME = 1e9  # seconds; more than any person has
 _NEVER_COMPARED = (Status.SKIPPED, Status.COPIED, Status.AUTO_ACCEPTED, Status.UNREADABLE)
@@ -79,7 +80,7 @@ def compare(
 def _shown_regions(
     results: Sequence[Result], controls: frozenset[str] | None
 ) -> tuple[Sequence[Result], Sequence[Result]]:
-    """The editor ignores results for a control that the labeling config lacks."""
+    """Groups results into regions, less those of unknown controls, which the editor ignores."""
     if controls is None:
         return regions_of(results)
     regions, unscored = regions_of([result for result in results if result.from_name in controls])
@@ -87,7 +88,7 @@ def _shown_regions(
 
 
 def measure_images(images: list[Image]) -> Measured:
-    """An image with a broken region is replaced, in the list too, by an unreadable one."""
+    """Measures the images. One with a broken region becomes unreadable, in the list too."""
     names = Names()
     parts = list(_measure(images, range(len(images)), names))
     overlaps = (
@@ -97,30 +98,29 @@ def measure_images(images: list[Image]) -> Measured:
     )
     resized = {row: sizes for part in parts for row, sizes in part[1].items()}
 
-    versions = {image.prediction.version for image in images if image.prediction}
-    keys = {version: names.add(version) for version in versions}
-    records = [_record(image, keys, names) for image in images]
     notes = [
         (row, topic, names.add(text))
         for row, image in enumerate(images)
         if image.unscored or image.status is not _COMPARED or row in resized
         for topic, text in _notes(image, resized.get(row))
     ]
-    return Measured(np.array(records, IMAGE), overlaps, np.array(notes, NOTE), names)
+    return Measured(_table(images, names), overlaps, np.array(notes, NOTE), names)
 
 
 def _measure(
     images: list[Image], rows: range, names: Names
 ) -> Iterator[tuple[Overlaps, dict[int, str]]]:
-    """Regions are read many at once, so a broken one is found by halving. That also splits a
-    batch that is past a limit although each of its images is within it."""
+    """Measures the rows at once, or else in halves until the broken image is found.
+
+    Halving also splits a batch that is past a limit although each of its images is within it.
+    """
     try:
         overlaps, resized = measure_with_sizes([images[row].comparison for row in rows], names)
     except Unreadable as error:
         cause = str(error)
     else:
-        for table in overlaps:
-            table["image"] += rows.start
+        for part in overlaps:
+            part["image"] += rows.start
         yield overlaps, {rows.start + row: sizes for row, sizes in resized.items()}
         return
     if len(rows) == 1:
@@ -131,40 +131,52 @@ def _measure(
         yield from _measure(images, rows[len(rows) // 2 :], names)
 
 
-def _record(image: Image, versions: dict[str, int], names: Names) -> tuple[object, ...]:
-    """The image's row, in the order of `IMAGE`."""
-    task, annotation, (found_as, opened), status, prediction = image[:5]
-    if found_as is not _COMPARED:
-        opened = None
-    opened_empty = opened is not None and not opened.result and not opened.error
-    blank_start = (opened_empty or found_as is Status.NO_PREDICTION) and not candidates(
-        task, annotation
-    ).could_prelabel(annotation)
-    annotated_at = first_annotated_at = seconds(annotation.created_at)
-    if task.annotations and len(task.annotations) > 1:
-        times = [seconds(a.created_at) for a in task.annotations if not a.was_cancelled]
-        first_annotated_at = min(times, default=annotated_at)
-    predicted_at = seconds(prediction.created_at) if prediction else 0.0
-    as_opened = opened is not None and (
-        opened is prediction
-        or (prediction is not None and opened.id is not None and opened.id == prediction.id)
+def _table(images: list[Image], names: Names) -> Table:
+    """Builds the `IMAGE` table, where the meaning of each column is given."""
+    annotations = [image.annotation for image in images]
+    opened = [i.opened.prediction if i.opened.status is _COMPARED else None for i in images]
+    compared = [image.prediction for image in images]
+    lead_time = floats([annotation.lead_time for annotation in annotations])
+    predicted_at = floats([seconds(p.created_at) if p else 0 for p in compared])
+    versions = [prediction.version if prediction else None for prediction in compared]
+    return table(
+        IMAGE,
+        len(images),
+        task=[image.task.id or 0 for image in images],
+        annotation=[annotation.id or 0 for annotation in annotations],
+        labeler=[_labeler(annotation.completed_by, names) for annotation in annotations],
+        annotated_at=[seconds(annotation.created_at) for annotation in annotations],
+        lead_time=np.where((lead_time >= 0) & (lead_time < _LONGEST_LEAD_TIME), lead_time, np.nan),
+        status=[image.status for image in images],
+        opened_at=[seconds(p.created_at) if p else np.nan for p in opened],
+        opened_empty=list(map(_is_empty, opened)),
+        blank_start=list(map(_started_blank, images, opened)),
+        predicted_at=predicted_at,
+        version=coded(versions, lambda version: 0 if version is None else names.add(version)),
+        as_opened=list(map(_is_same, opened, compared)),
+        untrained=predicted_at <= floats(list(map(_first_annotated_at, images))),
     )
-    lead_time = annotation.lead_time
-    return (
-        task.id or 0,
-        annotation.id or 0,
-        _labeler(annotation.completed_by, names),
-        annotated_at,
-        lead_time if lead_time is not None and 0 <= lead_time < _LONGEST_LEAD_TIME else math.nan,
-        status,
-        seconds(opened.created_at) if opened else math.nan,
-        opened_empty,
-        blank_start,
-        predicted_at,
-        versions[prediction.version] if prediction else 0,
-        as_opened,
-        predicted_at <= first_annotated_at,
-    )
+
+
+def _is_empty(prediction: Prediction | None) -> bool:
+    return prediction is not None and not prediction.result and not prediction.error
+
+
+def _is_same(a: Prediction | None, b: Prediction | None) -> bool:
+    return a is not None and b is not None and (a is b or (a.id is not None and a.id == b.id))
+
+
+def _started_blank(image: Image, opened: Prediction | None) -> bool:
+    """Whether the canvas was empty, and no earlier prediction had regions to offer."""
+    if not _is_empty(opened) and image.opened.status is not Status.NO_PREDICTION:
+        return False
+    return not candidates(image.task, image.annotation).could_prelabel(image.annotation)
+
+
+def _first_annotated_at(image: Image) -> float:
+    """When the image's task was first annotated, from which time a model may have learned it."""
+    times = [seconds(a.created_at) for a in image.task.annotations or () if not a.was_cancelled]
+    return min(times) if times else seconds(image.annotation.created_at)
 
 
 def _labeler(person: int | str | User | None, names: Names) -> int:

@@ -90,7 +90,7 @@ Part = TypeVar("Part", Prediction, Annotation)
 
 
 def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
-    """A broken annotation or prediction gets an `error`, and the rest of the task is read.
+    """Decodes a task. A broken annotation or prediction gets an `error`, and the rest is read.
 
     Raises `msgspec.DecodeError` if it is no task at all.
     """
@@ -111,7 +111,7 @@ def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
 
 
 def decode_leniently(raw: msgspec.Raw | bytes | memoryview) -> Any:
-    """Takes what Python and browsers write but JSON forbids. NaN and numbers too large to hold
+    """Decodes what Python and browsers write but JSON forbids. NaN and numbers too large to hold
     become null, and half of an emoji becomes the replacement character."""
     try:
         text = _ESCAPE.sub(lambda escape: escape[1] or "\ufffd", str(raw, "utf-8"))
@@ -174,7 +174,7 @@ def _convert(value: Any, type_: Any) -> Any:
 
 
 def seconds(moment: datetime | None) -> float:
-    """Since 1970. A missing time is the earliest, and one with no zone is UTC."""
+    """Converts a time to seconds since 1970. A missing one is 0, and one with no zone is UTC."""
     if moment is None:
         return 0.0
     since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -15,7 +15,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 def floats(values: list[Any]) -> Floats:
-    """None becomes NaN."""
+    """Converts numbers to an array, in which None becomes NaN."""
     try:
         # Three times as quick as NumPy's own conversion, for which None is left.
         return np.frombuffer(bytearray(struct.pack(f"{len(values)}d", *values)))

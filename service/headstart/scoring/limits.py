@@ -3,7 +3,7 @@
 Each is far above real use, and low enough to be scored in 1 GB. docs/scoring.md lists them.
 """
 
-from headstart.scoring.results import Unreadable
+from headstart.errors import Unreadable
 
 MOST_TASK_BYTES = 40_000_000  # of JSON, with all its annotations and predictions
 MOST_REGIONS = 50_000

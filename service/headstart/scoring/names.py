@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 
 def key_of(text: str) -> int:
-    """The same in every process, so batches scored apart can be joined without renumbering."""
+    """Hashes a text, alike in every process, so that batches join without renumbering."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little", signed=True)
 
 

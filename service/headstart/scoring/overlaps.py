@@ -14,12 +14,7 @@ from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Regions
 from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
-from headstart.scoring.regions import (
-    KIND_OF_REGION,
-    attributes_of,
-    class_name,
-    labels_of,
-)
+from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of
 from headstart.scoring.results import Result
 
 # These layouts are stored: a change needs a migration.
@@ -59,6 +54,8 @@ class Overlaps(NamedTuple):
 
 
 class _Side:
+    """The predicted or the final regions of many images, as columns."""
+
     def __init__(
         self, images: list[Sequence[Result]], objects: dict[Hashable, int], names: Names
     ) -> None:
@@ -69,7 +66,7 @@ class _Side:
         self.position = np.arange(len(regions)) - np.repeat(np.cumsum([0, *lengths])[:-1], lengths)
         to_name = coded([region.to_name for region in regions], objects.__getitem__)
         item = coded([region.item_index or 0 for region in regions], objects.__getitem__)
-        self.object = to_name, item
+        self.place = np.array([self.image, to_name, item])
         self.size = np.column_stack(
             [
                 floats([region.original_width for region in regions]),
@@ -81,6 +78,12 @@ class _Side:
         self.label = coded(labels_of(regions), lambda labels: names.add(class_name(labels)))
         self.table = table(REGION, len(regions), image=self.image, kind=self.kind, label=self.label)
 
+    def sizes(self, group: Ints, groups: int) -> Floats:
+        """Each group's width and height, from its last region that has them, or else NaN."""
+        sizes, known = np.full((groups, 2), np.nan), np.flatnonzero(is_size(self.size))
+        sizes[group[known]] = self.size.take(known, axis=0)
+        return sizes
+
     def select(self, rows: Ints, group: Ints, sizes: Floats) -> Regions:
         whole = len(rows) == len(self.regions)
         results = self.regions if whole else [self.regions[row] for row in rows.tolist()]
@@ -88,14 +91,14 @@ class _Side:
 
 
 def measure(comparisons: Sequence[Comparison], names: Names) -> Overlaps:
-    """Raises `Unreadable` if any region is broken, or past a limit."""
+    """Measures the overlaps. Raises `Unreadable` if any region is broken, or past a limit."""
     return measure_with_sizes(comparisons, names)[0]
 
 
 def measure_with_sizes(
     comparisons: Sequence[Comparison], names: Names
 ) -> tuple[Overlaps, dict[int, str]]:
-    """Also the images on whose size the two sides disagree, each with both sizes in words."""
+    """Measures as `measure`, and also names the images on whose size the two sides disagree."""
     objects: dict[Hashable, int] = defaultdict(count().__next__)
     predicted = _Side([comparison.predicted for comparison in comparisons], objects, names)
     final = _Side([comparison.final for comparison in comparisons], objects, names)
@@ -106,7 +109,9 @@ def measure_with_sizes(
     predicted.table["confidence"] = np.where(np.isfinite(own), own, shared[predicted.image])
     final.table["confidence"] = np.nan
 
-    groups, sizes, disagreements = _groups(predicted, final, len(objects))
+    groups, image = _groups(predicted, final)
+    by_model, by_editor = predicted.sizes(groups[0], len(image)), final.sizes(groups[1], len(image))
+    sizes = np.nan_to_num(np.where(np.isnan(by_editor), by_model, by_editor), nan=SIZE_UNKNOWN)
     i, j, overlap = _candidates(predicted, final, groups, sizes)
     attributes_i, attributes_j = _attribute_codes(comparisons, predicted, final)
     order = np.argsort(i, kind="stable")
@@ -120,7 +125,7 @@ def measure_with_sizes(
         overlap=overlap[order],
         same_class=(predicted.label[i] == final.label[j]) & (attributes_i[i] == attributes_j[j]),
     )
-    return Overlaps(predicted.table, final.table, pairs), disagreements
+    return Overlaps(predicted.table, final.table, pairs), _disagreements(image, by_model, by_editor)
 
 
 def is_size(sizes: Floats) -> Bools:
@@ -129,30 +134,22 @@ def is_size(sizes: Floats) -> Bools:
     return possible[:, 0] & possible[:, 1]
 
 
-def _groups(
-    predicted: _Side, final: _Side, objects: int
-) -> tuple[list[Ints], Floats, dict[int, str]]:
-    """Each side's groups (an image's data objects), their sizes, and the disagreements."""
-    keys = np.concatenate(
-        [(s.image * objects + s.object[0]) * objects + s.object[1] for s in (predicted, final)]
-    )
-    distinct, group = np.unique(keys, return_inverse=True)
-    groups = np.split(group, [len(predicted.regions)])
+def _groups(predicted: _Side, final: _Side) -> tuple[list[Ints], Ints]:
+    """Numbers the groups within which regions pair: one for each data object of each image.
 
-    by_model, by_editor = np.full((2, len(distinct), 2), np.nan)
-    for side, group, sizes in zip((predicted, final), groups, (by_model, by_editor), strict=True):
-        known = np.flatnonzero(is_size(side.size))
-        sizes[group[known]] = side.size.take(known, axis=0)
-    disagreements = {
-        int(
-            distinct[row] // objects**2
-        ): "{:.0f} × {:.0f} in the prediction and {:.0f} × {:.0f} in the editor".format(
-            *by_model[row], *by_editor[row]
-        )
-        for row in np.flatnonzero((np.abs(by_model - by_editor) >= 1).any(axis=1))
-    }
-    sizes = np.where(np.isnan(by_editor), by_model, by_editor)
-    return groups, np.where(np.isnan(sizes), SIZE_UNKNOWN, sizes), disagreements
+    Returns the group of each region, for both sides, and the image of each group.
+    """
+    places = np.concatenate([predicted.place, final.place], axis=1)
+    keys = np.ravel_multi_index(tuple(places), places.max(axis=1, initial=0) + 1)
+    _, first_region, group = np.unique(keys, return_index=True, return_inverse=True)
+    return np.split(group, [len(predicted.regions)]), places[0, first_region]
+
+
+def _disagreements(image: Ints, by_model: Floats, by_editor: Floats) -> dict[int, str]:
+    """Describes the two sizes of each image on which the sides differ by a pixel or more."""
+    both = "{:.0f} × {:.0f} in the prediction and {:.0f} × {:.0f} in the editor"
+    differing = np.flatnonzero((np.abs(by_model - by_editor) >= 1).any(axis=1))
+    return {int(image[row]): both.format(*by_model[row], *by_editor[row]) for row in differing}
 
 
 def _candidates(
@@ -175,7 +172,7 @@ def _candidates(
 def _attribute_codes(
     comparisons: Sequence[Comparison], predicted: _Side, final: _Side
 ) -> tuple[Ints, Ints]:
-    """Equal for regions that agree on every per-region control that their prediction fills."""
+    """Numbers each region by its values for the per-region controls that its prediction fills."""
     if not predicted.assembled:
         return np.zeros_like(predicted.image), np.zeros_like(final.image)
     codes: dict[Hashable, int] = defaultdict(count().__next__)
@@ -185,8 +182,4 @@ def _attribute_codes(
         filled = {name for region in comparison.predicted for name, _ in attributes_of(region)}
         of_predicted += [codes[attributes_of(region, filled)] for region in comparison.predicted]
         of_final += [codes[attributes_of(region, filled)] for region in comparison.final]
-    return _ints(of_predicted), _ints(of_final)
-
-
-def _ints(values: list[int]) -> Ints:
-    return np.fromiter(values, np.int64, len(values))
+    return np.array(of_predicted, np.int64), np.array(of_final, np.int64)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.answer import Answer
-from headstart.scoring.kinds.base import Kind
-from headstart.scoring.results import Labels, Result, Value
+from headstart.scoring.kinds.base import Kind, Labels
+from headstart.scoring.results import Result, Value
 
 _ANSWERS = {type_: kind for kind in KINDS if isinstance(kind, Answer) for type_ in kind.types}
 _SHAPES = {type_: kind for kind in KINDS for type_ in kind.types if type_ not in _ANSWERS}
@@ -16,7 +16,7 @@ _SHAPES = {type_: kind for kind in KINDS for type_ in kind.types if type_ not in
 _QUESTIONS = {*_ANSWERS, "rating", "number", "datetime", "pairwise", "ranker"}
 
 KIND_OF_REGION = _SHAPES | {kind.name: kind for kind in KINDS}
-"""By a region's `type`: a lone shape keeps its own, an assembled one has its kind's name."""
+"""The kind for each `type`: a lone shape keeps its own, an assembled one has its kind's name."""
 
 _LABEL_FIELDS = {
     type_: type_ if type_.endswith("labels") else "labels" for type_ in (*KIND_OF_REGION, "labels")
@@ -32,7 +32,7 @@ class Assembled(Result, gc=False):
 
 
 def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Result]]:
-    """The regions, in order, and the results that are not scored."""
+    """Groups results into regions. Returns those, in order, and the unscored results."""
     if len({result.id for result in results if result.type in _SHAPES}) == len(results):
         return results, ()
     by_id: dict[Hashable, list[Result]] = {}
@@ -64,7 +64,7 @@ def labels_of(regions: Sequence[Result]) -> list[Labels]:
 
 
 def class_name(labels: Labels) -> str:
-    """A class is a set of labels. It is empty for a region with none."""
+    """Names the class that a set of labels makes. It is empty for a region with none."""
     return " + ".join(sorted({str(label) for label in labels or ()}))
 
 
@@ -76,7 +76,7 @@ def attributes_of(region: Result, controls: Collection[str | None] | None = None
 
 
 def twin_key(region: Result) -> Hashable:
-    """Equal for a predicted region and its untouched copy in an annotation."""
+    """Returns a key that a predicted region shares with its untouched copy in an annotation."""
     kind = KIND_OF_REGION[region.type]
     control = region.from_name if kind.whole_task else None
     place = region.to_name, region.item_index or 0, control
@@ -117,7 +117,10 @@ def _assemble(kind: Kind[Any], shape: Result, parts: list[Result]) -> Assembled:
 
 def _about_the_task(result: Result) -> list[Assembled]:
     kind = _ANSWERS.get(result.type)
-    return [_region(kind, result, value) for value in kind.split(result)] if kind else []
+    if kind is None:
+        return []
+    answers = kind.split(result.from_name or "", result.value)
+    return [_region(kind, result, Value(**fields)) for fields in answers]
 
 
 def _region(kind: Kind[Any], result: Result, value: Value) -> Assembled:

@@ -1,63 +1,31 @@
-"""One entry of a prediction's or an annotation's `result`, with the fields that scoring needs.
+"""One entry of a prediction's or an annotation's `result`, with the fields that scoring needs."""
 
-The service stores these as JSON, which turns NaN into null: every number must allow None.
-"""
+from collections import defaultdict
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
 
-Labels = tuple[str | int, ...] | None
+from headstart.errors import Unreadable as Unreadable
+from headstart.scoring.kinds import KINDS
+from headstart.scoring.kinds.base import Labels
 
-
-class Range(Struct, frozen=True, gc=False):
-    start: float | None = None
-    end: float | None = None
-
-
-class KeyFrame(Struct, frozen=True, gc=False, omit_defaults=True):
-    frame: float | None = None
-    enabled: bool | None = False  # whether the box goes on after this frame
-    x: float | None = None
-    y: float | None = None
-    width: float | None = None
-    height: float | None = None
-    rotation: float | None = 0.0
+# Never scored, but a change to one of them shows that someone edited the annotation.
+_UNSCORED_FIELDS = {"rating": float, "number": float, "datetime": str}
 
 
-class Value(Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
-    # Decoding is quickest for keys that come in this order, so a box's are first.
-    x: float | None = None
-    y: float | None = None
-    width: float | None = None
-    height: float | None = None
-    rotation: float | None = 0.0
-    rectanglelabels: Labels = None
-    labels: Labels = None
+def _value_fields() -> list[tuple[str, Any, None]]:
+    """Collects the keys that the kinds read. Each may be None, as NaN is once it is stored."""
+    types: dict[str, Any] = defaultdict(lambda: None)
+    for kind in KINDS:
+        labels = {type_: Labels for type_ in (*kind.types, "labels") if type_.endswith("labels")}
+        for name, type_ in (kind.fields | labels).items():
+            types[name] |= type_
+    return [(name, type_ | None, None) for name, type_ in (types | _UNSCORED_FIELDS).items()]
 
-    points: tuple[tuple[float | None, ...], ...] | None = None
-    polygonlabels: Labels = None
-    radius_x: float | None = None
-    radius_y: float | None = None
-    ellipselabels: Labels = None
-    keypointlabels: Labels = None
-    rle: tuple[int, ...] | None = None
-    brushlabels: Labels = None
 
-    start: float | str | None = None  # a path in HTML, a date in a time series
-    end: float | str | None = None
-    start_offset: float | None = None  # only in HTML and paragraphs
-    ranges: tuple[Range, ...] | None = None
-    timelinelabels: Labels = None
-    sequence: tuple[KeyFrame, ...] | None = None
-    frames_count: float | None = None
-
-    choices: str | tuple[str | int | tuple[str | int, ...], ...] | None = None
-    taxonomy: tuple[Labels, ...] | None = None
-    text: str | tuple[str, ...] | None = None
-
-    # Never scored, but a change to one of them shows that someone edited the annotation.
-    rating: float | None = None
-    number: float | None = None
-    datetime: str | None = None
+Value: Any = defstruct(
+    "Value", _value_fields(), frozen=True, gc=False, omit_defaults=True, rename="camel"
+)
 
 
 class Result(Struct, gc=False, omit_defaults=True):
@@ -71,7 +39,3 @@ class Result(Struct, gc=False, omit_defaults=True):
     original_width: float | None = None
     original_height: float | None = None
     value: Value = Value()
-
-
-class Unreadable(ValueError):
-    """A region that cannot be scored. The message is the cause, for the report."""

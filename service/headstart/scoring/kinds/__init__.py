@@ -1,30 +1,22 @@
-"""Every kind of region that Headstart scores."""
+"""Every kind of region that Headstart scores. To add one, write its file and list it here."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from headstart.scoring.kinds.base import Kind
-from headstart.scoring.kinds.box import Box
-from headstart.scoring.kinds.choice import Choice, Taxonomy
-from headstart.scoring.kinds.ellipse import Ellipse
-from headstart.scoring.kinds.keypoint import Keypoint
-from headstart.scoring.kinds.mask import Mask
-from headstart.scoring.kinds.polygon import Polygon
-from headstart.scoring.kinds.span import Span
-from headstart.scoring.kinds.text import Text
-from headstart.scoring.kinds.timeline import TimelineRange
-from headstart.scoring.kinds.track import Track
 
-# In the order of their codes.
-KINDS: tuple[Kind[Any], ...] = (
-    Box(),
-    Polygon(),
-    Ellipse(),
-    Mask(),
-    Keypoint(),
-    Span(),
-    TimelineRange(),
-    Track(),
-    Choice(),
-    Taxonomy(),
-    Text(),
+# As `file:class`, in the order of their codes.
+_LISTED = (
+    "box:Box",
+    "polygon:Polygon",
+    "ellipse:Ellipse",
+    "mask:Mask",
+    "keypoint:Keypoint",
+    "span:Span",
+    "timeline:TimelineRange",
+    "track:Track",
+    "choice:Choice",
+    "choice:Taxonomy",
+    "text:Text",
 )
+KINDS: tuple[Kind[Any], ...] = tuple(resolve_name(f"{__name__}.{name}")() for name in _LISTED)

@@ -4,17 +4,17 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value
 from headstart.scoring.kinds.geometry import Extents, may_pair
-from headstart.scoring.results import Result, Value
 
 
 class Answer(Kind[Regions]):
-    """About a whole task, unless it shares its id with a shape: then it is part of that region."""
+    """An answer about a whole task, or about the shape whose id it shares."""
 
     whole_task = True
 
@@ -23,8 +23,8 @@ class Answer(Kind[Regions]):
         """What was chosen or written."""
 
     @abstractmethod
-    def split(self, result: Result) -> list[Value]:
-        """The value of each region that a result about a whole task stands for."""
+    def split(self, control: str, value: Value) -> list[dict[str, Any]]:
+        """The fields of each region that a result about a whole task stands for."""
 
     def read(self, regions: Regions) -> Regions:
         return regions

@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from headstart.errors import Unreadable
 from headstart.scoring.arrays import Bools, Floats, Ints
-from headstart.scoring.results import Result, Unreadable, Value
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
 
+if TYPE_CHECKING:
+    from headstart.scoring.results import Result
+
 Shapes = TypeVar("Shapes")
+Value = Any  # a result's `value`, with the `fields` of every kind as attributes
+Labels = tuple[str | int, ...] | None
 
 SIZE_UNKNOWN = 100.0  # for an image whose size nobody gives: percent then stand for pixels
 _LARGEST = 1e12  # the product of two such numbers is still far from overflowing
@@ -19,7 +24,7 @@ _LARGEST = 1e12  # the product of two such numbers is still far from overflowing
 class Regions(NamedTuple):
     """One side's regions of one kind, from many images."""
 
-    results: Sequence[Result]
+    results: Sequence["Result"]
     group: Ints  # (n,) only regions of one group (image and data object) can pair
     size: Floats  # (n, 2) the image's width and height in pixels
 
@@ -33,12 +38,16 @@ class CandidatePairs(NamedTuple):
 
 
 class Kind(ABC, Generic[Shapes]):
+    """A kind of region. It is given all its regions of many images at once."""
+
     code: int  # stored with every outcome, so it never changes
     name: str
     plural: str
     types: tuple[str, ...]
     """The result types that hold it. Of `rectangle` and `rectanglelabels`, the second has its
     labels in a field of that name."""
+    fields: dict[str, Any]
+    """The other keys of `value` that it reads, in snake case, with their types."""
     whole_task = False  # it has no shape: a choice or a text
     categorical = False  # it is one of a fixed set of answers, so an eval set gives its accuracy
     on_image = False  # reports then count "images" and not "tasks"
@@ -52,20 +61,21 @@ class Kind(ABC, Generic[Shapes]):
         """Whether a result that names no shape, such as `labels`, holds one of this kind."""
         return False
 
-    @abstractmethod
     def geometry(self, value: Value) -> Hashable:
-        """Equal for two untouched copies of a shape, whatever keys the editor added."""
+        """Returns a key that untouched copies of a shape share, whatever the editor added."""
+        return tuple(getattr(value, name) for name in self.fields)
 
     @abstractmethod
     def read(self, regions: Regions) -> Shapes:
-        """Raises `Unreadable` if any of the regions is broken."""
+        """Converts regions to what the other methods take. Raises `Unreadable` if one is broken."""
 
     @abstractmethod
     def areas(self, shapes: Shapes) -> Floats:
-        """In pixels, where the kind has any."""
+        """Each region's area in pixels, or 0 for a kind that has none."""
 
     @abstractmethod
-    def overlaps(self, predicted: Shapes, final: Shapes) -> CandidatePairs: ...
+    def overlaps(self, predicted: Shapes, final: Shapes) -> CandidatePairs:
+        """Finds the pairs of one group that overlap, and measures by how much."""
 
     def outlines(self, shapes: Shapes) -> list[list[Floats]]:
         """Each region's closed outlines, as (points, 2) in pixels. Eval scores rest on those of
@@ -81,7 +91,7 @@ class Kind(ABC, Generic[Shapes]):
         return []
 
     def stretches(self, shapes: Shapes) -> list[Floats] | None:
-        """For drawings of a kind that lies along a line: starts and ends, as (parts, 2)."""
+        """Each region's starts and ends as (parts, 2), to draw a kind that lies along a line."""
         return None
 
     def bounds(self, thresholds: Thresholds) -> tuple[float, float]:
@@ -90,7 +100,7 @@ class Kind(ABC, Generic[Shapes]):
 
 
 def checked(numbers: Floats, cause: str, largest: float = _LARGEST) -> Floats:
-    """Raises `Unreadable` if any is missing, infinite or absurd."""
+    """Returns the numbers, or raises `Unreadable` if any is missing, infinite or absurd."""
     if not (np.abs(numbers) < largest).all():
         raise Unreadable(cause)
     return numbers

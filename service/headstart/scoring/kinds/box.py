@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.scoring.arrays import Floats, floats
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair
-from headstart.scoring.results import Value
 
 _CLIPPED_AT_ONCE = 1 << 12
 
 
 class Boxes(NamedTuple):
-    """In pixels."""
+    """Boxes as arrays, in pixels."""
 
     extents: Extents
     area: Floats
@@ -26,6 +25,7 @@ class Box(Kind[Boxes]):
     name = "box"
     plural = "boxes"
     types = ("rectanglelabels", "rectangle")
+    fields = dict.fromkeys(("x", "y", "width", "height", "rotation"), float)
     on_image = has_area = True
 
     def fits(self, value: Value) -> bool:
@@ -90,7 +90,7 @@ def corners(numbers: Floats) -> tuple[Floats, Floats]:
 
 
 def shared_area(a: Floats, b: Floats) -> Floats:
-    """Of each box with its partner. Both are (5, n), as in `Boxes.numbers`."""
+    """The area that each box shares with its partner. Both are (5, n), as `Boxes.numbers`."""
     edges_a, edges_b = np.array(edges(a)), np.array(edges(b))
     sides = np.minimum(edges_a[2:], edges_b[2:]) - np.maximum(edges_a[:2], edges_b[:2])
     shared: Floats = sides.clip(0).prod(axis=0)

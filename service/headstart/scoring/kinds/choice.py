@@ -1,10 +1,10 @@
 """Choices and taxonomies. Each chosen value is a region, which pairs only with its equal."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from headstart.scoring.kinds.answer import Answer, same_question
-from headstart.scoring.kinds.base import CandidatePairs, Regions
-from headstart.scoring.results import Result, Value
+from headstart.scoring.kinds.base import CandidatePairs, Labels, Regions, Value
 
 
 class Choice(Answer):
@@ -12,14 +12,15 @@ class Choice(Answer):
     name = "choice"
     plural = "choices"
     types = ("choices",)
+    fields = {"choices": str | tuple[str | int | tuple[str | int, ...], ...]}
     categorical = True
 
     def answers(self, value: Value) -> list[str]:
         chosen = (value.choices,) if isinstance(value.choices, str) else value.choices or ()
         return [_path(choice) for choice in chosen if choice != ""]
 
-    def split(self, result: Result) -> list[Value]:
-        return [Value(labels=(answer,)) for answer in dict.fromkeys(self.answers(result.value))]
+    def split(self, control: str, value: Value) -> list[dict[str, Any]]:
+        return [{"labels": (answer,)} for answer in dict.fromkeys(self.answers(value))]
 
     def geometry(self, value: Value) -> Hashable:
         return None
@@ -33,6 +34,7 @@ class Taxonomy(Choice):
     name = "taxonomy"
     plural = "taxonomy choices"
     types = ("taxonomy",)
+    fields = {"taxonomy": tuple[Labels, ...]}
 
     def answers(self, value: Value) -> list[str]:
         return [_path(path) for path in value.taxonomy or () if path]

@@ -16,7 +16,7 @@ from headstart.scoring.kinds.geometry import Extents, parts, touching
 
 
 class Edges(NamedTuple):
-    """Those of many polygons, end to end. Upright ones have no strip, and are left out."""
+    """The edges of many polygons, end to end. Upright ones have no strip, and are left out."""
 
     numbers: Floats  # (5, n): left x, right x, y at the left, slope, direction
     first: Ints  # for each polygon
@@ -38,14 +38,14 @@ class Edges(NamedTuple):
         return cls(numbers, count.cumsum() - count, count)
 
     def select(self, polygons: Ints) -> tuple[Extents, Floats]:
-        """Their edges, in a group for each."""
+        """The edges of these polygons, in a group for each."""
         count = self.counts[polygons]
         numbers = self.numbers.take(ranges(self.first[polygons], count), axis=1)
         return Extents.along(owners(count), numbers[0], numbers[1]), numbers
 
 
 def shared_areas(a: Edges, i: Ints, b: Edges, j: Ints) -> Floats:
-    """Of polygon `i[n]` of `a` with polygon `j[n]` of `b`."""
+    """The area that polygon `i[n]` of `a` shares with polygon `j[n]` of `b`."""
     shared, work = np.zeros(len(i)), 0
     for pairs in parts(a.counts[i] + b.counts[j]):
         (along_a, edges_a), (along_b, edges_b) = a.select(i[pairs]), b.select(j[pairs])
@@ -63,13 +63,15 @@ def _between(a: Floats, b: Floats) -> Floats:
     The strip under both edges reaches up to their mean less half their distance. Around a closed
     outline the means cancel, which leaves the area between the two edges, halved and signed.
     """
-    left, right = np.maximum(a[0], b[0]), np.minimum(a[1], b[1])
-    width = right - left
-    gap = a[2] + a[3] * (left - a[0]) - b[2] - b[3] * (left - b[0])
-    last_gap = gap + (a[3] - b[3]) * width
+    left_a, right_a, y_a, slope_a, direction_a = a
+    left_b, right_b, y_b, slope_b, direction_b = b
+    left = np.maximum(left_a, left_b)
+    width = np.minimum(right_a, right_b) - left
+    gap = (y_a + slope_a * (left - left_a)) - (y_b + slope_b * (left - left_b))
+    last_gap = gap + (slope_a - slope_b) * width
     both = np.abs(gap) + np.abs(last_gap)
     # A trapezium, or two triangles where the edges cross.
     crossing = np.minimum(gap * last_gap, 0)
     mean_gap = both / 2 + np.divide(crossing, both, out=np.zeros_like(both), where=crossing < 0)
-    strips: Floats = a[4] * b[4] * width * mean_gap / -2
+    strips: Floats = direction_a * direction_b * width * mean_gap / -2
     return strips

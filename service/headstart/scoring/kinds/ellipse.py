@@ -4,9 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from headstart.scoring.kinds.base import Regions, checked
+from headstart.scoring.kinds.base import Regions, Value, checked
 from headstart.scoring.kinds.polygon import Polygon, Polygons, polygons
-from headstart.scoring.results import Value
 
 _CORNERS = 96
 _STEP = 2 * np.pi / _CORNERS
@@ -19,6 +18,7 @@ class Ellipse(Polygon):
     name = "ellipse"
     plural = "ellipses"
     types = ("ellipselabels", "ellipse")
+    fields = dict.fromkeys(("x", "y", "radius_x", "radius_y", "rotation"), float)
 
     def fits(self, value: Value) -> bool:
         return value.radius_x is not None
@@ -27,7 +27,7 @@ class Ellipse(Polygon):
         return value.x, value.y, value.radius_x, value.radius_y, value.rotation or 0
 
     def read(self, regions: Regions) -> Polygons:
-        """(x, y) is the centre, and the rotation is clockwise about it."""
+        """Makes each a polygon. (x, y) is the centre, and the rotation is clockwise about it."""
         given = [self.geometry(result.value) for result in regions.results]
         numbers = np.array(given, np.float64).reshape(-1, 5)
         checked(numbers, "an ellipse needs a number for each of x, y, radiusX and radiusY")

@@ -30,8 +30,9 @@ class Extents(NamedTuple):
 
 
 def may_pair(a: Extents, area_a: Floats, b: Extents, area_b: Floats) -> CandidatePairs:
-    """With an upper bound of each pair's IoU, which is exact for shapes that fill their extents.
+    """Finds the pairs that may overlap enough, each with an upper bound of its IoU.
 
+    The bound is exact for shapes that fill their extents.
     Two shapes with no area get 1 if their extents are the same.
     """
 
@@ -61,36 +62,42 @@ def collect(batches: Iterable[CandidatePairs], lowest: float) -> CandidatePairs:
 
 
 def touching(a: Extents, b: Extents) -> Iterator[tuple[Ints, Ints]]:
-    """Index pairs of the same group whose extents touch or overlap, some thousands at a time."""
-    # Of two extents that meet along x, one starts inside the other.
+    """Yields the index pairs of one group whose extents touch or overlap, some thousands at a time.
+
+    This is a sweep along x: of two extents that meet, one has its left edge inside the other.
+    """
     sorted_a, sorted_b = _Sorted.of(a), _Sorted.of(b)
     yield from _starting_inside(sorted_a, sorted_b, strictly=False)
     yield from ((i, j) for j, i in _starting_inside(sorted_b, sorted_a, strictly=True))
 
 
 class _Sorted(NamedTuple):
-    """Extents by group, then from left to right: complex numbers sort by their real part first."""
+    """Extents sorted by group, and within it from left to right."""
 
-    order: Ints
-    left: NDArray[Any]  # group + position * 1j
+    order: Ints  # the index that each had before
+    left: NDArray[Any]  # as `_sort_key`
     right: NDArray[Any]
     top: Floats
     bottom: Floats
 
     @classmethod
     def of(cls, extents: Extents) -> "_Sorted":
-        group, left, top, right, bottom = extents
-        order = np.argsort(left)
-        # Then stably by group, which NumPy does in linear time for numbers of 16 bits or less.
-        narrow = group.astype(np.min_scalar_type(group.max(initial=0)))
-        order = order[np.argsort(narrow[order], kind="stable")]
-        group = group[order]
-        return cls(
-            order, group + 1j * left[order], group + 1j * right[order], top[order], bottom[order]
-        )
+        # NumPy's stable sort is a radix sort for integers of up to 16 bits, so two passes with a
+        # small type are several times as fast as `lexsort`.
+        small_group = extents.group.astype(np.min_scalar_type(extents.group.max(initial=0)))
+        by_left = np.argsort(extents.left)
+        order = by_left[np.argsort(small_group[by_left], kind="stable")]
+        group, left, top, right, bottom = Extents._make(column[order] for column in extents)
+        return cls(order, _sort_key(group, left), _sort_key(group, right), top, bottom)
+
+
+def _sort_key(group: Ints, x: Floats) -> NDArray[Any]:
+    """Packs (group, x) into one number to search for: complex numbers compare as such pairs."""
+    return group + 1j * x
 
 
 def _starting_inside(a: _Sorted, b: _Sorted, *, strictly: bool) -> Iterator[tuple[Ints, Ints]]:
+    """Yields the pairs in which `b`'s left edge is within `a`'s width, and that meet along y."""
     first = np.searchsorted(b.left, a.left, "right" if strictly else "left")
     count = np.searchsorted(b.left, a.right, "right") - first
     for part in parts(count):
@@ -100,7 +107,7 @@ def _starting_inside(a: _Sorted, b: _Sorted, *, strictly: bool) -> Iterator[tupl
 
 
 def parts(work: Ints) -> list[Ints]:
-    """The positions in stretches, each of which has about as much work as fits the cache."""
+    """Splits the indices into parts, each with about as much work as fits the cache."""
     cuts = np.flatnonzero(np.diff(work.cumsum() // _PAIRS_AT_ONCE)) + 1
     return np.split(np.arange(len(work)), cuts)
 
@@ -112,5 +119,5 @@ def iou(intersection: Floats, area_a: Floats, area_b: Floats) -> Floats:
 
 
 def rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
-    """As an outline."""
+    """A rectangle's corners, as an outline."""
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)

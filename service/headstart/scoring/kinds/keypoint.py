@@ -1,14 +1,12 @@
 """Keypoints. Their overlap is the negative of their distance in pixels: the nearer, the higher."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents, collect, touching
-from headstart.scoring.results import Value
 from headstart.scoring.thresholds import FARTHEST_KEYPOINT, Thresholds
 
 _MARKER = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]]) / 80  # of the image's longer side
@@ -20,8 +18,8 @@ class Keypoints(NamedTuple):
     size: Floats  # (n, 2) of the image
 
     def surroundings(self) -> Extents:
-        reach = FARTHEST_KEYPOINT / 2 + 1e-6
-        return Extents(self.group, *(self.place - reach).T, *(self.place + reach).T)
+        radius = FARTHEST_KEYPOINT / 2 + 1e-6
+        return Extents(self.group, *(self.place - radius).T, *(self.place + radius).T)
 
 
 class Keypoint(Kind[Keypoints]):
@@ -29,14 +27,12 @@ class Keypoint(Kind[Keypoints]):
     name = "keypoint"
     plural = "keypoints"
     types = ("keypointlabels", "keypoint")
+    fields = {"x": float, "y": float}  # `width` is only the size of the marker
     on_image = by_distance = True
     lowest_overlap = -FARTHEST_KEYPOINT
 
     def fits(self, value: Value) -> bool:
         return value.x is not None  # boxes and ellipses are asked first
-
-    def geometry(self, value: Value) -> Hashable:
-        return value.x, value.y  # `width` is only the size of the marker
 
     def read(self, regions: Regions) -> Keypoints:
         given = [self.geometry(result.value) for result in regions.results]

@@ -1,17 +1,20 @@
 """Brush masks. They are compared as runs of pixels, with no bitmap."""
 
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from headstart.errors import Unreadable
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints, ranges
-from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Kind, Regions
+from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Kind, Regions, Value
 from headstart.scoring.kinds.geometry import Extents, rectangle
 from headstart.scoring.kinds.rle import painted
 from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
-from headstart.scoring.results import Result, Unreadable, Value
+
+if TYPE_CHECKING:
+    from headstart.scoring.results import Result
 
 _CELLS_DRAWN = 48  # along each side of the image
 
@@ -26,13 +29,11 @@ class Mask(Kind[Masks]):
     name = "mask"
     plural = "masks"
     types = ("brushlabels", "brush", "magicwand")
+    fields = {"rle": tuple[int, ...]}
     on_image = has_area = segmented = True
 
     def fits(self, value: Value) -> bool:
         return value.rle is not None
-
-    def geometry(self, value: Value) -> Hashable:
-        return value.rle
 
     def read(self, regions: Regions) -> Masks:
         sizes = regions.size.round().astype(np.int64).tolist()
@@ -57,8 +58,8 @@ class Mask(Kind[Masks]):
             yield bitmap.reshape(height, width)
 
 
-def _read(result: Result, width: int, height: int) -> tuple[Runs, tuple[int, int]]:
-    """The mask at the image's size, and that size."""
+def _read(result: "Result", width: int, height: int) -> tuple[Runs, tuple[int, int]]:
+    """Decodes a mask at the image's size. Returns its runs, and that size."""
     runs, pixels = painted(result.value.rle or ())
     if pixels == width * height:
         return runs, (width, height)
@@ -80,7 +81,7 @@ def _edges(runs: Runs, width: int) -> tuple[int, int, int, int]:
 
 
 def _resized(runs: Runs, size: tuple[int, int], new_size: tuple[int, int]) -> Runs:
-    """Each new pixel takes the value of the old one under its centre."""
+    """Resizes a mask by nearest neighbour: a new pixel takes the old one under its centre."""
     (width, height), (new_width, new_height) = size, new_size
     limits.check(new_width * new_height, limits.MOST_MASK_PIXELS, "pixels in a mask")
 

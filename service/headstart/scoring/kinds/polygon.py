@@ -1,24 +1,23 @@
 """Polygons. Shapely is imported on first use, so that a project of boxes does not wait for it."""
 
-from collections.abc import Hashable
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from headstart.errors import Unreadable
 from headstart.scoring import limits
 from headstart.scoring.arrays import Floats, Ints, owners
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.edges import Edges, shared_areas
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair, touching
-from headstart.scoring.results import Unreadable, Value
 
 _BROKEN = "a polygon needs points, each with a number for x and for y"
 
 
 class Polygons(NamedTuple):
-    """In pixels."""
+    """Polygons as arrays, in pixels."""
 
     extents: Extents
     area: Floats
@@ -31,13 +30,11 @@ class Polygon(Kind[Polygons]):
     name = "polygon"
     plural = "polygons"
     types = ("polygonlabels", "polygon")
+    fields = {"points": tuple[tuple[float | None, ...], ...]}
     on_image = has_area = segmented = True
 
     def fits(self, value: Value) -> bool:
         return value.points is not None
-
-    def geometry(self, value: Value) -> Hashable:
-        return value.points
 
     def read(self, regions: Regions) -> Polygons:
         given = [result.value.points or () for result in regions.results]
@@ -73,7 +70,7 @@ class Polygon(Kind[Polygons]):
 
 
 def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:
-    """From the points of all outlines, end to end."""
+    """Builds and repairs polygons from the points of all their outlines, end to end."""
     import shapely
 
     drawn = np.empty(len(lengths), object)
@@ -94,7 +91,7 @@ def polygons(group: Ints, points: Floats, lengths: Ints) -> Polygons:
 
 
 def _check_crossings(ring: Floats) -> None:
-    """A repair's time and memory grow with the crossings, of which a scribble has millions."""
+    """Refuses an outline with too many crossings: a scribble's repair would fill the memory."""
     low, high = np.minimum(ring[:-1], ring[1:]), np.maximum(ring[:-1], ring[1:])
     edges = Extents(np.zeros(len(low), np.int64), *low.T, *high.T)
     twice = work = 0

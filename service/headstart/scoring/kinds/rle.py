@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from headstart.errors import Unreadable
 from headstart.scoring import limits
 from headstart.scoring.kinds.runs import Runs
-from headstart.scoring.results import Unreadable
 
 _HEADER_BITS = 53
 _BROKEN = "a mask's rle is cut off, or not in Label Studio's brush format"

@@ -10,14 +10,14 @@ from headstart.scoring.kinds.geometry import Extents, iou, may_pair
 
 
 class Runs(NamedTuple):
-    """In order, and none overlaps another. An end is the first number past its run."""
+    """Sorted runs that do not overlap. An end is the first number past its run."""
 
     starts: Ints
     ends: Ints
 
     @classmethod
     def merged(cls, starts: Ints, ends: Ints) -> "Runs":
-        """From runs in any order, which may overlap or be empty."""
+        """Merges runs that may come in any order, overlap or be empty."""
         order = np.flatnonzero(ends > starts)
         order = order[np.argsort(starts[order], kind="stable")]
         starts, ends = starts[order], np.maximum.accumulate(ends[order])

@@ -5,9 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from headstart.scoring.arrays import Floats
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents, may_pair
-from headstart.scoring.results import Value
 
 _LATEST = 1e20  # a time series may count nanoseconds since 1970
 
@@ -17,6 +16,7 @@ class Span(Kind[Extents]):
     name = "span"
     plural = "spans"
     types = ()  # always `labels`
+    fields = {"start": float | str, "end": float | str, "start_offset": float}
 
     def fits(self, value: Value) -> bool:
         # In HTML and in paragraphs, `start` and `end` name elements and not places.

@@ -1,11 +1,10 @@
 """Free text about a whole task. A control's lines are one region, with its name as the class."""
 
-from collections.abc import Hashable
+from typing import Any
 
 from headstart.scoring import limits
 from headstart.scoring.kinds.answer import Answer, same_question
-from headstart.scoring.kinds.base import CandidatePairs, Regions
-from headstart.scoring.results import Result, Value
+from headstart.scoring.kinds.base import CandidatePairs, Regions, Value
 
 
 class Text(Answer):
@@ -13,17 +12,15 @@ class Text(Answer):
     name = "text"
     plural = "texts"
     types = ("textarea",)
+    fields = {"text": str | tuple[str, ...]}
 
     def answers(self, value: Value) -> list[str]:
         lines = (value.text,) if isinstance(value.text, str) else value.text or ()
         return [line for line in lines if line]
 
-    def split(self, result: Result) -> list[Value]:
-        text = "\n".join(self.answers(result.value))
-        return [Value(text=text, labels=(result.from_name or "",))] if text else []
-
-    def geometry(self, value: Value) -> Hashable:
-        return value.text
+    def split(self, control: str, value: Value) -> list[dict[str, Any]]:
+        text = "\n".join(self.answers(value))
+        return [{"text": text, "labels": (control,)}] if text else []
 
     def overlaps(self, predicted: Regions, final: Regions) -> CandidatePairs:
         from rapidfuzz.distance.Levenshtein import normalized_similarity

@@ -1,16 +1,20 @@
 """Ranges on a video's timeline. Both the first and the last frame belong to a range."""
 
-from collections.abc import Hashable
-
 import numpy as np
+from msgspec import Struct
 
+from headstart.errors import Unreadable
 from headstart.scoring.arrays import Floats
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents
 from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
-from headstart.scoring.results import Unreadable, Value
 
 _BROKEN = "a timeline range needs a number for start and for end"
+
+
+class Range(Struct, frozen=True, gc=False):
+    start: float | None = None
+    end: float | None = None
 
 
 class TimelineRange(Kind[RunShapes]):
@@ -18,12 +22,10 @@ class TimelineRange(Kind[RunShapes]):
     name = "timeline_range"
     plural = "ranges"
     types = ("timelinelabels",)
+    fields = {"ranges": tuple[Range, ...]}
 
     def fits(self, value: Value) -> bool:
         return value.ranges is not None
-
-    def geometry(self, value: Value) -> Hashable:
-        return value.ranges
 
     def read(self, regions: Regions) -> RunShapes:
         runs = [_frames(result.value) for result in regions.results]

@@ -4,16 +4,27 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
+from headstart.errors import Unreadable
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints
-from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, checked
+from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.box import corners, edges, shared_area
 from headstart.scoring.kinds.geometry import Extents, collect, iou, touching
-from headstart.scoring.results import Unreadable, Value
 
 _BROKEN = "a video box needs key frames, each with a number for frame, x, y, width and height"
 _FRAMES_AT_ONCE = 1 << 14
+
+
+class KeyFrame(Struct, frozen=True, gc=False, omit_defaults=True):
+    frame: float | None = None
+    enabled: bool | None = False  # whether the box goes on after this frame
+    x: float | None = None
+    y: float | None = None
+    width: float | None = None
+    height: float | None = None
+    rotation: float | None = 0.0
 
 
 class KeyFrames(NamedTuple):
@@ -22,7 +33,7 @@ class KeyFrames(NamedTuple):
     numbers: Floats  # (5, n): x, y, width, height, radians
 
     def boxes(self, frames: Floats) -> Floats:
-        """As the editor interpolates them, and with no area on frames that the track is not on."""
+        """Interpolates the boxes as the editor does. Off the track, a box has no area."""
         boxes = np.array([np.interp(frames, self.frames, row) for row in self.numbers])
         latest = np.searchsorted(self.frames, frames, "right") - 1
         boxes[2:4] *= (latest >= 0) & (self.goes_on[latest] | (self.frames[latest] == frames))
@@ -40,12 +51,13 @@ class Track(Kind[Tracks]):
     name = "track"
     plural = "tracks"
     types = ("videorectangle",)
+    fields = {"sequence": tuple[KeyFrame, ...], "frames_count": float}
 
     def fits(self, value: Value) -> bool:
         return any(key.height is not None for key in value.sequence or ())
 
     def geometry(self, value: Value) -> Hashable:
-        return value.sequence
+        return tuple(value.sequence or ())
 
     def read(self, regions: Regions) -> Tracks:
         keys = [
@@ -61,7 +73,7 @@ class Track(Kind[Tracks]):
         return np.zeros(len(shapes.keys))  # a video's size in pixels is not known
 
     def outlines(self, shapes: Tracks) -> list[list[Floats]]:
-        """Its first and its last box."""
+        """Each track's first and last box."""
         return [list(np.transpose(corners(key.numbers[:, [0, -1]]))) for key in shapes.keys]
 
     def overlaps(self, predicted: Tracks, final: Tracks) -> CandidatePairs:
@@ -70,7 +82,7 @@ class Track(Kind[Tracks]):
         np.maximum.at(
             video_end, groups, np.concatenate([predicted.video_frames, final.video_frames])
         )
-        (a, times_a), (b, times_b) = _reach(predicted, video_end), _reach(final, video_end)
+        (a, times_a), (b, times_b) = _bounds(predicted, video_end), _bounds(final, video_end)
 
         def frames_in_common(i: Ints, j: Ints) -> Floats:
             first = np.maximum(times_a[i, 0], times_b[j, 0])
@@ -110,7 +122,7 @@ def _key_frames(value: Value, width: float, height: float) -> KeyFrames:
     return KeyFrames(frames, table[first, 1] > 0, numbers)
 
 
-def _reach(tracks: Tracks, video_end: Floats) -> tuple[Extents, Floats]:
+def _bounds(tracks: Tracks, video_end: Floats) -> tuple[Extents, Floats]:
     """Where on the picture each track can be, and its first frame and the one past its last."""
     places, times = [], []
     for group, (frames, goes_on, numbers) in zip(tracks.group, tracks.keys, strict=True):
