@@ -18,7 +18,7 @@ from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.gateway.experiment_status import experiment_of
-from headstart.gateway.upstream import basic
+from headstart.labelstudio.backend import basic
 from headstart.store import gateway, projects
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables

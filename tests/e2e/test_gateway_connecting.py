@@ -2,13 +2,12 @@
 
 import pytest
 
-from headstart.admin.connecting import connect as start_scoring
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
-from headstart.gateway import connecting
-from headstart.gateway.upstream import basic
+from headstart.gateway.connecting import connecting
 from headstart.labelstudio import webhooks
+from headstart.labelstudio.backend import basic
 from tests.support.build import BOX_CONFIG, box
 from tests.support.ml_backend import Scripted
 from tests.support.real_parts import wait_for
@@ -128,15 +127,19 @@ def test_a_connect_that_fails_leaves_the_project_as_it_was(site, monkeypatch):
 
     site.deployment.serve()
     service = Service(Environment(site.deployment.variables))
-    with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="Made to fail"):
-        patch.setattr(connecting.connecting, "connect", refuse)  # the very last step
-        connecting.connect(service, site.project, site.backend.url, None, start_scoring)
+
+    def connect(then=lambda: None):
+        with connecting(service, site.project, site.backend.url, None):
+            then()
+
+    with pytest.raises(UnavailableError, match="Made to fail"):
+        connect(then=refuse)  # the very last step
     assert site.state() == before
 
     # Now the undoing fails too, as when Label Studio goes down halfway.
     with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="half changed"):
         patch.setattr(webhooks, "change", refuse)
-        connecting.connect(service, site.project, site.backend.url, None, start_scoring)
+        connect()
     service.database.close()
     site.connect()
     site.assert_one_route()

@@ -5,12 +5,11 @@ from contextlib import closing
 import pytest
 
 from headstart.admin.backup import back_up, restore
+from headstart.core.backend import backend_of
 from headstart.core.service import Service
 from headstart.environment import Environment
-from headstart.evalset.versions import backend_of
 from headstart.gateway.trials import prediction_history
-from headstart.gateway.upstream import basic
-from headstart.labelstudio.backend import Backend, BackendClient
+from headstart.labelstudio.backend import Backend, BackendClient, basic
 from headstart.web.app import create_app
 from tests.support.build import at, box
 from tests.support.deployment import on_both_databases

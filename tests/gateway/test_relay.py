@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from headstart.gateway.upstream import basic
+from headstart.labelstudio.backend import basic
 from tests.support.build import at, box
 from tests.support.deployment import TOKEN, WEBHOOK_SECRET
 from tests.support.ml_backend import LOGIN, asked, request_for

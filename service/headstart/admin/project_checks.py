@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from headstart.core.backend import check_backend, route_of
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, webhook_url
 from headstart.errors import HeadstartError, NotFoundError
-from headstart.gateway.address import check_backend
-from headstart.gateway.connecting import gateway_url, route_of, training_hooks
+from headstart.gateway.connecting import gateway_url, training_hooks
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.tasks import seconds

@@ -81,6 +81,7 @@ def score(
         )
 
     from headstart.cli.terminal import progress_bar
+    from headstart.core.backend import backend_of
     from headstart.core.service import Service
     from headstart.evalset import sets, versions
 
@@ -91,7 +92,7 @@ def score(
         id_: int | None = versions.score_from_file(
             service, stored, predictions, model_version, options
         )
-    elif called := versions.backend_of(service, project_id, backend):
+    elif called := backend_of(service, project_id, backend):
         with progress_bar() as progress:
             id_ = versions.score_from_backend(
                 service, stored, called, options, name=model_version, progress=progress

@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 def connect_gateway(
     service: "Service", project_id: int, url: str | None, blind_share: float | None
 ) -> None:
-    from headstart.admin.connecting import connect as start_scoring
-    from headstart.gateway import connecting
+    from headstart.admin.connecting import connect
+    from headstart.gateway.connecting import connecting, gateway_url
     from headstart.labelstudio import reads
 
-    route = connecting.connect(service, project_id, url, blind_share, start_scoring)
+    with connecting(service, project_id, url, blind_share) as route:
+        connect(service, project_id)
     click.echo(
-        f"Label Studio reaches {route.url} through {connecting.gateway_url(service, project_id)}, "
+        f"Label Studio reaches {route.url} through {gateway_url(service, project_id)}, "
         f"which keeps {route.blind_share * 100:g}% of tasks blind. "
         f"`headstart disconnect {project_id}` undoes this."
     )

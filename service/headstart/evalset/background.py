@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from headstart.core.backend import backend_of
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.evalset import sets
@@ -48,7 +49,7 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
         return
     problem = None
     try:
-        if backend := versions.backend_of(service, project_id):
+        if backend := backend_of(service, project_id):
             options = versions.options_of(service, project_id)
             versions.score_from_backend(service, stored, backend, options, only_new=True)
     except HeadstartError as error:

@@ -4,13 +4,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+from headstart.core.backend import set_up
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
-from headstart.environment import checked_address
 from headstart.errors import InputError
 from headstart.evalset import sets
 from headstart.labelstudio import copying
-from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.evaluation import Resampled
@@ -18,7 +17,7 @@ from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
 from headstart.metrics.score_files import score_file, truth_of_set
 from headstart.progress import Progress, silent
-from headstart.store import evalsets, gateway
+from headstart.store import evalsets
 from headstart.store.eval_records import Origin
 from headstart.store.evalsets import StoredSet
 
@@ -28,31 +27,6 @@ UNNAMED = "unnamed"
 
 class VersionChanged(BackendError):
     pass
-
-
-def backend_of(service: Service, project_id: int, url: str | None = None) -> Backend | None:
-    """The backend to call for a project's predictions, if it has one."""
-    environment = service.environment
-    url = url and checked_address(url, "--backend")
-    url = url or service.environment.backend_url(project_id)
-    user, password = environment.backend_user(project_id), environment.backend_password(project_id)
-    # This also has Label Studio set the backend up first, with a token that Headstart lacks.
-    known = next(iter(attached_backends(service.label_studio, project_id)), None)
-    with service.database.read() as connection:
-        route = gateway.get(connection, project_id)
-    if route and not url:  # the gateway itself withholds the eval set's predictions
-        url, (user, password) = route.url, route.login or (None, None)
-    elif known and not url:
-        url = known.url
-        if known.user:
-            user = user or known.user
-            if not password:
-                raise BackendError(
-                    "The ML backend has a password, which Label Studio does not give out. Set "
-                    f"HEADSTART_BACKEND_PASSWORD_{project_id}."
-                )
-    login = (user or "", password) if password else None
-    return Backend(url, login, known and known.extra_params) if url else None
 
 
 def options_of(service: Service, project_id: int, max_detections: int | None = None) -> Options:
@@ -92,7 +66,7 @@ def score_from_backend(
     tasks = [_as_task(service, stored, frame) for frame in contents.frames]
 
     # A prediction's own version is what Label Studio stores, and may differ from that of /setup.
-    announced = client.setup(api.url)
+    announced = set_up(service, project_id, client)
     try:
         predictions = [client.predict(tasks[0])]
     except BackendError as error:
@@ -110,7 +84,11 @@ def score_from_backend(
         if predictions[-1].version not in ("", predictions[0].version or announced):
             break
     named = {prediction.version for prediction in predictions} - {""}
-    if len(named) > 1 or len(predictions) < len(tasks) or client.setup(api.url) != announced:
+    if (
+        len(named) > 1
+        or len(predictions) < len(tasks)
+        or set_up(service, project_id, client) != announced
+    ):
         raise VersionChanged("The model changed while it was being scored. Try again.")
     if not any(p.result for p in predictions) and _never_fetched(service, stored, contents.frames):
         raise BackendError(

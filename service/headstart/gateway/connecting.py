@@ -6,16 +6,23 @@ Label Studio has now. So after a crash at any point, either command finishes the
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 from msgspec.structs import replace
 
+from headstart.core.backend import (
+    backend_address,
+    check_backend,
+    find_login,
+    missing_password,
+    route_of,
+)
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
-from headstart.gateway.address import backend_address, backend_login, check_backend
 from headstart.gateway.relay import FOLLOW_SECONDS
 from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, reads, webhooks
@@ -33,19 +40,12 @@ def gateway_url(service: Service, project_id: int) -> str:
     return f"{service.internal_url}/ml/{project_id}"
 
 
-def route_of(service: Service, project_id: int) -> Route | None:
-    with service.database.read() as connection:
-        return gateway.get(connection, project_id)
-
-
-def connect(
-    service: Service,
-    project_id: int,
-    url: str | None,
-    blind_share: float | None,
-    start_scoring: Callable[[Service, int], object],
-) -> Route:
-    """Also connects the project for scoring. What is not given stays as it is."""
+@contextmanager
+def connecting(
+    service: Service, project_id: int, url: str | None, blind_share: float | None
+) -> Iterator[Route]:
+    """Puts the gateway in, and puts the project back if that or the `with` block fails. What is
+    not given stays as it is."""
     if blind_share is not None and not 0 <= blind_share <= 1:
         raise InputError(f"--blind-share must be from 0 to 1, such as 0.05, not {blind_share}.")
     with service.database.lock(f"gateway-{project_id}", wait=True):
@@ -56,18 +56,17 @@ def connect(
         _store(service, project_id, route)
         try:
             _attach(service, project_id, route)
-            start_scoring(service, project_id)
+            yield route
         except BaseException as error:
             if known:
                 _store(service, project_id, replace(known, before=route.before))
             else:
                 _undo(service, project_id, route, error)
             raise
-    return route
 
 
 def disconnect(service: Service, project_id: int) -> Route | None:
-    """The route that was removed, if there was one."""
+    """Takes the gateway out. Returns the route that was removed, if there was one."""
     with service.database.lock(f"gateway-{project_id}", wait=True):
         if route := route_of(service, project_id):
             _restore(service, project_id, route)
@@ -84,12 +83,12 @@ def training_hooks(service: Service, project_id: int, *backend_urls: str | None)
 
 
 def _plan(service: Service, project_id: int, known: Route | None, given: str | None) -> Route:
-    """Changes nothing."""
+    """Works out the route and checks it, changing nothing."""
     if given is None and known:
         given = known.url
     if given is None:
         raise InputError("--blind-share needs the gateway. Add --ml-backend URL.")
-    url, own = backend_address(given), bare(gateway_url(service, project_id))
+    url, own = backend_address(given, "--ml-backend"), bare(gateway_url(service, project_id))
     if url.startswith((own.rpartition("/")[0] + "/", f"{service.public_url}/ml/")):
         raise InputError("--ml-backend must be your model's address, not the gateway's.")
     info = reads.project_info(service.label_studio, project_id)
@@ -106,13 +105,9 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
             "Remove all but one under Settings > Model in Label Studio."
         )
     direct = next((b for b in backends if not _is_ours(b, project_id)), None)
-    login = backend_login(service.environment, project_id, given, direct)
-    login = login or (known.login if known and known.url == url else None)
+    login = find_login(service, project_id, given, direct)
     if direct and direct.user not in (None, USER, login and login[0]):
-        raise InputError(
-            f"The project's ML backend logs in as {direct.user}, with a password that Label Studio "
-            f"does not give out. Set HEADSTART_BACKEND_PASSWORD_{project_id} to it."
-        )
+        raise InputError(missing_password(project_id, direct))
     check_backend(project_id, url, login)
 
     hooks = training_hooks(service, project_id, url, direct.url if direct else None)
@@ -147,7 +142,7 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
 
 
 def _is_ours(backend: Attached, project_id: int) -> bool:
-    """Also once Headstart's address has changed."""
+    """Tells whether a backend is the gateway, even if Headstart's address has changed since."""
     return backend.user == USER and bare(backend.url).endswith(f"/ml/{project_id}")
 
 

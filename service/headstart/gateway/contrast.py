@@ -40,12 +40,14 @@ class Contrast(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Of the difference, at 95%. Times have a long tail that a small sample often misses, so
-        on that side the interval is longer by the first term of Edgeworth's expansion."""
+        """The difference's 95% interval. Times have a long tail that a small sample often misses,
+        so on that side the interval is longer by the first term of Edgeworth's expansion."""
         variance, t = self.blind.variance + self.prelabeled.variance, student(self.tasks - 1)
-        lean = self.blind.third_moment - self.prelabeled.third_moment
-        reach, more = t * sqrt(variance), lean / (variance or 1) * (2 * t * t + 1) / 6
-        return self.difference - reach + min(more, 0), self.difference + reach + max(more, 0)
+        half_width = t * sqrt(variance)
+        skew = (self.blind.third_moment - self.prelabeled.third_moment) / (variance or 1)
+        tail = skew * (2 * t * t + 1) / 6
+        low, high = self.difference - half_width, self.difference + half_width
+        return low + min(tail, 0), high + max(tail, 0)
 
     def ratio(self) -> tuple[float, float, float] | None:
         """Prelabeled over blind, with Fieller's 95% interval. None while blind may be zero."""
@@ -59,33 +61,44 @@ class Contrast(NamedTuple):
 
 
 def contrast(design: Design, amount: Floats, per: Floats) -> Contrast | None:
-    """Each arm's `amount` per `per`, as a mean over the periods with the same weights for both.
-    This is a regression with a level for each period, and errors clustered by task."""
-    cell = design.period * 2 + design.blind
-    cells = 2 * (int(design.period.max(initial=0)) + 1)
-    size, total = (np.bincount(cell, x, cells).reshape(-1, 2) for x in (per, amount))
-    both = (size[:, 0] > 0) & (size[:, 1] > 0)
+    """Estimates each arm's `amount` per `per`, such as seconds per image. This is a regression
+    with a level for each period, and errors clustered by task. None if no period has both arms."""
+    periods = int(design.period.max(initial=0)) + 1
+    # Shape (periods,), as are the arrays that follow from these.
+    blind_size, other_size, blind_total, other_total = (
+        np.bincount(design.period, values * in_arm, periods)
+        for values in (per, amount)
+        for in_arm in (design.blind, ~design.blind)
+    )
+    both = (blind_size > 0) & (other_size > 0)
     if not both.any():
         return None
-    size[~both] = 1
-    together = size.sum(axis=1, keepdims=True)
-    weight = size.prod(axis=1, keepdims=True) / together * both[:, None]
-    pull = weight / weight.sum() / size  # of one unit of `amount` on its arm's mean
-    means = (pull * total).sum(axis=0)
+    blind_size[~both] = other_size[~both] = 1  # they get no weight, and must not divide by zero
+    blind_part = blind_size / (blind_size + other_size)
+    weight = both * blind_part * other_size  # in proportion to how much the period tells
+    weight /= weight.sum()
+    blind_mean, other_mean = (
+        weight @ (blind_total / blind_size),
+        weight @ (other_total / other_size),
+    )
 
-    # A period may hold one blind image, so its own mean would leave no error to be seen.
-    apart = (means[1] - means[0]) * size[:, ::-1] / together * [-1, 1]
-    fitted = total.sum(axis=1, keepdims=True) / together + apart
-    errors = pull.ravel()[cell] * (amount - per * fitted.ravel()[cell])
+    # Residuals are taken from the period's pooled rate, shifted by the difference between the
+    # arms. An arm's own rate would leave none in a period where it has a single image.
+    pooled = (blind_total + other_total) / (blind_size + other_size)
+    expected = pooled[design.period] + (blind_mean - other_mean) * (
+        design.blind - blind_part[design.period]
+    )
+    residual = amount - per * expected
     counted = both[design.period] & (per > 0)
 
-    by_task = np.bincount(design.task, errors)
-    arms = []
-    for arm in (True, False):
-        own = np.zeros(len(by_task), bool)
-        own[design.task[counted & (design.blind == arm)]] = True
-        off = by_task[own]
-        squares = off * off
-        variance = float(squares.sum()) * len(off) / max(len(off) - 1, 1)
-        arms.append(Mean(float(means[int(arm)]), variance, float((squares * off).sum()), len(off)))
-    return Contrast(arms[0], arms[1], counted)
+    def mean(value: float, in_arm: Bools, size: Floats) -> Mean:
+        rows = counted & in_arm
+        tasks = design.task[rows]
+        influence = (weight / size)[design.period[rows]] * residual[rows]  # on the arm's mean
+        by_task = np.bincount(tasks, influence)[np.bincount(tasks) > 0]
+        squares, count = by_task * by_task, len(by_task)
+        variance = squares.sum() * count / max(count - 1, 1)
+        return Mean(float(value), float(variance), float(squares @ by_task), count)
+
+    blind = mean(blind_mean, design.blind, blind_size)
+    return Contrast(blind, mean(other_mean, ~design.blind, other_size), counted)

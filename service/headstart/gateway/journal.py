@@ -75,7 +75,7 @@ class Journal:
 def _arm(note: Answered) -> Arm:
     task = note.task
     enrolled = not task.predictions and task.labeled_at is None and note.share > 0
-    return Arm(note.project, task.id, task.born, note.blind, note.share, enrolled)
+    return Arm(note.project, task.id, task.created_ms, note.blind, note.share, enrolled)
 
 
 def _recorded(note: Answered) -> list[Recorded]:
@@ -84,7 +84,7 @@ def _recorded(note: Answered) -> list[Recorded]:
     for prediction in note.predictions:
         body = encode(prediction)
         digest = int.from_bytes(blake2b(body + bytes([note.blind]), digest_size=7).digest())
-        key = note.project, task.id, task.born, digest
+        key = note.project, task.id, task.created_ms, digest
         rows.append(Recorded(*key, note.blind, note.at, task.labeled_at or 0, body))
     return rows
 

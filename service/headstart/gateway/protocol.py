@@ -30,8 +30,8 @@ class AskedTask(Struct):
     predictions: list[Any] | None = None
 
     @property
-    def born(self) -> int:
-        return born(self.created_at)
+    def created_ms(self) -> int:
+        return milliseconds(self.created_at)
 
     @property
     def labeled_at(self) -> float | None:
@@ -60,8 +60,8 @@ class Asked(NamedTuple):
         return encode(self.body | {"tasks": [self.body["tasks"][at] for at in positions]})
 
 
-def born(created_at: datetime | None) -> int:
-    """With its id, this tells a task from a deleted one that had the same id."""
+def milliseconds(created_at: datetime | None) -> int:
+    """Converts a task's time of creation, which tells it from a deleted one with the same id."""
     return round(seconds(created_at) * 1000)
 
 
@@ -87,14 +87,14 @@ def read_asked(data: bytes) -> Asked:
 
 
 def predictions_in(slot: Any) -> list[Json]:
-    """Those that Label Studio would store. A task's slot holds one, or a list of them."""
+    """Returns the predictions that Label Studio would store. A slot holds one, or a list."""
     several = slot if isinstance(slot, list) else [slot]
     return [one for one in several if isinstance(one, dict) and "result" in one]
 
 
 def give_ids(prediction: Json) -> None:
-    """The editor makes each result with no id a region of its own, and so does this. Ids that
-    are there stay: they bind a shape to its labels, and relations name them."""
+    """Gives each result that lacks an id one of its own, as the editor would. Ids that are there
+    stay: they bind a shape to its labels, and relations name them."""
     results, own = prediction["result"], secrets.token_hex(6)
     for number, result in enumerate(results if isinstance(results, list) else ()):
         lacks_one = isinstance(result, dict) and result.get("id") in (None, "")
@@ -103,7 +103,7 @@ def give_ids(prediction: Json) -> None:
 
 
 def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
-    """A training event less the hidden tasks and their labels. None if it is only about them."""
+    """Takes the hidden tasks and their labels out of a training event. None if nothing is left."""
     event = read_object(data)
     if event is None:
         raise InputError("A training event must be a JSON object.")

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
-from headstart.gateway import protocol as protocol
-from headstart.gateway import upstream
+from headstart.gateway import protocol
 from headstart.gateway.journal import Answered, Journal
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
-from headstart.gateway.upstream import Call, Reply
+from headstart.labelstudio.backend import Call, Reply, basic, send
 from headstart.store.database import Database
 
 FOLLOW_SECONDS = 0.5  # between looks at the database
@@ -56,10 +55,10 @@ class Relay:
 
     def answer(self, project: int, rules: Rules, call: Call, *, by_hook: bool = False) -> Reply:
         route, lane = rules.route, LANES[call.path]
-        authorization = (by_hook and route.hook_authorization) or upstream.basic(route.login)
+        authorization = (by_hook and route.hook_authorization) or basic(route.login)
 
         def forward(body: bytes) -> Reply:
-            return upstream.send(route.url, authorization, call._replace(body=body), lane.seconds)
+            return send(route.url, authorization, call._replace(body=body), lane.seconds)
 
         if not self._free[lane].acquire(blocking=False):
             raise UnavailableError(f"{lane.at_once} such calls already wait for an ML backend.")

@@ -24,12 +24,12 @@ class Rules(Struct):
     still_blind: set[tuple[int, int]]  # from before the share was lowered
 
     def is_blind(self, task: AskedTask) -> bool:
-        """Follows from the task alone, so every process agrees with no database to ask."""
+        """Decides from the task alone, so every process agrees with no database to ask."""
         if task.predictions:
             return False  # quick view would show them anyway
-        lot = blake2b(f"{self.route.salt} {task.id} {task.born}".encode(), digest_size=6).digest()
-        drawn = int.from_bytes(lot) / 2**48 < self.route.blind_share
-        return drawn or (task.id, task.born) in self.still_blind
+        key = f"{self.route.salt} {task.id} {task.created_ms}"
+        chance = int.from_bytes(blake2b(key.encode(), digest_size=6).digest()) / 2**48
+        return chance < self.route.blind_share or (task.id, task.created_ms) in self.still_blind
 
 
 def read_rules(connection: Connection) -> dict[int, Rules]:

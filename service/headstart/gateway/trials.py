@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from headstart.analysis.scored import Status
 from headstart.core.service import Service
-from headstart.gateway.protocol import born
+from headstart.gateway.protocol import milliseconds
 from headstart.labelstudio.opened import candidates, find_opened
 from headstart.labelstudio.reading import Image, Reading, compare, measure_images
 from headstart.labelstudio.reads import Listed
@@ -47,12 +47,12 @@ class GatewayHistory:
 
     def __init__(self, connection: Connection, project: int, listed: Iterable[Listed]) -> None:
         self._project = project
-        births = {task.id: born(task.created_at) for task in listed}
-        arms = gateway.arms_of(connection, project, births)
-        self._arms = {arm.task_id: arm for arm in arms if arm.born == births[arm.task_id]}
+        created = {task.id: milliseconds(task.created_at) for task in listed}
+        arms = gateway.arms_of(connection, project, created)
+        self._arms = {arm.task_id: arm for arm in arms if arm.created_ms == created[arm.task_id]}
         self._recorded: dict[int, list[Recorded]] = defaultdict(list)
         for row in gateway.recorded(connection, project, self._arms) if self._arms else ():
-            if row.born == births[row.task_id]:
+            if row.created_ms == created[row.task_id]:
                 self._recorded[row.task_id].append(row)
 
     def add_served(self, tasks: Mapping[int, Task]) -> None:
@@ -112,7 +112,8 @@ class GatewayHistory:
 
 
 def _prediction(row: Recorded) -> Prediction:
-    """Where Headstart's clock lags, it still comes after the annotations that it was sent with."""
+    """Reads a recorded prediction. It is dated after the annotations that its request held, even
+    if Headstart's clock lags."""
     made = datetime.fromtimestamp(max(row.asked_at, row.labeled_at + 0.001), UTC)
     ours = {"id": _OWN_IDS + row.digest, "created_at": made.isoformat()}
     try:
@@ -133,8 +134,8 @@ def _same(served: Prediction, stored: Prediction) -> bool:
 
 
 def _pair_orphans(task: Task) -> None:
-    """The gateway never learns Label Studio's id of a prediction, so a deleted parent is found by
-    its regions."""
+    """Pairs annotations whose parent prediction was deleted. The gateway never learns Label
+    Studio's id of a prediction, so it goes by the regions."""
     for annotation in task.annotations or ():
         orphan = find_opened(task, annotation).status is Status.PREDICTION_UNKNOWN
         if orphan and annotation.parent_prediction is not None:

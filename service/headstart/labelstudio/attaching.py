@@ -18,20 +18,22 @@ class Attached(Struct):
     basic_auth_user: str | None = None
     basic_auth_pass_is_set: bool = False
     extra_params: Any = None
+    model_version: str | None = None  # as its `/setup` named it
 
     @property
     def user(self) -> str | None:
-        """Label Studio logs in whenever it has both parts, whatever `auth_method` says."""
+        """The user as whom Label Studio logs in, which it does whenever it has a password too."""
         return (self.basic_auth_pass_is_set and self.basic_auth_user) or None
 
 
 def attached_backends(api: LabelStudio, project: int) -> list[Attached]:
-    """Only the first prelabels. Listing makes Label Studio call `/health` and `/setup` of each."""
+    """Lists a project's backends, which makes Label Studio call `/health` and `/setup` of each.
+    Only the first prelabels."""
     return api.get("api/ml/", list[Attached], project=project)
 
 
 def bare(url: str) -> str:
-    """With no login and no last slash, and spelled one way."""
+    """Returns the address in its normal spelling, with no login and no last slash."""
     try:
         return str(httpx.URL(url).copy_with(userinfo=b"")).rstrip("/")
     except httpx.InvalidURL:

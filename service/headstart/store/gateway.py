@@ -18,9 +18,9 @@ routes = sql.Table(
 
 
 def _task_key() -> list[Column[int]]:
-    """Label Studio on SQLite reuses ids, so a task is also known by when it was created."""
-    own = (Column(name, BigInteger, primary_key=True) for name in ("task_id", "born"))
-    return [project_key(), *own]
+    """Returns the key columns. Label Studio on SQLite reuses ids, so the time is part of them."""
+    created = Column("born", BigInteger, key="created_ms", primary_key=True)
+    return [project_key(), Column("task_id", BigInteger, primary_key=True), created]
 
 
 predictions = sql.Table(
@@ -84,7 +84,7 @@ class Route(Struct, frozen=True):
 class Recorded(NamedTuple):
     project_id: int
     task_id: int
-    born: int
+    created_ms: int
     digest: int
     withheld: bool
     asked_at: float
@@ -95,7 +95,7 @@ class Recorded(NamedTuple):
 class Arm(NamedTuple):
     project_id: int
     task_id: int
-    born: int
+    created_ms: int
     blind: bool
     share: float  # the chance that it had of being blind
     enrolled: bool  # it had no prediction and no annotation, and so counts in the experiment
@@ -123,8 +123,8 @@ def put(connection: Connection, project: int, route: Route | None) -> None:
 def blind_above(connection: Connection, project: int, share: float) -> set[tuple[int, int]]:
     """The tasks that were made blind while the share was higher."""
     wanted = arms.c.project_id == project, arms.c.blind == sql.true(), arms.c.share > share
-    rows = connection.execute(sql.select(arms.c.task_id, arms.c.born).where(*wanted))
-    return {(task, born) for task, born in rows}
+    rows = connection.execute(sql.select(arms.c.task_id, arms.c.created_ms).where(*wanted))
+    return {(task, created_ms) for task, created_ms in rows}
 
 
 def record(connection: Connection, decided: Sequence[Arm], made: Sequence[Recorded]) -> None:

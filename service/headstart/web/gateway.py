@@ -5,7 +5,7 @@ from flask import Blueprint, Response, abort, current_app, g, request
 from headstart.gateway.relay import LANES, Relay
 from headstart.gateway.rules import USER
 from headstart.gateway.trials import Passed, prediction_history
-from headstart.gateway.upstream import Call, basic
+from headstart.labelstudio.backend import Call, basic
 from headstart.web import keys
 from headstart.web.access import guarded_by, opens_webhook
 from headstart.web.context import as_json, service

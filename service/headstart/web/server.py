@@ -16,9 +16,9 @@ from headstart.core.logs import start_logging
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
-from headstart.gateway import upstream
 from headstart.gateway.relay import THREADS as GATEWAY_THREADS
 from headstart.gateway.relay import Relay
+from headstart.labelstudio import backend
 from headstart.labelstudio.client import LabelStudio
 from headstart.sync.background import start_background, start_gateway
 from headstart.web.app import create_app
@@ -64,7 +64,7 @@ def load() -> Flask | Standby:
     """Runs in each web process."""
     start_logging()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    upstream.transport()  # loads the certificates, for which no labeler should wait
+    backend.transport()  # loads the certificates, for which no labeler should wait
     relay = Relay(Environment())
     try:
         return _start(relay)
