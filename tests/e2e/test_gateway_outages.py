@@ -12,7 +12,6 @@ import pytest
 from headstart.core.service import Service
 from headstart.demo.run import free_port
 from headstart.environment import Environment
-from headstart.gateway.relay import LANES
 from headstart.store import gateway
 from tests.support.build import box
 from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for
@@ -26,8 +25,8 @@ def backend():
         yield server
 
 
-def predict(deployment, *tasks):
-    return deployment.http.post("/ml/1/predict", json=request_for(*tasks), auth=LOGIN)
+def predict(deployment, *tasks, project=1):
+    return deployment.http.post(f"/ml/{project}/predict", json=request_for(*tasks), auth=LOGIN)
 
 
 def test_the_rules_hold_with_no_database_and_no_redis_even_after_a_restart(
@@ -103,16 +102,19 @@ def test_a_prediction_that_was_served_outlives_a_stop_right_after_it(deployment,
 
 def test_predictions_that_hang_leave_threads_for_everything_else(deployment, backend):
     service, release = Service(Environment(deployment.variables)), threading.Event()
-    put_route(service, 1, backend.url)
+    for project in (1, 2):
+        put_route(service, project, backend.url)
     service.database.close()
-    backend.predict = lambda task: release.wait(120) and {"result": []}
+    backend.predict = lambda task: (task["id"] > 100 or release.wait(120)) and {"result": [box()]}
     deployment.serve()
-    most = LANES["predict"].at_once
+    most = 64
     with ThreadPoolExecutor(most) as pool, httpx.Client(base_url=deployment.url) as http:
         try:
             hanging = [pool.submit(predict, deployment, task) for task in range(most)]
             wait_for(lambda: len(backend.received) == most)
             assert predict(deployment, 99).status_code == 503
+            for task in range(101, 106):
+                assert predict(deployment, task, project=2).json()["results"][0]["result"]
             event = {"action": "TASKS_DELETED", "project": {"id": 1}, "tasks": []}
             for path in ("/webhook", "/ml/1/webhook"):
                 assert http.post(path, json=event, headers=AS_LABEL_STUDIO, timeout=60).is_success

@@ -207,3 +207,17 @@ def test_records_go_with_their_task_and_with_their_project(gateway, service, cli
     gateway.relay.refresh(service.database)
     assert (recorded(), gateway.relay.rules) == ([], {})
     assert (service.environment.data_dir / "gateway" / "rules.json").read_text() == "{}"
+
+
+@on_both_databases
+def test_reopening_a_blind_task_keeps_one_withheld_prediction(gateway, backend, label):
+    gateway.route(blind_share=1)
+    for opening in range(4):  # stock backends give each region a new id every time
+        backend.predict = lambda task, id_=f"r{opening}": {"result": [box(id=id_)]}
+        gateway.predict(1)
+        if opening == 1:
+            gateway.record()
+    gateway.predict(asked(1, annotations=[label(1, [])]))
+    (kept,) = gateway.history(1)
+    assert b'"r3"' in kept.body
+    assert kept.labeled_at == 0

@@ -23,7 +23,7 @@ from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
-from headstart.gateway.relay import FOLLOW_SECONDS
+from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, reads, webhooks
 from headstart.labelstudio.attaching import Attached, bare, hook_url
@@ -182,7 +182,7 @@ def _attach(service: Service, project_id: int, route: Route) -> None:
 def _register(service: Service, project_id: int, old: Attached | None, route: Route) -> Attached:
     url, login = gateway_url(service, project_id), (USER, route.password)
     for _ in range(TRIES):
-        time.sleep(2 * FOLLOW_SECONDS)
+        time.sleep(2 * REFRESH_SECONDS)
         try:
             return attaching.point_backend(service.label_studio, project_id, old, url, login)
         except LabelStudioError as error:

@@ -79,11 +79,14 @@ def _arm(note: Answered) -> Arm:
 
 
 def _recorded(note: Answered) -> list[Recorded]:
-    """A blind task is asked for at every opening. The same answer is kept once."""
+    """Makes the rows for a task's predictions. Label Studio asks for a blind task at every
+    opening, so a withheld answer replaces the one before, until the task is labeled."""
     task, rows = note.task, []
-    for prediction in note.predictions:
+    if note.blind and task.labeled_at is not None:
+        return []
+    for position, prediction in enumerate(note.predictions):
         body = encode(prediction)
-        digest = int.from_bytes(blake2b(body + bytes([note.blind]), digest_size=7).digest())
+        digest = position if note.blind else int.from_bytes(blake2b(body, digest_size=7).digest())
         key = note.project, task.id, task.created_ms, digest
         rows.append(Recorded(*key, note.blind, note.at, task.labeled_at or 0, body))
     return rows

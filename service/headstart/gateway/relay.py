@@ -1,37 +1,18 @@
 """Answers Label Studio's calls. Nothing on their way touches the database or the queue."""
 
-import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from headstart.environment import Environment
-from headstart.errors import UnavailableError
 from headstart.gateway import protocol
 from headstart.gateway.journal import Answered, Journal
+from headstart.gateway.lanes import LANES, PREDICTING, TRAINING, OpenCalls
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
 from headstart.labelstudio.backend import Call, Reply, basic, send
 from headstart.store.database import Database
 
-FOLLOW_SECONDS = 0.5  # between looks at the database
-
-
-class Lane(NamedTuple):
-    """Calls that share threads. Label Studio gives up long before `seconds`, by its own limits."""
-
-    at_once: int
-    seconds: float
-
-
-_PREDICTING, _TRAINING, _BRIEF = Lane(64, 600), Lane(64, 120), Lane(32, 30)
-_BRIEF_PATHS = ("health", "setup", "validate", "versions", "job_status", "is_training", "metrics")
-LANES = {
-    "predict": _PREDICTING,
-    **dict.fromkeys(("webhook", "train"), _TRAINING),
-    **dict.fromkeys((*_BRIEF_PATHS, "delete", "duplicate_model"), _BRIEF),
-}
-THREADS = sum(lane.at_once for lane in set(LANES.values()))
-"""The most that wait for backends. The server has this many more than the rest needs."""
+REFRESH_SECONDS = 0.5  # between looks at the database
 
 Forward = Callable[[bytes], Reply]
 
@@ -43,7 +24,7 @@ class Relay:
         self._copy = folder / "rules.json"
         self.rules = self._saved = load_copy(self._copy)
         self.journal = Journal(folder / "journal")
-        self._free = {lane: threading.Semaphore(lane.at_once) for lane in LANES.values()}
+        self.calls = OpenCalls()
         self._versions: dict[int, Any] = {}  # as each project's `/setup` last named it
 
     def refresh(self, database: Database) -> None:
@@ -60,17 +41,13 @@ class Relay:
         def forward(body: bytes) -> Reply:
             return send(route.url, authorization, call._replace(body=body), lane.seconds)
 
-        if not self._free[lane].acquire(blocking=False):
-            raise UnavailableError(f"{lane.at_once} such calls already wait for an ML backend.")
-        try:
-            if lane is _PREDICTING:
+        with self.calls.one_more(lane, project):
+            if lane is PREDICTING:
                 return self._predict(project, rules, call.body, forward)
-            if lane is _TRAINING and rules.held_out:
+            if lane is TRAINING and rules.held_out:
                 event = protocol.without_tasks(call.body, rules.held_out)
                 return Reply(200, b"{}") if event is None else forward(event)
             reply = forward(call.body)
-        finally:
-            self._free[lane].release()
         if call.path == "setup" and reply.status == 200:
             self._versions[project] = (protocol.read_object(reply.body) or {}).get("model_version")
         return reply

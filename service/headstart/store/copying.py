@@ -23,8 +23,10 @@ def copy_rows(source: Connection, target: Connection) -> Iterator[int]:
     for table in every_table():
         at_once = _FEWER.get(table.name, ROWS_AT_ONCE)
         everything = sql.select(table).execution_options(yield_per=at_once)
-        for rows in source.execute(everything).mappings().partitions():
-            target.execute(sql.insert(table), [dict(row) for row in rows])
+        for rows in source.execute(everything).partitions():
+            target.execute(
+                sql.insert(table), [dict(zip(table.c.keys(), row, strict=True)) for row in rows]
+            )
             yield len(rows)
         serial = table.autoincrement_column
         if serial is not None and target.dialect.name == "postgresql":

@@ -128,9 +128,11 @@ def blind_above(connection: Connection, project: int, share: float) -> set[tuple
 
 
 def record(connection: Connection, decided: Sequence[Arm], made: Sequence[Recorded]) -> None:
-    """Safe to repeat."""
+    """Stores arms and predictions, oldest first. A withheld one replaces that with its key."""
     upsert(connection, arms, [arm._asdict() for arm in decided])
-    upsert(connection, predictions, [prediction._asdict() for prediction in made])
+    upsert(connection, predictions, [row._asdict() for row in made if not row.withheld])
+    latest = {row[:4]: row._asdict() for row in made if row.withheld}
+    upsert(connection, predictions, [*latest.values()], update=Recorded._fields[4:])
 
 
 def scored_or_waiting(connection: Connection, project: int, tasks: Collection[int]) -> set[int]:

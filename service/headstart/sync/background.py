@@ -8,7 +8,7 @@ from headstart.alerts.channels import configured_channels
 from headstart.alerts.delivery import Courier
 from headstart.core.service import Service
 from headstart.evalset import background as eval_sets
-from headstart.gateway.relay import FOLLOW_SECONDS, Relay
+from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.sync.queue import start_dispatcher
 
 
@@ -28,6 +28,6 @@ def start_gateway(service: Service, relay: Relay) -> None:
     """Starts the loops of a web process: two, so that a writer's lock holds up no new rule."""
     with suppress(OSError):  # from saving the rules' copy, which the loop tries again
         relay.refresh(service.database)
-    service.start_loop("gateway-rules", lambda: relay.refresh(service.database), FOLLOW_SECONDS)
+    service.start_loop("gateway-rules", lambda: relay.refresh(service.database), REFRESH_SECONDS)
     store = partial(relay.journal.store, service.database)
-    service.start_loop("gateway-journal", store, FOLLOW_SECONDS)
+    service.start_loop("gateway-journal", store, REFRESH_SECONDS)

@@ -2,7 +2,8 @@
 
 from flask import Blueprint, Response, abort, current_app, g, request
 
-from headstart.gateway.relay import LANES, Relay
+from headstart.gateway.lanes import LANES
+from headstart.gateway.relay import Relay
 from headstart.gateway.rules import USER
 from headstart.gateway.trials import Passed, prediction_history
 from headstart.labelstudio.backend import Call, basic

@@ -16,7 +16,7 @@ from headstart.core.logs import start_logging
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
-from headstart.gateway.relay import THREADS as GATEWAY_THREADS
+from headstart.gateway.lanes import THREADS as GATEWAY_THREADS
 from headstart.gateway.relay import Relay
 from headstart.labelstudio import backend
 from headstart.labelstudio.client import LabelStudio
@@ -52,6 +52,7 @@ def serve(host: str, port: int, processes: int) -> None:
         interface=Interfaces.WSGI,
         workers=processes,
         blocking_threads=THREADS + GATEWAY_THREADS,  # each is started when first needed
+        backpressure=2 * (THREADS + GATEWAY_THREADS),  # connections, which waiting calls hold too
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=STOP_SECONDS,
