@@ -9,6 +9,7 @@ from contextlib import closing
 from functools import cache
 from itertools import islice
 
+import httpx
 import msgspec
 from flask import Flask, abort, request
 from label_studio_sdk import LabelStudio
@@ -29,8 +30,13 @@ def queue():
 
 
 @cache
+def http():
+    return httpx.Client()
+
+
+@cache
 def client():
-    return LabelStudio(base_url=os.environ["LABEL_STUDIO_URL"])
+    return LabelStudio(base_url=os.environ["LABEL_STUDIO_URL"], httpx_client=http())
 
 
 @app.get("/health")
@@ -56,7 +62,8 @@ def score(annotation):
     query = {"selectedItems": {"all": False, "included": [annotation["task"]]}}
     params = {"project": annotation["project"], "fields": "all"}
     params["query"] = msgspec.json.encode(query).decode()
-    reply = client()._client_wrapper.httpx_client.request("api/tasks/", method="GET", params=params)
+    url = f"{os.environ['LABEL_STUDIO_URL']}/api/tasks/"
+    reply = http().get(url, params=params, headers=client().get_auth_headers())
     scored = graded(reply.json()["tasks"])
     with closing(sqlite3.connect(os.environ["PEER_DATABASE"])) as database, database:
         row = annotation["id"], scored.outcomes.outcome.tobytes()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -49,17 +49,19 @@ class LabelStudio:
         return cls(url, key)
 
     @cached_property
+    def _http(self) -> httpx.Client:
+        # No redirects: only the configured address is called. No retries: the inbox does those.
+        return httpx.Client(timeout=TIMEOUT, follow_redirects=False)
+
+    @cached_property
     def _sdk(self) -> Any:
         from label_studio_sdk import LabelStudio as Sdk
 
-        # No redirects: only the configured address is called. No retries: the SDK would repeat
-        # a POST, and the inbox already retries reads.
-        http = httpx.Client(timeout=TIMEOUT, follow_redirects=False)
         sdk: Any = Sdk
-        return sdk(base_url=f"{self.url}/", api_key=self._api_key, httpx_client=http, max_retries=0)
+        return sdk(base_url=f"{self.url}/", api_key=self._api_key, httpx_client=self._http)
 
     def preload(self) -> None:
-        """Loading the SDK takes seconds, which the first webhook's score should not wait for."""
+        """Imports the SDK, which takes seconds that the first webhook should not wait."""
         import_module("label_studio_sdk.client")
 
     def get(self, path: str, type_: type[T], **params: Any) -> T:
@@ -75,13 +77,12 @@ class LabelStudio:
             ) from None
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """`path` is like `api/projects/1/`. Raises `LabelStudioError` unless it answers 2xx."""
+        """Calls a path like `api/projects/1/`. Raises `LabelStudioError` unless it answers 2xx."""
+        send = partial(self._http.request, method, f"{self.url}/{path}", **arguments)
         with self._explained():
-            send = self._sdk._client_wrapper.httpx_client.request  # gives the reply unparsed
-            response: httpx.Response = send(path, method=method, **arguments)
+            response = send(headers=self._sdk.get_auth_headers())
             if response.status_code == 401:  # the access token may have run out on the way
-                self._sdk.get_auth_headers(refresh=True)
-                response = send(path, method=method, **arguments)
+                response = send(headers=self._sdk.get_auth_headers(refresh=True))
         if not response.is_success:
             refusal = self._refusal(response.status_code, _body(response), path)
             refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))
@@ -89,7 +90,7 @@ class LabelStudio:
         return response
 
     def auth_headers(self) -> dict[str, str]:
-        """For a download that `request` cannot make."""
+        """Returns the login, for a download that `request` cannot make."""
         with self._explained():
             return dict(self._sdk.get_auth_headers())
 
@@ -136,7 +137,7 @@ class LabelStudio:
 
 
 def _seconds_until(retry_after: str) -> float:
-    """The header holds seconds or a date."""
+    """Reads a Retry-After header, which holds seconds or a date."""
     if retry_after.isdecimal():
         return float(retry_after)
     try:

@@ -1,24 +1,19 @@
 """Builds the Flask application."""
 
-import logging
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask, Response
-from werkzeug.exceptions import HTTPException
 
 from headstart.core.service import Service
-from headstart.errors import HeadstartError
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.sync.intake import Intake
 from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
-from headstart.web.context import Context, as_json, as_page
+from headstart.web.context import Context, as_json, as_page, status_and_message
 from headstart.web.express import express_webhooks
-
-log = logging.getLogger(__name__)
 
 _HEADERS = {
     # Pages and charts carry their styles inline.
@@ -66,13 +61,7 @@ def bare_app(relay: Relay) -> Flask:
 
 
 def _explain(error: Exception) -> Response:
-    if isinstance(error, HeadstartError):
-        status, message = error.http_status, str(error)
-    elif isinstance(error, HTTPException):
-        status, message = error.code or 500, error.description or error.name
-    else:
-        log.exception("A request failed")
-        status, message = 500, "Something went wrong in Headstart. Its log has the details."
+    status, message = status_and_message(error)
     if access.wants_page():
         return as_page("error.html", status, message=message)
     return as_json({"error": message}, status)

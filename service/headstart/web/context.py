@@ -1,18 +1,22 @@
 """What the views share: the service, and reading and writing of requests."""
 
+import logging
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from flask import Response, current_app, request
+from werkzeug.exceptions import HTTPException
 
 from headstart.analysis.selection import FILTER_NAMES, LIST_FILTERS, Filters, parse_filters
 from headstart.core.service import Service
 from headstart.environment import FOLLOW_SECONDS, Secrets
-from headstart.errors import InputError
+from headstart.errors import HeadstartError, InputError
 from headstart.sync.intake import Intake
 from headstart.web import page
+
+log = logging.getLogger(__name__)
 
 
 class Context:
@@ -50,6 +54,16 @@ def asked() -> tuple[Mapping[str, str], Filters]:
             given[name] = ",".join(distinct)
     filters = {name: given.pop(name) for name in FILTER_NAMES if name in given}
     return given, parse_filters(filters)
+
+
+def status_and_message(error: Exception) -> tuple[int, str]:
+    """Says how to answer a request that failed. An unforeseen error goes to the log alone."""
+    if isinstance(error, HeadstartError):
+        return error.http_status, str(error)
+    if isinstance(error, HTTPException):
+        return error.code or 500, error.description or error.name
+    log.error("A request failed", exc_info=error)
+    return 500, "Something went wrong in Headstart. Its log has the details."
 
 
 def as_json(value: object, status: int = 200) -> Response:

@@ -1,9 +1,10 @@
 """Takes the usual webhook past Flask's routing and contexts, which cost more than storing it.
 
-It uses the route's own guard and intake. Every other request, and every refusal, is Flask's.
+It uses the route's own guard and intake. Every other request is Flask's.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -11,12 +12,12 @@ from flask import Flask
 from werkzeug.wsgi import get_content_length
 
 from headstart.web.access import opens_webhook
-from headstart.web.context import Context
+from headstart.web.context import Context, status_and_message
 from headstart.web.hooks import LARGE_BODY
 
 
 def express_webhooks(app: Flask, headers: Mapping[str, str]) -> Callable[..., Iterable[bytes]]:
-    """A replacement for `app.wsgi_app`."""
+    """Returns a replacement for `app.wsgi_app`."""
     context: Context = app.extensions["headstart"]
     usual_way = app.wsgi_app
     answer_headers = [("Content-Type", "application/json"), *headers.items()]
@@ -30,9 +31,9 @@ def express_webhooks(app: Flask, headers: Mapping[str, str]) -> Callable[..., It
         try:
             changes = context.intake.receive(environ["wsgi.input"].read(size))
         except Exception as error:
-            with app.request_context(environ):
-                refusal = app.finalize_request(app.handle_user_exception(error))
-            return refusal(environ, start_response)
+            status, message = status_and_message(error)
+            start_response(f"{status} {HTTPStatus(status).phrase.upper()}", answer_headers)
+            return [msgspec.json.encode({"error": message})]
         start_response("200 OK", answer_headers)
         return [msgspec.json.encode({"changes": changes})]
 
