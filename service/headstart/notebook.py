@@ -9,6 +9,7 @@ from typing import Any
 
 from headstart.analysis.selection import parse_filters
 from headstart.errors import InputError
+from headstart.files.outputs import PAGE, check_outputs
 from headstart.labelstudio.config import read_controls
 from headstart.labelstudio.reading import Reading
 from headstart.report.building import Report
@@ -53,7 +54,10 @@ class Page:
     html: str = field(repr=False)
 
     def save(self, path: File) -> None:
-        Path(path).expanduser().write_text(self.html, encoding="utf-8")
+        """Writes the page. Raises `InputError` if a file other than an earlier page is there."""
+        target = Path(path).expanduser()
+        check_outputs([(target, PAGE)])
+        target.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         # In a frame, the page and the notebook cannot restyle or script each other.

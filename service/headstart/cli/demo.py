@@ -32,7 +32,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
     Example:
       headstart demo
     """
-    from headstart.cli.output import present
+    from headstart.cli.output import present, refuse_overwriting
     from headstart.cli.terminal import progress_bar
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
@@ -40,6 +40,7 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
     from headstart.report.from_store import project_report
     from headstart.web.keys import login_link
 
+    refuse_overwriting({"html": html})
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
     with demo_service() as (service, stand_in):
         with progress_bar() as progress:

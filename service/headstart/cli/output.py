@@ -9,18 +9,21 @@ import click
 import msgspec
 
 from headstart.analysis.selection import Selection
-from headstart.errors import InputError
+from headstart.files.outputs import PAGE, check_outputs, csv_format
 from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
 
-_FILES = ("html", "points_csv", "images_csv", "inter_csv")
+_FILES = {
+    "html": PAGE,
+    "points_csv": csv_format("a table of points", "session,first_iteration,last_iteration,"),
+    "images_csv": csv_format("a table of images", "task,annotation,labeler,labeler_name,"),
+    "inter_csv": csv_format("a table of Inter images", "task,annotation,confidence,url"),
+}
 
 
-def refuse_overwriting(options: Mapping[str, Any], inputs: Iterable[Path | None]) -> None:
-    sources = [path for path in inputs if path and path.exists()]
-    for target in filter(None, (options[name] for name in _FILES)):
-        if target.exists() and any(target.samefile(source) for source in sources):
-            raise InputError(f"{target} is an input, and would be overwritten. Name another file.")
+def refuse_overwriting(options: Mapping[str, Any], inputs: Iterable[Path | None] = ()) -> None:
+    """Checks the paths that `present` will write."""
+    check_outputs([(options.get(name), format_) for name, format_ in _FILES.items()], inputs)
 
 
 def present(

@@ -1,15 +1,16 @@
 import gc
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
 from headstart.cli import options as shared
+from headstart.progress import Progress
 from headstart.settings import resolve
 
 
@@ -73,19 +74,19 @@ def score(
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar in a terminal, once the work has taken a second."""
+def _progress() -> Iterator[Progress]:
+    """Shows a bar in a terminal once the work has taken a second, so a quick run loads no Rich."""
     started = time.monotonic()
     with ExitStack() as stack:
 
         @cache
-        def bar() -> Callable[..., None]:
+        def bar() -> Progress:
             from headstart.cli.terminal import progress_bar
 
-            return partial(stack.enter_context(progress_bar()), "Scoring tasks")
+            return stack.enter_context(progress_bar())
 
-        def update(done: int, total: int) -> None:
+        def progress(step: str, done: int, total: int | None) -> None:
             if time.monotonic() > started + 1 and sys.stderr.isatty():
-                bar()(done, total)
+                bar()(step, done, total)
 
-        yield update
+        yield progress

@@ -10,13 +10,14 @@ import cv2
 
 from headstart.errors import InputError
 from headstart.files.images import ImageProblem
+from headstart.files.outputs import Format, is_replaceable
 from headstart.files.paths import CLOUD_SCHEMES
 from headstart.progress import Progress
 from headstart.pruning.footage import Folder, Footage
 from headstart.pruning.plan import Plan
 
 VIDEO_FRAME_QUALITY = 95
-REVIEW_MARKER = b'<meta name="generator" content="headstart prune">'
+REVIEW = Format("a review page", b'(?s).{,300}<meta name="generator" content="headstart prune">')
 
 
 def check_destinations(
@@ -30,7 +31,8 @@ def check_destinations(
         if path.resolve().is_relative_to(source.resolve()):
             raise InputError(f"{path} is in the source, which is never changed. Write elsewhere.")
         empty_folder = path.is_dir() and not any(path.iterdir())
-        if os.path.lexists(path) and not (empty_folder or (path == review and _is_review(path))):
+        earlier_review = path == review and path.is_file() and is_replaceable(path, REVIEW)
+        if os.path.lexists(path) and not (empty_folder or earlier_review):
             raise InputError(f"{path} already exists and is not overwritten. Choose a new name.")
 
 
@@ -79,9 +81,3 @@ def contents(footage: Footage, frames: Sequence[int]) -> Iterator[tuple[str, byt
         assert not isinstance(pixels, ImageProblem)
         _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, VIDEO_FRAME_QUALITY])
         yield name, encoded.tobytes()
-
-
-def _is_review(path: Path) -> bool:
-    """A review page holds nothing of the user's, so the next run may replace it."""
-    with path.open("rb") as file:
-        return REVIEW_MARKER in file.read(300)

@@ -14,6 +14,7 @@ from headstart.analysis.selection import Filters, Selection, select
 from headstart.errors import InputError
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.progress import Progress, silent
 from headstart.report.building import Report, Source, build_report, thresholds_used
 from headstart.scoring.arrays import Ints, owners
 from headstart.scoring.drawing import Panel, draw
@@ -25,7 +26,6 @@ BATCHES_PER_PROCESS = 8  # with fewer, starting a process costs more than it sav
 MOST_PROCESSES = 8
 
 Tasks = Path | Iterable[Mapping[str, Any]]
-Progress = Callable[[int, int], None]  # tasks done, and in all
 
 
 class _Batch(NamedTuple):
@@ -40,7 +40,7 @@ def report_on_export(
     filters: Filters | None = None,
     reading: Reading | None = None,
     by_hand: Tasks | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> tuple[Report, Selection]:
     if settings.by_hand_project and by_hand is None:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
@@ -80,7 +80,7 @@ def _score(export: Export, reading: Reading, under: list[Thresholds], progress: 
     batches = []
     for batch in _on_every_core(score_batch, list(map(range, cuts, cuts[1:]))):
         batches.append(batch)
-        progress(cuts[len(batches)], len(ends))
+        progress("Scoring tasks", cuts[len(batches)], len(ends))
     return _Batch(
         {thresholds: join([batch.scored[thresholds] for batch in batches]) for thresholds in under},
         np.concatenate([batch.positions for batch in batches]),
