@@ -154,7 +154,7 @@ def test_rotation_changes_nothing_of_the_webhook_but_its_secret(service, label_s
     [before] = own_webhooks(service, project)
     assert rotation.rotate_webhook_secret(service) == 1
     [after] = own_webhooks(service, project)
-    assert after.bears(service.environment.secrets().webhook)
+    assert after.has_secret(service.environment.secrets().webhook)
     assert before.headers != after.headers
     assert replace(after, headers=before.headers, updated_at=before.updated_at) == before
     connecting.forget(service, project)

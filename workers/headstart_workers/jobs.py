@@ -11,7 +11,7 @@ from headstart.sync.step import run_step
 
 @cache
 def service() -> Service:
-    """One for the process: jobs share its connections and what it has loaded."""
+    """Returns the process's one service, so that jobs share its connections and its cache."""
     return Service()
 
 

@@ -61,6 +61,7 @@ def work() -> None:
 
 
 def _stop_at_once_on_signals() -> None:
-    """RQ handles them only while it works, and a container's first process has no default."""
+    """Exits on a signal. RQ handles them only while it works, and in a container nothing else
+    does."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))

@@ -75,7 +75,7 @@ def _registration(service: Service, project_id: int, ours: list[webhooks.Webhook
     problems = {
         "is switched off": not webhook.is_active,
         f"does not go to {url}": webhook.url != url,
-        "does not have the current secret": not webhook.bears(
+        "does not have the current secret": not webhook.has_secret(
             service.environment.secrets().webhook
         ),
         "is sent without its payload": not webhook.send_payload,
@@ -170,7 +170,9 @@ def _gateway(service: Service, project_id: int) -> Finding | None:
             hook.is_active for hook in direct
         ),
         "Training events are sent to it more than once.": len(hooks) > 1,
-        "Training events lack the webhook secret.": not all(hook.bears(secret) for hook in hooks),
+        "Training events lack the webhook secret.": not all(
+            hook.has_secret(secret) for hook in hooks
+        ),
     }
     if found := [problem for problem, present in problems.items() if present]:
         return fault("gateway", " ".join(found), fix)

@@ -48,7 +48,7 @@ def rotate_webhook_secret(service: Service) -> int:
 
         new = environment.secrets().webhook
         try:
-            ours = [w for w in webhooks.list_webhooks(api) if w.bears(old) or w.bears(new)]
+            ours = [w for w in webhooks.list_webhooks(api) if w.has_secret(old) or w.bears(new)]
             for webhook in ours:
                 webhooks.change(api, webhook, headers=webhooks.signed(webhook, new))
         except LabelStudioError as error:

@@ -39,7 +39,7 @@ def start_logging() -> None:
 
 
 class Formatter(logging.Formatter):
-    """Headstart logs no secret itself. This hides those that a library's error may quote."""
+    """Formats a log line, and hides any secret that a library's error quotes."""
 
     def __init__(self, environment: Environment, *, as_json: bool) -> None:
         super().__init__()

@@ -38,7 +38,7 @@ def describe(service: Service, project: StoredProject) -> Project:
 def save_settings(
     service: Service, project_id: int, values: Mapping[str, Any], *, merge: bool
 ) -> Settings:
-    """With `merge`, the settings that are not named stay. Else they go back to their defaults."""
+    """Stores settings. Those not named stay with `merge`, and else return to their defaults."""
     saved = service.project(project_id).settings or {}
     baseline = resolve(values).by_hand_project
     values = explicit({**saved, **values} if merge else values)

@@ -47,8 +47,9 @@ def hook_url(backend_url: str) -> str:
 def point_backend(
     api: LabelStudio, project: int, backend: Attached | None, url: str, login: Login | None
 ) -> Attached:
-    """Changed in place, a backend keeps its id, title and settings. Label Studio refuses unless
-    `/health` and `/setup` answer at `url`. It never clears a password, but needs a user too."""
+    """Gives the project a backend at `url`, or moves its own there, with its title and settings.
+    Label Studio refuses unless `/health` and `/setup` answer. It never clears a password, but uses
+    none without a user."""
     fields: dict[str, Any] = {"project": project, "url": url}
     if login:
         user, password = login

@@ -88,7 +88,7 @@ def project_setup(api: LabelStudio, project: int) -> ProjectSetup:
 
 
 def entries(api: LabelStudio, project: int) -> Iterator[tuple[TaskData, int]]:
-    """Each task, and how many there are."""
+    """Yields each task, with the number of tasks."""
     after, total = 0, 0
     while True:
         page = reads.list_tasks(api, project, TaskData, after)
@@ -100,7 +100,7 @@ def entries(api: LabelStudio, project: int) -> Iterator[tuple[TaskData, int]]:
 
 
 def whole_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> dict[int, WholeTask]:
-    """Deleted tasks are absent."""
+    """Fetches tasks with their data and labels. Deleted tasks are absent."""
     return {task.id: task for task in reads.tasks_by_id(api, project, WholeTask, ids)}
 
 
@@ -117,7 +117,7 @@ def send_import(api: LabelStudio, project: int, **arguments: Any) -> Imported:
 
 
 def import_tasks(api: LabelStudio, project: int, data: list[Json]) -> list[int]:
-    """The ids of the new tasks, in the same order."""
+    """Imports tasks, and returns their ids in the same order."""
     tasks = [{"data": one} for one in data]
     return sorted(
         send_import(api, project, json=tasks, params={"return_task_ids": "true"}).task_ids

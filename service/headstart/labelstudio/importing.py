@@ -13,7 +13,7 @@ BATCH_TASKS = 500
 
 
 class Importer:
-    """Making one checks that the project exists and labels images."""
+    """Adds images to a project, once it has checked that the project labels images."""
 
     def __init__(self, client: LabelStudio, project: int) -> None:
         self._client = client
@@ -28,7 +28,7 @@ class Importer:
         self._field: str = fields.pop()
 
     def present(self) -> Iterator[str]:
-        """The address of each image that is a task already."""
+        """Yields the address of each image that is a task already."""
         for task, _ in copying.entries(self._client, self.project):
             # An upload has no field name until Label Studio fills it in from the interface.
             yield str(task.data.get(self._field) or task.data.get("$undefined$"))

@@ -38,7 +38,7 @@ class Media:
         self._http.close()
 
     def belongs_to_project(self, address: str) -> bool:
-        """Such a file stops showing without its project, or without that project's storage."""
+        """Whether the file stops showing without its project, or without that project's storage."""
         return address.startswith(CLOUD_SCHEMES) or self._own_path(address) is not None
 
     def fetch(self, address: str, task: int) -> bytes:
@@ -53,14 +53,14 @@ class Media:
             ) from None
 
     def upload(self, project: int, name: str, content: bytes) -> str:
-        """The address under which the project's tasks can show it."""
+        """Uploads a file, and returns the address under which the project's tasks can show it."""
         files, no_task = {"file": (name, content)}, {"commit_to_project": "false"}
         (upload,) = send_import(self._api, project, files=files, params=no_task).file_upload_ids
         stored = self._api.get(f"api/import/file-upload/{upload}", _Upload).file
         return f"{self._prefix}/data/{stored}"
 
     def _own_path(self, address: str) -> str | None:
-        """Of a file that Label Studio serves itself. Nothing else is fetched with the token."""
+        """Returns the path of a file that Label Studio serves itself. Only those get the token."""
         if address.startswith("upload/"):  # as it names uploads that it keeps in a bucket
             address = f"/data/{address}"
         paths = (address.removeprefix(start) for start in (self._api.url, self._prefix, ""))

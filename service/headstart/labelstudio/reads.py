@@ -56,7 +56,7 @@ class Listed(Struct):
 
     @property
     def stamp(self) -> tuple[float, int]:
-        """Importing or deleting predictions in bulk leaves a task's `updated_at` as it was."""
+        """What changes when the task does. Bulk changes to predictions leave `updated_at` alone."""
         return seconds(self.updated_at), self.total_predictions or 0
 
     @property
@@ -115,7 +115,7 @@ def project_info(api: LabelStudio, project: int) -> ProjectInfo:
 
 
 def people(api: LabelStudio) -> dict[int, str] | None:
-    """Users' names by their ids, or None if the token may not list them."""
+    """Fetches users' names by their ids, or None if the token may not list them."""
     try:
         users = api.get("api/users/", list[User])
     except LabelStudioError:
@@ -124,7 +124,7 @@ def people(api: LabelStudio) -> dict[int, str] | None:
 
 
 def newest_change(api: LabelStudio, project: int) -> TaskPage[Listed]:
-    """The number of tasks, and the one that changed last."""
+    """Fetches the number of tasks, and the one that changed last."""
     query = {"ordering": ["-tasks:updated_at"]}
     page = _task_list(api, project, Listed, query, page_size=1, include="id,updated_at")
     if not page.tasks and project_info(api, project).task_number:
@@ -142,7 +142,7 @@ def last_submit(api: LabelStudio, project: int) -> float:
 
 
 def model_versions(api: LabelStudio, project: int) -> Models:
-    """Unlike `api/ml`, this calls no backend."""
+    """Fetches the project's model versions. Unlike `api/ml`, this calls no backend."""
     path = f"api/projects/{project}/model-versions/"
     return api.get(path, Models, extended="true", include_live_models="true")
 
@@ -150,8 +150,8 @@ def model_versions(api: LabelStudio, project: int) -> Models:
 def list_tasks(
     api: LabelStudio, project: int, type_: type[Fields], after: int, since: float | None = None
 ) -> TaskPage[Fields]:
-    """The next tasks by id, with the fields of `type_`. Page numbers would shift when a task is
-    deleted."""
+    """Lists the tasks after an id, with the fields of `type_`. Page numbers would shift when a task
+    is deleted."""
     conditions = [condition("id", "Number", "greater", after)]
     if since is not None:
         # Label Studio answers 500 to any other form of the time.
@@ -165,7 +165,7 @@ def list_tasks(
 def tasks_by_id(
     api: LabelStudio, project: int, type_: type[T], ids: Collection[int], **params: object
 ) -> Iterator[T]:
-    """With their annotations and predictions. Deleted tasks are absent."""
+    """Fetches tasks with their annotations and predictions. Deleted tasks are absent."""
     waiting, at_once = sorted(ids), FETCHED_AT_ONCE
     while batch := waiting[:at_once]:
         query, size = selection(batch), len(batch)
@@ -178,7 +178,7 @@ def tasks_by_id(
 
 
 def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[tuple[Listed, Task]]:
-    """Each task as a sweep would list it, and as it is scored."""
+    """Fetches each task in two forms: as a sweep lists it, and as it is scored."""
     fetched = tasks_by_id(api, project, Raw, ids, include=_SCORED_FIELDS)
     decoded = ((_decode_listed(raw), decode_task(raw)) for raw in fetched)
     tasks = [(listed, task) for listed, task in decoded if listed.id in ids]
@@ -188,7 +188,7 @@ def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[t
 
 
 def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
-    """A second opinion on a task that the list left out. Its id may be another project's now."""
+    """Asks another route about a task that the list left out. Its id may be reused by now."""
     try:
         annotations = api.get(f"api/tasks/{task}/annotations/", list[_OfProject])
     except LabelStudioError as error:
@@ -199,12 +199,12 @@ def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
 
 
 def condition(column: str, type_: str, operator: str, value: object) -> dict[str, object]:
-    """An item of the data manager's filters."""
+    """Makes an item of the data manager's filters."""
     return {"filter": f"filter:tasks:{column}", "operator": operator, "type": type_, "value": value}
 
 
 def selection(ids: Collection[int]) -> dict[str, object]:
-    """With no ids, it would mean the whole project."""
+    """Makes a query for these tasks. With no ids, it would mean the whole project."""
     return {"selectedItems": {"all": False, "included": sorted(ids)}}
 
 

@@ -43,7 +43,7 @@ class TooLarge(InputError):
 
 
 class Change(NamedTuple):
-    """A deleted annotation comes without its task."""
+    """What a webhook says has changed. A deleted annotation comes without its task."""
 
     task: int | None
     annotation: int | None = None
@@ -92,8 +92,8 @@ _decode_body = msgspec.json.Decoder(_Body).decode
 
 
 def parse_webhook(data: bytes | bytearray) -> Event | None:
-    """None for an action that changes no score. Nothing else of the body is kept: it holds the
-    project's token and the login for its data."""
+    """Reads a webhook, or returns None if it changes no score. The rest of the body is dropped: it
+    holds the project's token and the login for its data."""
     if len(data) > MOST_OBJECTS and data.count(b"{") > MOST_OBJECTS:
         raise TooLarge(f"holds more than {MOST_OBJECTS:,} JSON objects")
     try:
@@ -152,7 +152,7 @@ class Webhook(Struct):
     actions: list[str] = []
     updated_at: datetime | None = None
 
-    def bears(self, secret: str) -> bool:
+    def has_secret(self, secret: str) -> bool:
         return f"Bearer {secret}" in (self.headers or {}).values()
 
 
@@ -173,7 +173,7 @@ def own_webhooks(
 
 
 def add(api: LabelStudio, project: int, **fields: Any) -> None:
-    """By default it is sent for all actions, with its payload."""
+    """Creates a webhook. By default it is sent for all actions, with its payload."""
     api.request("POST", "api/webhooks/", json=fields | {"project": project})
 
 

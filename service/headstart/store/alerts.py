@@ -54,7 +54,7 @@ def newest(connection: Connection, project: int | None, most: int) -> list[bytes
 
 
 def next_to_send(connection: Connection, channel_key: str, since: float) -> Outgoing | None:
-    """The oldest alert that the channel is still owed, so that they arrive in order."""
+    """Returns the oldest alert that the channel is still owed, so that they arrive in order."""
     of_channel = sql.and_(
         deliveries.c.alert_id == alerts.c.alert_id, deliveries.c.channel_key == channel_key
     )
@@ -88,7 +88,7 @@ def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt
 
 
 def retry_all(connection: Connection) -> int:
-    """With no record, an alert is owed anew, and only to the channels that are still set."""
+    """Deletes the records of failed deliveries, so that those alerts are owed again."""
     return connection.execute(
         sql.delete(deliveries).where(deliveries.c.state != "delivered")
     ).rowcount

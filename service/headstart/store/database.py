@@ -51,12 +51,12 @@ class Database:
         self.engine.dispose()
 
     def make_standalone(self) -> None:
-        """SQLite only: moves the log into the file, so that the file alone is whole."""
+        """Moves SQLite's log into its file, so that the file alone is whole."""
         with self.read() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
 
     def is_intact(self) -> bool:
-        """SQLite only."""
+        """Runs SQLite's check for a damaged file."""
         with self.read() as connection:
             return connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
 
@@ -77,13 +77,13 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """One transaction, on disk when the block ends."""
+        """Opens a transaction, which is on disk when the block ends."""
         with self._writer, _explained(), self.engine.begin() as connection:
             yield connection
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
-        """Whether the lock was had. It holds across processes, and ends with its holder."""
+        """Takes a lock across processes, and yields whether it got it. It ends with its holder."""
         if self.file:
             lock = filelock.FileLock(self.file.parent / "locks" / f"{name}.lock")
             try:

@@ -80,7 +80,7 @@ def held_out_tasks(connection: Connection, project: int) -> set[int]:
 
 
 def every(connection: Connection, project: int | None = None) -> list[StoredSet]:
-    """Of one project or of all, archived ones too. A project's last set is its current one."""
+    """Lists the sets of one project or all, archived ones too. A project's last is current."""
     select = sql.select(*(sets.c[name] for name in StoredSet._fields)).order_by(sets.c.number)
     rows = connection.execute(select.where(sets.c.project_id == project) if project else select)
     decode = msgspec.json.decode
@@ -173,7 +173,7 @@ def versions(connection: Connection, of: StoredSet) -> list[tuple[int, str, Orig
 
 
 def newest_scores(connection: Connection, of: StoredSet, most: int | None) -> list[StoredScore]:
-    """Oldest first."""
+    """Returns the `most` newest scores, oldest first."""
     columns = scores.c.id, scores.c.version, scores.c.source, scores.c.scored_at, scores.c.body
     select = sql.select(*columns).where(_of(scores, of)).order_by(scores.c.id.desc()).limit(most)
     return [

@@ -112,7 +112,7 @@ def get(connection: Connection, project: int) -> Route | None:
 
 
 def put(connection: Connection, project: int, route: Route | None) -> None:
-    """None removes the route. What it recorded stays."""
+    """Stores a route, or removes it if None. What it recorded stays."""
     if route is None:
         connection.execute(sql.delete(routes).where(routes.c.project_id == project))
     else:
@@ -136,13 +136,13 @@ def record(connection: Connection, decided: Sequence[Arm], made: Sequence[Record
 
 
 def scored_or_waiting(connection: Connection, project: int, tasks: Collection[int]) -> set[int]:
-    """One statement, so that a task on its way from the inbox to its score is not missed."""
+    """Finds the tasks that are scored or in the inbox, in one statement so that none is missed."""
     both = (sql.select(t.c.task_id).where(_of(t, project, tasks)) for t in (inbox, annotations))
     return set(connection.scalars(sql.union(*both)))
 
 
 def recorded(connection: Connection, project: int, tasks: Collection[int]) -> list[Recorded]:
-    """Oldest first."""
+    """Returns the recorded predictions, oldest first."""
     select = sql.select(predictions).where(_of(predictions, project, tasks))
     return [Recorded(*row) for row in connection.execute(select.order_by("asked_at", "digest"))]
 
@@ -155,7 +155,7 @@ def arms_of(connection: Connection, project: int, tasks: Collection[int]) -> lis
 def replace_trials(
     connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
 ) -> None:
-    """Call it in the transaction that replaces the tasks' scores: readers go by their pages."""
+    """Replaces the tasks' trials. Call it in the transaction that replaces their scores."""
     connection.execute(sql.delete(trials).where(_of(trials, project, tasks)))
     if rows:
         connection.execute(sql.insert(trials), rows)
@@ -171,7 +171,7 @@ def has_trials(connection: Connection, project: int) -> bool:
 
 
 def trials_on_page(connection: Connection, project: int, page: int) -> Sequence[Sequence[Any]]:
-    """Every column but the project."""
+    """Returns a page's trials, with every column but the project."""
     first = page * TASKS_PER_PAGE
     on_page = trials.c.task_id.between(first, first + TASKS_PER_PAGE - 1)
     select = sql.select(*trials.c.values()[1:]).where(trials.c.project_id == project, on_page)

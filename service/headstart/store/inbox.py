@@ -57,7 +57,7 @@ def place_deletions(connection: Connection, project: int) -> None:
 
 
 def due(connection: Connection, project: int, now: float, most: int, *, live: bool) -> list[Entry]:
-    """Every entry of up to `most` tasks that are due, oldest first."""
+    """Returns every entry of up to `most` tasks that are due, oldest first."""
     ours = inbox.c.project_id == project
     tasks = connection.scalars(
         sql.select(inbox.c.task_id)
@@ -91,7 +91,7 @@ def retry(connection: Connection, project: int, now: float) -> None:
 
 
 def waiting(connection: Connection, project: int, *, live: bool) -> int:
-    """How many entries have not had their first try."""
+    """Counts the entries that have not had their first try."""
     count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)
     return connection.scalar(count.where(inbox.c.due_at == 0)) or 0
 

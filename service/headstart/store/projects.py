@@ -48,8 +48,8 @@ def add(connection: Connection, project: int) -> None:
     upsert(connection, projects, [{"project_id": project}])
 
 
-def heard_from(connection: Connection, titles: Mapping[int, str], now: float) -> None:
-    """A webhook from a project that is not known yet connects it."""
+def note_webhooks(connection: Connection, titles: Mapping[int, str], now: float) -> None:
+    """Notes when each project's last webhook came. That connects one which is not known yet."""
     rows = [{"project_id": id_, "title": titles[id_], "webhook_at": now} for id_ in sorted(titles)]
     upsert(connection, projects, rows, update=["webhook_at"])
 
@@ -69,7 +69,7 @@ def sweep_all_now(connection: Connection, *, even_paused: bool = True) -> None:
     for project in connection.scalars(
         sql.select(projects.c.project_id).order_by("project_id")
     ).all():
-        update(connection, project, **changes)  # in the order of `heard_from`, or they deadlock
+        update(connection, project, **changes)  # in the order of `note_webhooks`, or they deadlock
 
 
 def with_work(connection: Connection, now: float) -> list[int]:
@@ -80,7 +80,7 @@ def with_work(connection: Connection, now: float) -> list[int]:
 
 
 def delete(connection: Connection, project: int) -> None:
-    """Everything that is stored of it."""
+    """Deletes everything that is stored of a project."""
     for table in reversed(every_table()):
         if "project_id" in table.c:
             connection.execute(sql.delete(table).where(table.c.project_id == project))

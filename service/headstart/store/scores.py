@@ -30,7 +30,7 @@ _decode_names = msgspec.json.Decoder(dict[int, str]).decode
 
 
 def pack(project: int, measured: Measured) -> list[dict[str, Any]]:
-    """The rows for `replace`. Made apart from it, to keep the transaction short."""
+    """Makes the rows for `replace`, beforehand, to keep its transaction short."""
     images, overlaps = measured.images, measured.overlaps
     tables = {"notes": measured.notes, "outcomes": grade(overlaps, Thresholds())}
     columns = {name: _split(t, len(images)) for name, t in (tables | overlaps._asdict()).items()}
@@ -53,7 +53,7 @@ def replace(
     rows: list[dict[str, Any]],
     names: Names,
 ) -> None:
-    """`rows` are all that `tasks` have now."""
+    """Replaces all scores of the tasks with `rows`, and gives their pages a new revision."""
     connection.execute(
         sql.delete(scores).where(scores.c.project_id == project, scores.c.task_id.in_(tasks))
     )

@@ -23,7 +23,7 @@ Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts up only i
 
 
 def every_table() -> list[Table]:
-    """Also those that a feature defines in its own module of the store. Parents come first."""
+    """Lists the tables of every module of the store, parents first."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f"{__package__}.{module.name}")
     return metadata.sorted_tables

@@ -64,7 +64,7 @@ def annotated(connection: Connection, project: int, ids: Collection[int]) -> set
 def regions(
     connection: Connection, project: int, ids: Collection[int]
 ) -> dict[int, dict[int, bytes]]:
-    """By task, then by annotation."""
+    """Returns the tasks' stored regions, by task and then by annotation."""
     columns = annotations.c.task_id, annotations.c.annotation_id, annotations.c.regions
     found: dict[int, dict[int, bytes]] = {}
     for task, annotation, blob in connection.execute(sql.select(*columns).where(_of(project, ids))):
@@ -78,7 +78,7 @@ def replace_regions(
     ids: Collection[int],
     rows: Iterable[tuple[int, int, bytes]],
 ) -> None:
-    """`rows` are (task, annotation, regions): all that the tasks `ids` have now."""
+    """Replaces all regions of the tasks `ids` with rows of (task, annotation, regions)."""
     connection.execute(sql.delete(annotations).where(_of(project, ids)))
     if values := [
         {"project_id": project, "task_id": task, "annotation_id": annotation, "regions": blob}

@@ -31,7 +31,7 @@ _MAY_BE_ONE_TASK = (None, 400, 500, 502, 504)
 
 
 def score_entries(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
-    """One bad task never blocks the rest: a batch that fails is halved until it is found."""
+    """Scores inbox entries. A batch that fails is halved, so one bad task blocks no other."""
     try:
         _score(service, project, entries)
         return
@@ -69,7 +69,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     hinted = {entry.task_id for entry in entries if entry.hint}
     if at_stake := sorted((stored.keys() | hinted) - fetched.keys()):
         _confirm_gone(service, project, at_stake)
-    _remind(fetched, stored, entries)
+    _add_remembered(fetched, stored, entries)
     history.add_served(fetched)
 
     images = read_images(fetched.values(), reading_of(project))
@@ -91,7 +91,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
 
 
 def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -> None:
-    """An empty reply must not erase history, so other routes are asked about the absent tasks."""
+    """Checks absent tasks by other routes, since an empty reply must not erase history."""
     api = service.label_studio
     checked_info(service, project)
     reads.newest_change(api, project.project_id)
@@ -100,7 +100,7 @@ def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -
             raise LabelStudioError(f"Label Studio's task list left out task {task}, which exists.")
 
 
-def _remind(
+def _add_remembered(
     fetched: dict[int, Task], stored: dict[int, dict[int, bytes]], entries: Sequence[inbox.Entry]
 ) -> None:
     known = {task: [*map(memory.recall, stored.get(task, {}).values())] for task in fetched}

@@ -23,7 +23,7 @@ class _Commit:
 
 
 class Intake:
-    """Webhooks that arrive while one is being written share the next write to disk."""
+    """Stores webhooks. Those that arrive during a write to disk share the next one."""
 
     def __init__(self, database: Database, wake: Callable[[], None]) -> None:
         self._database = database
@@ -33,7 +33,7 @@ class Intake:
         self._writing = threading.Lock()
 
     def receive(self, body: bytes | bytearray) -> int:
-        """How many changes the webhook named. They are on disk when this returns."""
+        """Stores a webhook's changes on disk, and returns how many it named."""
         try:
             event = parse_webhook(body)
         except PayloadMissing as error:
@@ -60,7 +60,7 @@ class Intake:
         arrivals = [(event.project, *change) for event in commit.events for change in event.changes]
         try:
             with self._database.write() as connection:
-                projects.heard_from(connection, {e.project: e.title for e in commit.events}, now)
+                projects.note_webhooks(connection, {e.project: e.title for e in commit.events}, now)
                 inbox.add(connection, arrivals, now, live=True)
         except Exception as error:  # every request of this commit must learn of it
             log.error("Webhooks were not stored: %s", error)

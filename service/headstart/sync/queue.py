@@ -70,7 +70,7 @@ def open_queue(url: str) -> "Queue":
 
 
 def enqueue(queue: "Queue", project_ids: Sequence[int]) -> None:
-    """One waiting job a project is enough. RQ's own `unique` would refuse it for minutes."""
+    """Adds a job for each project that has none waiting. RQ's `unique` would refuse for minutes."""
     waiting = {job_id.rpartition("-")[0] for job_id in queue.get_job_ids()}
     for project_id in project_ids:
         if f"sync-{project_id}" not in waiting:

@@ -29,7 +29,8 @@ def project_lock(project_id: int) -> str:
 
 
 def step(service: Service, project_id: int) -> bool:
-    """False if another worker has the project. A failure is stored, and then raised."""
+    """Takes a step, or returns False if another worker has the project. A failure is stored, and
+    then raised."""
     with service.database.lock(project_lock(project_id)) as ours:
         if not ours:
             return False
@@ -48,7 +49,7 @@ def step(service: Service, project_id: int) -> bool:
 
 
 def run_step(service: Service, project_id: int) -> bool:
-    """A step in the background. Returns whether the project has more to do right away."""
+    """Takes a step and logs its failure. Returns whether there is more to do right away."""
     try:
         if not step(service, project_id):
             return False  # the worker that has it looks again when it is done

@@ -18,7 +18,7 @@ from headstart.labelstudio.tasks import seconds
 from headstart.store import inbox, projects, tasks
 from headstart.store.projects import StoredProject
 
-FULL_SWEEP_SECONDS = 6 * 3600  # for what no count betrays, such as a restored Label Studio
+FULL_SWEEP_SECONDS = 6 * 3600  # for changes that no count shows, such as a restored Label Studio
 OVERLAP_SECONDS = 30  # a change can become visible some time after the moment it is stamped with
 
 
@@ -52,7 +52,7 @@ def checked_info(service: Service, project: StoredProject) -> reads.ProjectInfo:
 
 
 def refresh_details(service: Service, project: StoredProject) -> StoredProject:
-    """The project's title, labeling config and people."""
+    """Reads and stores the project's title, labeling config and people."""
     api, project_id = service.label_studio, project.project_id
     info = checked_info(service, project)
     people = {str(id_): name for id_, name in (reads.people(api) or {}).items()}
@@ -144,7 +144,7 @@ def _end(service: Service, project: int, sweep: Sweep) -> None:
 def _missed_something(
     service: Service, project: int, sweep: Sweep, held: int, uncounted: int
 ) -> bool:
-    """Deleted tasks and predictions imported in bulk show only in the project's counts."""
+    """Checks the counts, which alone show deleted tasks and predictions imported in bulk."""
     if (held, uncounted) == (sweep.total, sweep.uncounted):
         return False
     top = reads.newest_change(service.label_studio, project)

@@ -27,7 +27,7 @@ _HEADERS = {
 
 
 def create_app(service: Service, wake: Callable[[], None], relay: Relay | None = None) -> Flask:
-    """`wake` is called after a webhook has been stored."""
+    """Builds the whole application. It calls `wake` after a webhook has been stored."""
     public = urlsplit(service.environment.public_url or "")
     app = bare_app(relay or Relay(service.environment))
     app.config.update(
@@ -48,7 +48,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
 
 
 def bare_app(relay: Relay) -> Flask:
-    """The part that needs no database. It has no guard yet."""
+    """Builds the part that needs no database. It has no guard yet."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
     app.extensions["gateway"] = relay
@@ -74,7 +74,7 @@ def _add_headers(response: Response) -> Response:
 
 
 def _mounted(app: Callable[..., Iterable[bytes]], prefix: str) -> Callable[..., Iterable[bytes]]:
-    """For a proxy that serves Headstart under a path, whether or not it strips that path."""
+    """Serves the app under a proxy's path, whether or not the proxy strips that path."""
 
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         path = environ["PATH_INFO"]

@@ -90,7 +90,7 @@ def _announce(service: Service, url: str) -> None:
 
 
 def _check_settings(environment: Environment) -> None:
-    """Here a mistake is one line. In a web process it would be a crash loop."""
+    """Refuses a wrong variable in one line. In a web process it would be a crash loop."""
     check_settings(environment)
     if environment.label_studio_url and environment.label_studio_api_key:
         log.info("Reading from %s", LabelStudio.from_environment(environment).url)
@@ -99,7 +99,7 @@ def _check_settings(environment: Environment) -> None:
 
 
 def _free_address(host: str, port: int) -> str:
-    """Granian would share a port with another Headstart, and split the webhooks with it."""
+    """Resolves the address, and refuses a port in use, which Granian would silently share."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.create_server((host, port), family=family) as probe:
@@ -112,7 +112,7 @@ def _free_address(host: str, port: int) -> str:
 
 
 def _end_with_parent() -> None:
-    """A web process that outlived a killed `serve` would keep the port."""
+    """Exits when `serve` has been killed. A web process that outlived it would keep the port."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
