@@ -16,10 +16,11 @@ import numpy as np
 
 from benchmarks.timing import HEADSTART, show
 from headstart.evalset.lookalikes import Lookalikes, pictures_in, shown_thumbnail
-from headstart.metrics.coco_scoring import score_detections
-from headstart.metrics.detections import Detections, Scene
+from headstart.metrics.detections import Detections
 from headstart.metrics.evaluation import differences
+from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import Options
+from headstart.metrics.scorer import score
 from tests.support.coco import coco_files
 from tests.support.footage import Belt, Look
 from tests.support.pictures import copies, shot
@@ -67,14 +68,17 @@ def intervals(trials=2000):
         box = np.c_[
             np.tile(np.arange(4) * 150, episodes * 5), np.zeros(count), np.full((count, 2), 100)
         ]
-        truth = Detections(image, rng.integers(3, size=count), box, np.ones(count), image < 0)
-        scene = Scene(np.zeros((episodes * 5, 2)), np.repeat(np.arange(episodes), 5), list("abc"))
+        truth = Detections(
+            image, rng.integers(3, size=count), box, np.ones(count), image < 0, 0 * image
+        )
+        frames = [LabeledImage(episode=str(n // 5)) for n in range(episodes * 5)]
+        true = LabelSet(frames, truth, "abc")
         blur = rng.uniform(3, 16, episodes).repeat(20)[:, None]
         models = (
             truth._replace(box=box + rng.normal(0, 1, box.shape) * blur, score=rng.random(count))
             for _ in range(2)
         )
-        return [score_detections(truth, model, scene, Options()) for model in models]
+        return [score(true, true._replace(detections=model), Options()) for model in models]
 
     rng, tally = np.random.default_rng(0), Counter()
     true = scored(rng, 5000)[0].evaluation

@@ -17,14 +17,3 @@ def run(tmp_path, monkeypatch):
         return json.loads(done.stdout) if "--json" in arguments else done.stdout
 
     return call
-
-
-@pytest.fixture
-def score(run, tmp_path):
-    def call(truth, predictions, *options):
-        (tmp_path / "truth.json").write_text(json.dumps(truth))
-        (tmp_path / "predictions.json").write_text(json.dumps(predictions))
-        files = "--truth", "truth.json", "--predictions", "predictions.json"
-        return run("score", *files, "--json", *options)
-
-    return call

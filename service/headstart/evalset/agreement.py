@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from headstart.labelstudio.copying import Submitted, WholeTask
-from headstart.metrics.frames import AREA_KINDS, overlaps_of
+from headstart.metrics.regions import has_area, overlaps_of
 from headstart.metrics.task_files import results_of
 from headstart.scoring.matching import Outcome, match
 from headstart.scoring.names import Names
@@ -92,33 +92,24 @@ def are_independent(first: Submitted, second: Submitted) -> bool:
 
 def _drawn(results: Sequence[Result]) -> list[Result]:
     """Two people may choose the same class, but they never draw the same shape."""
-    return [r for r in regions_of(results)[0] if KIND_OF_REGION[r.type].name in AREA_KINDS]
+    return [r for r in regions_of(results)[0] if has_area(r)]
 
 
 def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> LabelProblem | None:
-    kind = KIND_OF_REGION[a.type].name
+    kind = KIND_OF_REGION[a.type]
     if outcome == Outcome.CLASS_CHANGED or attributes_of(a) != attributes_of(b):
         return LabelProblem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
-    if ends := _boundaries(a, b):
-        apart = max(abs(one - other) for one, other in ends)
+    ends, other_ends = kind.boundary_frames(a.value), kind.boundary_frames(b.value)
+    if ends and len(ends) == len(other_ends):
+        apart = np.abs(np.subtract(ends, other_ends)).max()
         text = f"A boundary of {_named(a)} is {apart:g} frames apart."
         return LabelProblem("boundary_apart", text) if apart > BOUNDARY_FRAMES else None
     if outcome == Outcome.KEPT:
         return None
-    if kind == "keypoint":
+    if kind.by_distance:
         text = f"The two place {_named(a)} {-overlap:.1f} px apart."
         return LabelProblem("keypoint_apart", text)
     return LabelProblem("low_overlap", f"The two overlap by {overlap:.2f} on {_named(a)}.")
-
-
-def _boundaries(a: Result, b: Result) -> list[tuple[float, float]]:
-    """Of two timeline segments: where each of the two puts each start and end."""
-    ranges_a, ranges_b = a.value.ranges or (), b.value.ranges or ()
-    if len(ranges_a) != len(ranges_b):
-        return []
-    pairs = zip(ranges_a, ranges_b, strict=True)
-    ends = [both for x, y in pairs for both in ((x.start, y.start), (x.end, y.end))]
-    return [(one or 0, other or 0) for one, other in ends]
 
 
 def _named(region: Result) -> str:

@@ -20,8 +20,9 @@ from headstart.metrics.artifact import (
     digest,
     read_unchecked,
 )
-from headstart.metrics.score_files import as_coco
-from headstart.metrics.task_files import frames_of_set
+from headstart.metrics.regions import detections_of
+from headstart.metrics.scorer import scene_of
+from headstart.metrics.task_files import truth_of_set
 
 FILES, COCO_NAME = "images", "coco.json"
 
@@ -35,7 +36,7 @@ class Verified(msgspec.Struct):
 
 
 def export(artifact: Artifact, folder: Path, read: Read | None) -> None:
-    """With no way to read the files, only the labels and the hashes."""
+    """Writes the labels and hashes, and with `read` the files too."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -48,25 +49,27 @@ def export(artifact: Artifact, folder: Path, read: Read | None) -> None:
 
 
 def coco_document(contents: Contents) -> dict[str, Any]:
-    """The regions that have an area. A result list that uses these ids can be scored."""
-    truth = as_coco(frames_of_set(contents))
-    found, sizes = truth.detections, truth.scene.sizes.round().astype(int).tolist()
+    """Gives the regions that have an area as COCO. A result list may use its ids."""
+    truth = truth_of_set(contents)
+    scene = scene_of(truth, truth, {})
+    found, sizes = detections_of(truth.images, scene, {}), scene.sizes.round().astype(int).tolist()
     images = [
-        {"id": image.id, "file_name": f.files[0].stored_name if f.files else ""}
+        {"id": id_, "file_name": f.files[0].stored_name if f.files else ""}
         | ({"width": width, "height": height} if width else {})
-        for image, f, (width, height) in zip(truth.images, contents.frames, sizes, strict=True)
+        for id_, f, (width, height) in zip(truth.image_ids, contents.frames, sizes, strict=True)
     ]
+    segmentations = found.all_segmentations() if found.segmented else []
     rows = zip(found.image.tolist(), found.label.tolist(), found.box.tolist(), strict=True)
     annotations = [
         {"id": n + 1, "image_id": image + 1, "category_id": label + 1, "bbox": box}
         | {"area": box[2] * box[3], "iscrowd": 0}
-        | ({"segmentation": found.masks[n]} if found.masks else {})
+        | ({"segmentation": segmentations[n]} if segmentations else {})
         for n, (image, label, box) in enumerate(rows)
     ]
     return {
         "info": {"description": f"Eval set {contents.number} of project {contents.project}"},
         "images": images,
-        "categories": [{"id": n, "name": name} for n, name in enumerate(truth.scene.classes, 1)],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(truth.classes, 1)],
         "annotations": annotations,
     }
 

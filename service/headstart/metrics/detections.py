@@ -1,27 +1,58 @@
 """Regions with an area as columns, and COCO's average precision of them, from hotcoco."""
 
 from collections.abc import Sequence
+from enum import IntEnum
+from itertools import compress
 from typing import Any, NamedTuple
 
 import hotcoco
+import msgspec
 import numpy as np
 
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Floats, Ints
+from headstart.scoring.regions import Attributes
 
 COCO_MAX_DETECTIONS = 100
 
 
+class Shape(IntEnum):
+    BOX = 0
+    ROTATED_BOX = 1
+    SEGMENT = 2  # a polygon, an ellipse or a mask
+
+
 class Detections(NamedTuple):
-    """True or predicted."""
+    """True or predicted regions. Each of the last three has a value for every row, or is empty."""
 
     image: Ints
     label: Ints
-    box: Floats  # (n, 4) left, top, width and height in pixels
+    box: Floats  # (n, 4) left, top, width and height of the upright bounds, in pixels
     score: Floats
     crowd: Bools
-    masks: Sequence[Any] | None = None  # COCO segmentations, if every row has one
-    keypoints: Sequence[Sequence[float] | None] | None = None  # x, y and visibility of each
+    shape: Ints
+    segmentations: Sequence[Any] = ()  # in COCO's form, or still as JSON
+    keypoints: Sequence[Sequence[float] | None] = ()  # x, y and visibility of each
+    attributes: Sequence[Attributes] = ()
+
+    @property
+    def segmented(self) -> bool:
+        return bool(len(self.shape) and (self.shape == Shape.SEGMENT).all())
+
+    def segmentation(self, row: int) -> Any:
+        """A region's polygons or mask. JSON is decoded only now: it is most of a COCO file."""
+        given = self.segmentations[row] if self.shape[row] else None
+        if found := msgspec.json.decode(given) if isinstance(given, msgspec.Raw) else given:
+            return found
+        x, y, width, height = self.box[row].tolist()
+        return [[x, y, x + width, y, x + width, y + height, x, y + height]]
+
+    def all_segmentations(self) -> list[Any]:
+        return list(map(self.segmentation, range(len(self.image))))
+
+    def only(self, wanted: Bools) -> "Detections":
+        kept = (c[wanted] if isinstance(c, np.ndarray) else list(compress(c, wanted)) for c in self)
+        return Detections._make(kept)
 
 
 class Scene(NamedTuple):
@@ -32,7 +63,7 @@ class Scene(NamedTuple):
     classes: list[str]
 
 
-class Precision(NamedTuple):
+class AveragePrecision(NamedTuple):
     by_class: Floats  # (10 overlaps from 0.5 to 0.95, classes); NaN for a class with no truth
     map: list[float | None]  # in each replicate
     map50: list[float | None]
@@ -46,7 +77,7 @@ def average_precision(
     max_detections: int,
     *,
     masks: bool = False,
-) -> Precision:
+) -> AveragePrecision:
     # Only numbers reach hotcoco, so neither a file's ids nor its other fields can upset it.
     sizes = scene.sizes.round().astype(int).tolist()
     try:
@@ -58,11 +89,11 @@ def average_precision(
             truth.box,
             area=np.abs(truth.box[:, 2:].prod(axis=1)),
             iscrowd=truth.crowd,
-            segmentation=list(truth.masks or ()) if masks else None,
+            segmentation=truth.all_segmentations() if masks else None,
         )
         found = true.load_res(
             np.column_stack([predicted.image, predicted.box, predicted.score, predicted.label]),
-            segmentation=list(predicted.masks or ()) if masks else None,
+            segmentation=predicted.all_segmentations() if masks else None,
         )
         run = hotcoco.COCOeval(true, found, "segm" if masks else "bbox")
         run.params.area_rng, run.params.area_rng_lbl = [[0, 1e10]], ["all"]
@@ -81,10 +112,10 @@ def average_precision(
     def series(name: str) -> list[float | None]:
         return [None if sliced[n][name] < 0 else sliced[n][name] for n in subsets]
 
-    return Precision(np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50"))
+    return AveragePrecision(np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50"))
 
 
 def capped_images(predicted: Detections, classes: int, max_detections: int) -> int:
-    """COCO applies its cap to each class of an image."""
+    """Counts the images on which a class has more detections than COCO's cap."""
     cells, counts = np.unique(predicted.image * classes + predicted.label, return_counts=True)
     return len(np.unique(cells[counts > max_detections] // classes))

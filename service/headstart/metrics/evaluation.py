@@ -4,6 +4,8 @@ Intervals come from a half-sample bootstrap: each replicate scores a random half
 The halves depend on the truth alone, so the replicates of two models pair up.
 """
 
+from typing import Literal
+
 import numpy as np
 from msgspec import Struct
 
@@ -75,14 +77,18 @@ class Evaluation(Matches, kw_only=True):
 
     @property
     def headline(self) -> str:
-        """The metric that stands for the rest."""
+        """The name of the main metric."""
         return next(name for name in ("map", "accuracy", "f1") if getattr(self, name) is not None)
 
 
 class Resampled(Struct):
+    """An evaluation with its bootstrap replicates. This is what is stored."""
+
     evaluation: Evaluation
     replicates: dict[str, Series]
     class_f1: dict[str, Series] = {}
+    # None in older stored scores, which matched a COCO file's polygons by their bounds.
+    matched_by: Literal["bounds", "shape"] | None = None
 
 
 def halves(episodes: int) -> Bools:
@@ -103,20 +109,24 @@ def intervals(scored: Resampled) -> dict[str, Interval]:
 
 
 def _around_distance(value: float, series: Floats, of: Evaluation) -> Interval | None:
-    reach = _reach(series, of.episodes)
-    return None if reach is None else Interval(max(value - reach, 0.0), value + reach)
+    half_width = _half_width(series, of.episodes)
+    return (
+        None if half_width is None else Interval(max(value - half_width, 0.0), value + half_width)
+    )
 
 
 def _around_share(value: float, series: Floats, of: Evaluation) -> Interval | None:
-    """Average precision comes out high on few images. The halves show by how much, and the
-    interval reaches that much lower. It is laid out in angles, which vary alike near 0 and 1."""
-    if (reach := _reach(_angle(series), of.episodes)) is None:
+    """The interval of a share, on the arcsine scale, which evens out the variance near 0 and 1.
+
+    Average precision is biased upwards on few images. The halves show by how much, and the
+    interval extends that much lower."""
+    if (half_width := _half_width(_angle(series), of.episodes)) is None:
         return None
     if min(value, 1 - value) < 1e-9:  # all halves agree, which proves little: Clopper and Pearson
         edge = 0.025 ** (1 / of.images)
         return Interval(edge, 1.0) if value > 0.5 else Interval(0.0, 1 - edge)
     centres = np.sort([value, 2 * value - np.nanmean(series)])
-    ends = _angle(centres) + np.array([-reach, reach])
+    ends = _angle(centres) + np.array([-half_width, half_width])
     return Interval(*(np.sin(ends.clip(0, np.pi / 2)) ** 2).tolist())
 
 
@@ -125,9 +135,11 @@ def _angle(shares: Floats) -> Floats:
 
 
 def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
+    """The paired difference in each metric that both have, and measured in the same way."""
     both = {
         name: (getattr(old.evaluation, name), getattr(new.evaluation, name))
         for name in METRIC_NAMES
+        if comparable(name, old, new)
     }
     return {
         name: paired(b - a, old.replicates[name], new.replicates[name], new.evaluation.episodes)
@@ -136,15 +148,24 @@ def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
     }
 
 
+def comparable(metric: str, old: Resampled, new: Resampled) -> bool:
+    a, b = old.evaluation, new.evaluation
+    if metric in ("map", "map50", "mask_map"):
+        lower = min(a, b, key=lambda one: one.max_detections)
+        return a.max_detections == b.max_detections or not lower.capped_images
+    same_rule = {old.matched_by, new.matched_by} != {None, "shape"}
+    return same_rule and (a.truth, a.confidence_threshold) == (b.truth, b.confidence_threshold)
+
+
 def paired(change: float, old: Series, new: Series, episodes: int) -> Difference:
-    reach = _reach(np.array(new, float) - np.array(old, float), episodes)
-    if reach is None:
+    half_width = _half_width(np.array(new, float) - np.array(old, float), episodes)
+    if half_width is None:
         return Difference(change, None, None)
-    return Difference(change, change - reach, change + reach)
+    return Difference(change, change - half_width, change + half_width)
 
 
-def _reach(series: Floats, episodes: int) -> float | None:
-    """Half the width of the 95% interval. A half varies about the whole as the whole does about
+def _half_width(series: Floats, episodes: int) -> float | None:
+    """The half-width of the 95% interval. A half varies about the whole as the whole does about
     the truth."""
     values = series[np.isfinite(series)]
     if episodes < 2 or len(values) < 2:
@@ -155,7 +176,7 @@ def _reach(series: Floats, episodes: int) -> float | None:
 
 
 def show(name: str, value: float, *, signed: bool = False) -> str:
-    """A metric's value, or with `signed` a change in it."""
+    """Formats a metric's value, or with `signed` a change in it."""
     number = f"{value if name == 'pixel_error' else value * 100:{'+' if signed else ''}.1f}"
     return number.replace("-", "−") + (" px" if name == "pixel_error" else "" if signed else "%")
 

@@ -1,5 +1,6 @@
-"""From matched regions to the metrics, each with its replicates."""
+"""Computes the metrics of matched regions, each with its bootstrap replicates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +14,9 @@ from headstart.scoring.thresholds import Thresholds
 from headstart.text import counted
 
 MATCH_IOU = 0.5
-UNSURE = 0.25  # files written for mAP hold a long tail of detections below this confidence
+# With these, the pairs that the matcher calls kept are those that count as correct.
+THRESHOLDS = Thresholds(iou_min=MATCH_IOU, iou_perfect=MATCH_IOU)
+LOW_CONFIDENCE = 0.25  # files written for mAP hold a long tail of detections below this confidence
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,6 @@ class Options:
     max_detections: int = COCO_MAX_DETECTIONS
     confidence_threshold: float = 0.0  # for all but mAP, which ranks by confidence
     class_replicates: bool = False
-
-    @property
-    def thresholds(self) -> Thresholds:
-        """The matcher's first round then takes the pairs that count as correct."""
-        return Thresholds(iou_min=MATCH_IOU, iou_perfect=MATCH_IOU)
 
     def shown(self, confidence: Floats) -> Bools:
         if not self.confidence_threshold:
@@ -40,7 +38,7 @@ class Marks(NamedTuple):
     label: Ints
 
 
-class MeanSamples(NamedTuple):
+class Samples(NamedTuple):
     """Values whose mean is a metric."""
 
     episode: Ints
@@ -51,12 +49,16 @@ class Matched(NamedTuple):
     truth: Marks
     predicted: Marks
     correct: Marks
-    samples: dict[str, MeanSamples]
-    images: int
+    samples: dict[str, Samples]
 
 
 def evaluate(
-    matched: Matched, truth: Detections, predicted: Detections, scene: Scene, options: Options
+    matched: Sequence[Matched],
+    truth: Detections,
+    predicted: Detections,
+    scene: Scene,
+    images: int,
+    options: Options,
 ) -> Resampled:
     episodes, classes = int(scene.episode.max()) + 1, len(scene.classes)
     halves = evaluation.halves(episodes)
@@ -65,7 +67,7 @@ def evaluate(
         sums: Floats = halves @ np.bincount(episode, weights, episodes).astype(float)
         return sums
 
-    marks = matched.truth, matched.predicted, matched.correct
+    marks = [Marks(*np.hstack(parts)) for parts in zip(*(one[:3] for one in matched), strict=True)]
     counts = np.array([np.bincount(m.label, minlength=classes) for m in marks])
     by_class = [
         ClassScore(label=name, **_matches(column))
@@ -74,14 +76,15 @@ def evaluate(
     found = Evaluation(
         **_matches(counts.sum(axis=1)),
         by_class=sorted((c for c in by_class if c.truth or c.predicted), key=_most_frequent),
-        images=matched.images,
+        images=images,
         episodes=episodes,
         confidence_threshold=options.confidence_threshold,
         max_detections=options.max_detections,
     )
     rates = _rates(*(in_halves(m.episode) for m in marks))
     scored = Resampled(found, {name: _series(values) for name, values in rates.items()})
-    for name, (episode, values) in matched.samples.items():
+    scored.matched_by = "shape" if truth.shape.any() else "bounds"
+    for name, (episode, values) in (item for one in matched for item in one.samples.items()):
         if len(values):
             setattr(found, name, float(values.mean()))
             scored.replicates[name] = _series(
@@ -93,10 +96,13 @@ def evaluate(
         halved = [[np.bincount(m.label, h[m.episode], classes) for h in halves] for m in marks]
         f1 = _rates(*np.array(halved))["f1"]
         scored.class_f1 = dict(zip(scene.classes, map(_series, f1.T), strict=True))
-    if not options.confidence_threshold and (predicted.score < UNSURE).sum() > found.predicted / 2:
+    if (
+        not options.confidence_threshold
+        and (predicted.score < LOW_CONFIDENCE).sum() > found.predicted / 2
+    ):
         found.notices.append(
-            f"Most detections have a confidence below {UNSURE}, and precision and F1 count them "
-            "all. Set the confidence threshold that the model is used with."
+            f"Most detections have a confidence below {LOW_CONFIDENCE}, and precision and F1 "
+            "count them all. Set the confidence threshold that the model is used with."
         )
     found.intervals = evaluation.intervals(scored)
     return scored
@@ -117,7 +123,7 @@ def _add_map(
     for row, values in zip(by_class, boxes.by_class.T, strict=True):
         if not np.isnan(values[0]):
             row.map, row.map50 = float(values.mean()), float(values[0])
-    if predicted.masks and truth.masks and scene.sizes[truth.image].all():
+    if predicted.segmented and truth.segmented and scene.sizes[truth.image].all():
         masks = detections.average_precision(truth, predicted, scene, halves, cap, masks=True)
         found.mask_map = float(np.nanmean(masks.by_class))
         scored.replicates["mask_map"] = _series(masks.map)

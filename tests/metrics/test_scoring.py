@@ -7,11 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from label_studio_sdk.converter.brush import mask2rle
+from msgspec.structs import replace
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from headstart.errors import InputError
+from headstart.metrics import scorer
+from headstart.metrics.evaluation import differences
+from headstart.metrics.labels import LabeledImage, LabelSet
+from headstart.metrics.measures import Options
+from headstart.metrics.task_files import results_of
 from tests.support.build import annotation, box, prediction
 from tests.support.coco import coco_files
 from tests.support.damage import damaged, damaged_tasks
@@ -213,6 +219,67 @@ def test_both_formats_give_the_same_scores(score):
         for predicted in (results, in_percent):
             found = score(true, predicted)
             assert (found["map"], found["map50"], found["f1"]) == pytest.approx((0.6, 0.75, 0.8))
+
+
+TRIANGLE, ITS_OTHER_HALF = [20, 10, 60, 10, 20, 50], [60, 50, 60, 10, 20, 50]
+
+
+def in_every_format(points):
+    """One region on one image, as a polygon and as a mask, in Label Studio's form and COCO's."""
+    encoded = coco_mask.frPyObjects([points], 100, 200)[0]
+    percent = (np.reshape(points, (-1, 2)) / [2, 1]).tolist()
+    drawn = [
+        result("polygonlabels", points=percent, polygonlabels=["car"]),
+        result("brushlabels", rle=mask2rle(coco_mask.decode(encoded) * 255), brushlabels=["car"]),
+    ]
+    shapes = [points], encoded | {"counts": encoded["counts"].decode()}
+    return [tasks(([one], [one])) for one in drawn] + [
+        dataset(detection((20, 10, 40, 40), segmentation=shape), images=1) for shape in shapes
+    ]
+
+
+@pytest.mark.parametrize(("points", "f1"), [(TRIANGLE, 1), (ITS_OTHER_HALF, 0)])
+def test_a_shape_scores_the_same_in_every_format(score, points, f1):
+    for truth in in_every_format(TRIANGLE):
+        for predicted in in_every_format(points):
+            found = score(truth, predicted)
+            assert (found["f1"], found["map50"]) == pytest.approx((f1, 1))
+
+
+def test_a_box_meets_a_segment_by_its_bounds_in_every_format(score):
+    boxes = (
+        tasks(([], [box(x=10, y=10, width=20, height=40)])),
+        dataset(detection((20, 10, 40, 40))),
+    )
+    assert {score(t, p)["f1"] for t in in_every_format(TRIANGLE) for p in boxes} == {1}
+
+
+def test_rotated_boxes_are_matched_by_their_shapes(score):
+    def plank(x, rotation):
+        return box(x=x, y=10, width=40, height=2, rotation=rotation, **SIZE)
+
+    both = tasks(([plank(10, 45)], [plank(10, 45)]), ([plank(10, 45)], [plank(38, 135)]))
+    assert score(both, both)["f1"] == 0.5
+
+
+def test_a_wrong_attribute_makes_a_region_wrong(score):
+    def parked(state):
+        return [
+            box(**SIZE) | {"id": "a"},
+            result("choices", "state", choices=[state]) | {"id": "a"},
+        ]
+
+    both = tasks(*[(parked("ok"), p) for p in (parked("ok"), parked("torn"), [box()], [box()])])
+    assert score(both, both)["f1"] == 0.75
+
+
+def test_scores_under_other_rules_are_not_compared():
+    region = result("polygonlabels", points=[[0, 0], [9, 0], [0, 9]], polygonlabels=["car"])
+    labels = LabelSet([LabeledImage(regions=results_of([region]))])
+    now = scorer.score(labels, labels, Options())
+    assert {"map", "f1"} <= differences(now, now).keys()
+    for other in (replace(now, matched_by=None), scorer.score(labels, labels, Options(100, 0.5))):
+        assert differences(other, now).keys() == {"map", "map50", "mask_map"}
 
 
 def test_tasks_are_paired_by_their_image_and_not_by_their_id(score):
