@@ -10,9 +10,9 @@ from headstart.demo import simulation
 from headstart.evalset import creating, labeling, sets, versions
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics.artifact import SetFrame
-from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
-from headstart.metrics.task_files import frames_of_set
+from headstart.metrics.scorer import score
+from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.store import evalsets
 from headstart.store.eval_records import EvalSet
 
@@ -40,9 +40,9 @@ def add_eval_set(service: Service, project_id: int) -> None:
         evalsets.left_training(connection, stored, [frame.source_task for frame in frames])
     labeling.store_frozen(service, stored, contents)
 
-    truth = frames_of_set(contents)
+    truth = truth_of_set(contents)
     for version in SCORED_VERSIONS:
         skill = simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
         results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
-        scored = score_frames(truth, msgspec.convert(results, list[Prediction]), Options())
+        scored = score(truth, predictions_of(msgspec.convert(results, list[Prediction])), Options())
         versions.record(service, stored, f"v{version}", "file", scored)

@@ -1,4 +1,4 @@
-"""Where two labelers differ, and whether a label shows signs of a prediction."""
+"""Finds where two labelers differ, and labels that show signs of a prediction."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ BOUNDARY_FRAMES = 5
 
 
 def differences(first: Submitted, second: Submitted, min_iou: float) -> list[LabelProblem]:
-    """Raises `Unreadable` if a region is broken."""
+    """Lists how two annotations differ. Raises `Unreadable` if a region is broken."""
     (a, rest_a), (b, rest_b) = (regions_of(results_of(s.result or [])) for s in (first, second))
     overlaps = measure([Comparison(a, b)], Names())
     thresholds = Thresholds(iou_min=LOWEST_IOU, iou_perfect=min_iou)
@@ -56,7 +56,7 @@ def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Lab
 
 
 def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[LabelProblem]:
-    """`source` is the task in the training project, where a model may have run."""
+    """Yields signs of a model's help. `source` is the same task in the training project."""
     if task.predictions:
         yield LabelProblem(
             "prediction", "The task has a prediction. Delete it, and label the task anew."
@@ -84,14 +84,14 @@ def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[Labe
 
 
 def are_independent(first: Submitted, second: Submitted) -> bool:
-    """By two people, and neither copied from the other."""
+    """Whether two people made the annotations, and neither copied the other."""
     ids = [{result.get("id") for result in s.result or ()} - {None, ""} for s in (first, second)]
     copied = first.parent_annotation or second.parent_annotation or ids[0] & ids[1]
     return first.completed_by != second.completed_by and not copied
 
 
 def _drawn(results: Sequence[Result]) -> list[Result]:
-    """Two people may choose the same class, but they never draw the same shape."""
+    """The regions with an area. A person and a model never draw the very same shape."""
     return [r for r in regions_of(results)[0] if has_area(r)]
 
 

@@ -52,7 +52,7 @@ class HeldOut(msgspec.Struct):
 def create(
     service: Service, project_id: int, options: SetOptions, progress: Progress = silent
 ) -> StoredSet:
-    """Changes nothing in the training project. If the copy fails, nothing of it stays."""
+    """Draws and copies a set. It leaves the training project alone, and no trace if it fails."""
     api = service.label_studio
     refuse_eval_project(service, reads.project_info(api, project_id))
     service.project(project_id)
@@ -104,7 +104,7 @@ def create(
 def store_set(
     service: Service, project_id: int, info: EvalSet, config: str, frames: list[SetFrame]
 ) -> None:
-    """Archives the set before it."""
+    """Stores a new set, and archives the one before it."""
     contents = Contents(
         project=project_id,
         number=info.number,
@@ -168,7 +168,7 @@ def eval_project_tasks(api: LabelStudio, info: EvalSet, ids: list[int]) -> dict[
 def verify_copy(
     service: Service, info: EvalSet, frames: list[SetFrame], progress: Progress
 ) -> None:
-    """Every task is in the eval project, and shows the very files that were drawn."""
+    """Checks that every task is in the eval project, and shows the files that were drawn."""
     api = service.label_studio
     found = eval_project_tasks(api, info, [frame.task for frame in frames])
     with Media(api) as media:
@@ -189,7 +189,7 @@ def verify_copy(
 
 
 def _drop_stray_files(service: Service, project_id: int) -> None:
-    """Those of a copy that failed, now or in a process that was killed."""
+    """Deletes the files of a copy that failed, now or in a process that was killed."""
     with service.database.read() as connection:
         every = evalsets.every(connection, project_id)
     frames = (frame for stored in every for frame in sets.contents_of(service, stored).frames)

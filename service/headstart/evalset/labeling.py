@@ -46,7 +46,7 @@ def refresh(service: Service, project_id: int) -> LabelingStatus:
     with sets.changing(service, project_id):
         stored = sets.find_set(service, project_id)
         try:
-            return _look(service, stored, sets.contents_of(service, stored))[0]
+            return _check_project(service, stored, sets.contents_of(service, stored))[0]
         except UnavailableError as error:
             sets.save(service, stored, progress=replace(stored.progress, error=str(error)))
             raise
@@ -60,44 +60,40 @@ def resolve(
     with sets.changing(service, project_id):
         stored = _unfrozen(service, project_id)
         contents = sets.contents_of(service, stored)
-        judged = {one.task.id: one for one in _look(service, stored, contents)[1]}
-        person = _person(service.label_studio, reviewer)
+        checked = {one.task.id: one for one in _check_project(service, stored, contents)[1]}
+        reviewer_id = _user_id(service.label_studio, reviewer)
         if keep is None:
-            keep = {
-                task: None
-                for task, one in judged.items()
-                if not one.truth and [a.completed_by != person for a in one.task.finished] == [True]
-            }
-        if stray := keep.keys() - judged.keys():
+            keep = {task: None for task, one in checked.items() if _awaits_review(one, reviewer_id)}
+        if stray := keep.keys() - checked.keys():
             raise InputError(f"Task {min(stray)} is not in the eval project's set.")
         decided = {
-            judged[task].frame.source_task: _decide(judged[task].task, annotation, person)
+            checked[task].frame.source_task: _decide(checked[task].task, annotation, reviewer_id)
             for task, annotation in keep.items()
         }
         with service.database.write() as connection:
             evalsets.resolve(connection, stored, decided)
-        _look(service, stored, contents)
+        _check_project(service, stored, contents)
     return len(decided)
 
 
 def freeze(service: Service, project_id: int, progress: Progress = silent) -> StoredSet:
-    """The set as it is afterwards: still not frozen, if a task stands in the way."""
+    """Freezes the set unless a task is unsettled, and returns it as it then is."""
     with sets.changing(service, project_id):
         stored = _unfrozen(service, project_id)
         contents, info = sets.contents_of(service, stored), stored.info
-        _, judged = _look(service, stored, contents)
+        _, checked = _check_project(service, stored, contents)
         if attached_backends(service.label_studio, info.eval_project or 0):
             raise InputError(
                 f"The eval project, {info.eval_project}, has an ML backend. Remove it under "
                 "Settings, Model: its labels must be made from scratch and never trained on."
             )
-        if not judged:
+        if not checked:
             raise InputError(
                 "Every task of the eval set was deleted. Draw a new one with --replace."
             )
-        if all(one.truth for one in judged):
-            verify_copy(service, info, [one.frame for one in judged], progress)
-            store_frozen(service, stored, replace(contents, frames=list(map(_labeled, judged))))
+        if all(one.truth for one in checked):
+            verify_copy(service, info, [one.frame for one in checked], progress)
+            store_frozen(service, stored, replace(contents, frames=list(map(_labeled, checked))))
     return sets.find_set(service, project_id)
 
 
@@ -126,7 +122,7 @@ def _unfrozen(service: Service, project_id: int) -> StoredSet:
     return stored
 
 
-def _look(
+def _check_project(
     service: Service, stored: StoredSet, contents: Contents
 ) -> tuple[LabelingStatus, list[CheckedTask]]:
     api, info, frames = service.label_studio, stored.info, contents.frames
@@ -135,7 +131,7 @@ def _look(
     progress = LabelingStatus(
         added=reads.newest_change(api, info.eval_project or 0).total - len(tasks)
     )
-    judged: list[CheckedTask] = []
+    checked: list[CheckedTask] = []
     if info.frozen_at:
         progress.settled = len(frames)
         progress.edited = [f.task for f in frames if _digest(tasks.get(f.task)) != f.labels_digest]
@@ -143,21 +139,23 @@ def _look(
         with service.database.read() as connection:
             saved = evalsets.resolutions(connection, stored)
         decided = {task: msgspec.json.decode(body, type=Resolution) for task, body in saved.items()}
-        judged = [
-            _judge(f, tasks[f.task], sources.get(f.source_task), decided.get(f.source_task), info)
+        checked = [
+            _check_task(
+                f, tasks[f.task], sources.get(f.source_task), decided.get(f.source_task), info
+            )
             for f in frames
             if f.task in tasks
         ]
         link = project_link(service, info.eval_project)
-        progress.open = [_open_task(one, link) for one in judged if one.problems]
-        progress.settled = sum(one.truth is not None for one in judged)
-        progress.unlabeled = len(judged) - progress.settled - len(progress.open)
-        progress.deleted = len(frames) - len(judged)
+        progress.open = [_open_task(one, link) for one in checked if one.problems]
+        progress.settled = sum(one.truth is not None for one in checked)
+        progress.unlabeled = len(checked) - progress.settled - len(progress.open)
+        progress.deleted = len(frames) - len(checked)
     sets.save(service, stored, progress=progress)
-    return progress, judged
+    return progress, checked
 
 
-def _judge(
+def _check_task(
     frame: SetFrame,
     task: WholeTask,
     source: WholeTask | None,
@@ -189,6 +187,12 @@ def _judge(
     return CheckedTask(frame, task, [LabelProblem("needs_review", text)])
 
 
+def _awaits_review(checked: CheckedTask, reviewer: int | None) -> bool:
+    """Whether the task is unsettled and has one annotation, by someone other than the reviewer."""
+    annotations = checked.task.finished
+    return not checked.truth and len(annotations) == 1 and annotations[0].completed_by != reviewer
+
+
 def _decide(task: WholeTask, annotation: int | None, person: int | None) -> bytes:
     finished = task.finished
     fitting = [one for one in finished if annotation in (None, one.id)]
@@ -203,8 +207,8 @@ def _decide(task: WholeTask, annotation: int | None, person: int | None) -> byte
     return msgspec.json.encode(Resolution(fitting[0].id, person, _digest(task)))
 
 
-def _person(api: LabelStudio, named: str | None) -> int | None:
-    """By e-mail address or id. With neither, the owner of the token."""
+def _user_id(api: LabelStudio, named: str | None) -> int | None:
+    """Finds a user by e-mail address or id. The default is the owner of the token."""
     if named is None:
         return api.get("api/current-user/whoami", User).id
     for user in api.get("api/users/", list[User]):
@@ -217,18 +221,18 @@ def _digest(task: WholeTask | None) -> str:
     return digest(task and [(one.id, one.result) for one in task.finished])
 
 
-def _open_task(judged: CheckedTask, link: str | None) -> OpenTask:
-    task = judged.task
-    annotations = [Labeling(one.id, one.completed_by) for one in task.finished]
-    return OpenTask(task.id, link and f"{link}/data?task={task.id}", annotations, judged.problems)
+def _open_task(one: CheckedTask, link: str | None) -> OpenTask:
+    task = one.task
+    annotations = [Labeling(a.id, a.completed_by) for a in task.finished]
+    return OpenTask(task.id, link and f"{link}/data?task={task.id}", annotations, one.problems)
 
 
-def _labeled(judged: CheckedTask) -> SetFrame:
-    assert judged.truth
+def _labeled(one: CheckedTask) -> SetFrame:
+    assert one.truth
     return replace(
-        judged.frame,
-        result=judged.truth.result or [],
-        labelers=sorted({one.completed_by for one in judged.task.finished if one.completed_by}),
-        reviewer=judged.reviewer,
-        labels_digest=_digest(judged.task),
+        one.frame,
+        result=one.truth.result or [],
+        labelers=sorted({a.completed_by for a in one.task.finished if a.completed_by}),
+        reviewer=one.reviewer,
+        labels_digest=_digest(one.task),
     )

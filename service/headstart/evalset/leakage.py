@@ -55,7 +55,7 @@ class Leakage(Struct):
 
 
 class Recognizer:
-    """Knows an eval set's frames and episodes."""
+    """Recognises an eval set's frames and episodes."""
 
     def __init__(self, contents: Contents) -> None:
         files = [(frame, file) for frame in contents.frames for file in frame.files]
@@ -81,7 +81,7 @@ class Recognizer:
         return None if known is None else _leak(name, "same_picture", *self._pictured[known])
 
     def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
-        """An episode that is stated counts. Else the path may name one."""
+        """Finds an eval episode in the stated one or, with none stated, in the path."""
         if stated is None:
             plain = plain_path(path)
             stated = next((e for e, pattern in self._in_paths if pattern.search(plain)), None)
@@ -131,8 +131,8 @@ def _leak(name: str, how: How, frame: SetFrame, file: SetFile) -> Leak:
 
 
 def _episode_pattern(episode: str, field: str) -> re.Pattern[str]:
-    """An episode as a whole word of a path. A bare number could be a frame's, so it must name a
-    folder, or follow the field's name."""
+    """Matches an episode as a whole word of a path. A bare number could be a frame's, so it must
+    name a folder, or follow the field's name."""
     name = re.escape(without_suffix(plain_path(episode)))
     if len(episode) < 3 or episode.isdecimal():
         word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", plain_path(field)) or field)

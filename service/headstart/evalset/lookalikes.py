@@ -124,7 +124,7 @@ def _differ(a: Pixels, b: Pixels, edge_slack: float, resized: bool = False) -> b
 
 
 def _detail(pixels: Pixels) -> float:
-    """Against the brightness. It falls in a picture that was shrunk and enlarged again."""
+    """Sharpness relative to brightness. It falls if a picture was shrunk and enlarged again."""
     grey = _grey(pixels, SIDE)
     return float(np.abs(cv2.Laplacian(grey, cv2.CV_32F)).mean() / (grey.mean() + 1))
 

@@ -1,4 +1,4 @@
-"""A set is named by its project's id, or by the path of its export, which needs no store."""
+"""Opens a set by its project's id, or by the path of its export, which needs no store."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ def project_named(text: str) -> int | None:
 
 
 def set_named(text: str) -> Contents:
-    """A project's set need not be frozen yet: its frames are known from the draw on."""
+    """Reads a set. A project's need not be frozen yet: its frames are known from the draw on."""
     if (project_id := project_named(text)) is None:
         return read_artifact(Path(text))
 

@@ -1,4 +1,4 @@
-"""What is known of an eval set, and the warnings that keep it fit."""
+"""Warnings about an eval set's size, age and changes."""
 
 from headstart.store.eval_records import EvalSet, LabelingStatus
 from headstart.text import counted, listed_ids

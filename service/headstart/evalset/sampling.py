@@ -10,7 +10,7 @@ from headstart.text import counted
 
 
 def draw(tasks: Sequence[TaskData], size: int, seed: int, field: str | None) -> list[TaskData]:
-    """Whole episodes, until there are at least `size` tasks. With no field, each task is one."""
+    """Draws whole episodes until it has `size` tasks. With no field, each task is an episode."""
     episodes = defaultdict(list)
     for task in tasks:
         episodes[task.episode(field) if field else str(task.id)].append(task)
@@ -38,5 +38,5 @@ def draw(tasks: Sequence[TaskData], size: int, seed: int, field: str | None) -> 
 
 
 def _hash_order(seed: int, name: str | None) -> bytes:
-    """Unlike a library's shuffle, a hash draws the same sample in every version."""
+    """A sort key that, unlike a library's shuffle, gives the same sample in every version."""
     return hashlib.sha256(f"{seed}:{name}".encode()).digest()

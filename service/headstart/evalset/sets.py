@@ -17,7 +17,7 @@ from headstart.store.evalsets import StoredSet
 
 
 def find_set(service: Service, project_id: int, number: int | None = None) -> StoredSet:
-    """The current one, unless `number` names another."""
+    """Finds the project's current set, or the one with this number."""
     with service.database.read() as connection:
         every = evalsets.every(connection)
     own = [stored for stored in every if stored.project_id == project_id]
@@ -51,7 +51,7 @@ def contents_of(service: Service, stored: StoredSet) -> Contents:
 
 
 def artifact_of(service: Service, stored: StoredSet) -> Artifact:
-    """With the hash that it was frozen under, so that damage in the store shows."""
+    """The set with the hash that it was frozen under, so that damage in the store shows."""
     return Artifact(sha256=stored.info.sha256 or "", contents=contents_of(service, stored))
 
 
@@ -75,6 +75,6 @@ def status(service: Service, stored: StoredSet, most: int | None = None) -> Clea
 
 @contextmanager
 def changing(service: Service, project_id: int) -> Iterator[None]:
-    """One change to a project's sets at a time, across processes."""
+    """Locks a project's sets against changes by other threads and processes."""
     with service.database.lock(f"eval-set-{project_id}", wait=True):
         yield

@@ -34,7 +34,7 @@ def clean_score(service: Service, project_id: int, selection: Selection) -> Clea
 def results(
     service: Service, stored: StoredSet, selection: Selection, most: int | None = None
 ) -> CleanScore:
-    """Of one set, current or archived, with its `most` newest versions."""
+    """Builds the status of a current or archived set, with its `most` newest versions."""
     project_id, info = stored.project_id, stored.info
     with service.database.read() as connection:
         earlier = [s.info for s in evalsets.every(connection, project_id)][: info.number - 1]
@@ -90,7 +90,7 @@ def project_link(service: Service, project_id: int | None) -> str | None:
 
 
 def refuse_eval_project(service: Service, project: ProjectInfo) -> None:
-    """An eval project has no prelabels to score, and nothing in it is for training."""
+    """Refuses an eval project, which has no prelabels and is not for training."""
     with service.database.read() as connection:
         found = evalsets.every(connection)
     for stored in found:

@@ -26,7 +26,7 @@ def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Ca
 def in_project(
     api: LabelStudio, media: Media, project: int, contents: Contents
 ) -> Iterator[Candidate]:
-    """Every task, labeled or not: any of them may be labeled tomorrow."""
+    """Lists the files of every task, labeled or not: any of them may be labeled tomorrow."""
     fields = copying.project_setup(api, project).media_fields
     inline = [frame.data for frame in contents.frames if not frame.files]
     for task, _ in copying.entries(api, project):
@@ -40,7 +40,7 @@ def in_project(
 
 
 def _in_folder(folder: Path) -> Iterator[Candidate]:
-    """Links are followed, since training folders are often made of them."""
+    """Lists a folder's files. It follows links, since training folders are often made of them."""
     top, seen = folder.resolve().name, {folder.resolve()}
     refused: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=refused.append, followlinks=True):

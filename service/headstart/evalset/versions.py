@@ -13,9 +13,10 @@ from headstart.labelstudio import copying
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.evaluation import Resampled
-from headstart.metrics.frames import score_frames
 from headstart.metrics.measures import Options
 from headstart.metrics.score_files import score_file, truth_of_set
+from headstart.metrics.scorer import score
+from headstart.metrics.task_files import predictions_of
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
 from headstart.store.eval_records import Origin
@@ -94,7 +95,7 @@ def score_from_backend(
         raise BackendError(
             f"The ML backend predicted nothing and fetched no image. {_how_it_fetches(service)}"
         )
-    scored = score_frames(truth_of_set(contents).frames, predictions, options)
+    scored = score(truth_of_set(contents), predictions_of(predictions), options)
     sets.save(service, stored, backend_error=None)
     return record(service, stored, version, "backend", scored)
 

@@ -65,8 +65,8 @@ class Dataset(Struct, gc=False):
 
 
 def keys_of(path: Path) -> set[str]:
-    """Of the object in a JSON file, or of the first in its list. They tell the formats apart.
-    Anything else has none, and is left to the reader of Label Studio's files."""
+    """Reads the keys of a JSON file's object, or of the first in its list, which tell the formats
+    apart. Any other file has none."""
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
     head = start.decode(json.detect_encoding(start), "ignore").lstrip()

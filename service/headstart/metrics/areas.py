@@ -54,8 +54,8 @@ def _overlaps(predicted: Detections, truth: Detections, classes: int) -> Candida
 
     def by_shape(i: Ints, j: Ints) -> Bools:
         a, b = predicted.shape[i], truth.shape[j]
-        alike: Bools = (a == Shape.SEGMENT) == (b == Shape.SEGMENT)
-        return alike & ((a != Shape.BOX) | (b != Shape.BOX))
+        alike = (a == Shape.SEGMENT) == (b == Shape.SEGMENT)
+        return np.asarray(alike & ((a != Shape.BOX) | (b != Shape.BOX)))
 
     def exact(i: Ints, j: Ints) -> CandidatePairs:
         wanted = by_shape(i, j)
@@ -67,7 +67,7 @@ def _overlaps(predicted: Detections, truth: Detections, classes: int) -> Candida
     found = may_pair(bounds, area, true_bounds, true_area)
     if not (predicted.shape.any() or truth.shape.any()):
         return found
-    boxes = CandidatePairs(*(column[~by_shape(*found[:2])] for column in found))
+    boxes = CandidatePairs._make(column[~by_shape(*found[:2])] for column in found)
     # Not only those in `found`: a stray pixel makes a mask's bounds as large as it likes.
     return collect([boxes, *(exact(*pairs) for pairs in touching(bounds, true_bounds))], MATCH_IOU)
 
@@ -129,7 +129,7 @@ def _same_attributes(predicted: Detections, truth: Detections, i: Ints, j: Ints)
     """Whether pairs agree on the per-region controls that the image's prediction fills."""
     if not (predicted.attributes and truth.attributes):
         return np.ones(len(i), bool)
-    filled = defaultdict(set)
+    filled: dict[int, set[str | None]] = defaultdict(set)
     for image, attributes in zip(predicted.image.tolist(), predicted.attributes, strict=True):
         filled[image] |= {control for control, _ in attributes}
     same = [

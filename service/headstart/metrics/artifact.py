@@ -24,7 +24,7 @@ class SetFile(Struct):
 
     @property
     def stored_name(self) -> str:
-        """Safe as a file's name and in an address, whatever the original was called."""
+        """A name that is safe on disk and in an address, whatever the original was called."""
         suffix = Path(self.name).suffix
         return self.sha256 + (suffix if suffix.isascii() and suffix[1:].isalnum() else "")
 
@@ -65,12 +65,12 @@ class Artifact(Struct, kw_only=True):
 
 
 def digest(value: object) -> str:
-    """Of the value, not of its spelling: a file that was indented or sorted keeps its hash."""
+    """Hashes the value, not its spelling: a file that was indented or sorted keeps its hash."""
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
 def read_unchecked(path: Path) -> Artifact:
-    """`path` is the file, or the folder that `eval export` wrote."""
+    """Reads a set from its file or its exported folder, without checking the hash."""
     file = path / FILE_NAME if path.is_dir() else path
     document = parse_json(file.read_bytes(), str(file))
     if not isinstance(document, dict) or document.get("format") != FORMAT:
