@@ -19,10 +19,11 @@ def test_the_inter_images_show_as_a_tab_in_the_data_manager(label_studio, deploy
     refused = deployment.run("report", project, "--t1", 0.2, "--t2", 0.3, "--inter-tab", status=2)
     assert "No image lies between" in refused.stderr
 
-    deployment.run("report", project, "--t1", 0, "--t2", 0.5, "--inter-tab")
+    first = deployment.run("report", project, "--t1", 0, "--t2", 0.5, "--inter-tab").stderr
     url = deployment.run("report", project, "--t1", 0.3, "--t2", 0.7, "--inter-tab").stderr.split()[
         -1
     ]
+    assert first.split()[-1] == url  # so an earlier link still works
     tabs = label_studio.call("GET", "dm/views/", project=project)
     assert [tab["data"]["title"] for tab in tabs] == [own["data"]["title"], "Headstart Inter 1"]
 

@@ -25,12 +25,13 @@ def report(
     Example:
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
+    from headstart.analysis.confidence.inter import NO_INTER
     from headstart.analysis.selection import parse_filters
     from headstart.cli.output import present, refuse_overwriting
     from headstart.core.service import Service
+    from headstart.core.tabs import show_tasks
     from headstart.report import from_store
     from headstart.report.building import all_inter
-    from headstart.report.inter_tabs import make_tabs
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
@@ -52,7 +53,7 @@ def report(
         from_store.keep(service, found)
         click.echo(f"Kept as {found.report_id}", err=True)
     if inter_tab and selection:
-        made = make_tabs(service, project_id, all_inter(found, selection))
-        rest = f" ({made.left_out:,} more did not fit; see --inter-csv)" if made.left_out else ""
-        click.echo(f"Tab of {made.tasks:,} tasks{rest}: {made.url}", err=True)
+        tasks = [image.task for image in all_inter(found, selection).images]
+        made = show_tasks(service, project_id, "Inter", tasks, if_empty=NO_INTER)
+        click.echo(made.describe(), err=True)
     present(found, selection, options, found.project.title)

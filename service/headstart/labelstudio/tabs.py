@@ -1,5 +1,6 @@
 """Tabs of given tasks in Label Studio's data manager."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from headstart.labelstudio.reads import condition
 
 # One condition for each task, since a saved `in_list` filter hangs the whole data manager. From
 # about a thousand conditions on, SQLite refuses the query.
-TASKS_PER_TAB = 200
+TASKS_PER_TAB = 800
 
 
 class _Tab(Struct):
@@ -18,18 +19,28 @@ class _Tab(Struct):
     data: dict[str, Any] | None = None
 
 
-def replace_tabs(api: LabelStudio, project: int, name: str, tasks: Sequence[int]) -> list[int]:
-    """Makes the tabs "NAME 1", "NAME 2"… in place of earlier ones, and returns their ids."""
-    earlier = api.get("api/dm/views/", list[_Tab], project=project)
+def replace_tabs(
+    api: LabelStudio, project: int, name: str, parts: Sequence[Sequence[int]]
+) -> list[int]:
+    """Puts each list of tasks in a tab, "NAME 1", "NAME 2"…, and returns the tabs' ids.
+
+    An earlier tab of the same title is changed in place, so that links to it keep working.
+    """
+    earlier = [
+        (tab.id, title)
+        for tab in api.get("api/dm/views/", list[_Tab], project=project)
+        if re.fullmatch(rf"{re.escape(name)} \d+", title := str((tab.data or {}).get("title")))
+    ]
     made = []
-    for number, start in enumerate(range(0, len(tasks), TASKS_PER_TAB), 1):
-        part = tasks[start : start + TASKS_PER_TAB]
-        conditions = [condition("id", "Number", "equal", task) for task in part]
-        data = {"title": f"{name} {number}", "filters": {"conjunction": "or", "items": conditions}}
-        response = api.request("POST", "api/dm/views/", json={"project": project, "data": data})
+    for number, tasks in enumerate(parts, 1):
+        title = f"{name} {number}"
+        conditions = [condition("id", "Number", "equal", task) for task in tasks]
+        data = {"title": title, "filters": {"conjunction": "or", "items": conditions}}
+        known = next((id_ for id_, known_title in earlier if known_title == title), None)
+        method, path = ("PUT", f"api/dm/views/{known}/") if known else ("POST", "api/dm/views/")
+        response = api.request(method, path, json={"project": project, "data": data})
         made.append(api.decode(response, _Tab).id)
-    for tab in earlier:
-        stem, _, number_text = str((tab.data or {}).get("title")).rpartition(" ")
-        if stem == name and number_text.isdecimal():
-            api.request("DELETE", f"api/dm/views/{tab.id}/")
+    for id_, _ in earlier:
+        if id_ not in made:
+            api.request("DELETE", f"api/dm/views/{id_}/")
     return made

@@ -5,15 +5,15 @@ from flask import Blueprint, Response, current_app, request
 from headstart import settings
 from headstart.alerts.alert import Alert, recent_alerts
 from headstart.analysis import points
-from headstart.analysis.confidence.inter import Inter
+from headstart.analysis.confidence.inter import NO_INTER, Inter
 from headstart.analysis.counts import level_of
 from headstart.analysis.outlook import outlook_of
 from headstart.analysis.selection import Selection
 from headstart.core.projects import save_settings as store_settings
 from headstart.core.projects import selection_of, settings_of
+from headstart.core.tabs import Tabs, show_tasks
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
-from headstart.report.inter_tabs import Tabs, make_tabs
 from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.access import guarded_by, reader
@@ -116,7 +116,8 @@ def inter_csv(project_id: int) -> Response:
 @described(Tabs, query=True, status=201)
 def inter_tab(project_id: int) -> Response:
     """Shows the images between T1 and T2 as tabs in Label Studio's data manager."""
-    return as_json(make_tabs(service(), project_id, _all_inter(project_id)), 201)
+    tasks = [image.task for image in _all_inter(project_id).images]
+    return as_json(show_tasks(service(), project_id, "Inter", tasks, if_empty=NO_INTER), 201)
 
 
 def reader_or_badge_key() -> bool:

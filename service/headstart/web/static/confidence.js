@@ -67,6 +67,18 @@
     }));
   }
 
+  // A cell links to its examples where it counts the regions that the explorer lists.
+  function showCount(side, column, count) {
+    const { t1, t2 } = thresholds();
+    const [low, high] = { negative: [0, t1], inter: [t1, t2], positive: [t2, 1] }[column];
+    const outcome = side === "positives" ? "kept,adjusted,class_changed" : "deleted";
+    const query = new URLSearchParams({ outcome, min_confidence: low, max_confidence: high });
+    const listed = count && subject === "regions" && "linked" in find("#matrix").dataset;
+    const shown = link(listed && `#corrections?${query}`, number(count));
+    shown.className = listed ? "count" : "";
+    find(`[data-show="${side}-${column}"]`).replaceChildren(shown);
+  }
+
   function update() {
     const current = thresholds();
     for (const [name, value] of Object.entries(current)) {
@@ -77,7 +89,7 @@
     }
     const rows = { positives: row("positives"), negatives: row("negatives") };
     for (const [side, cells] of Object.entries(rows)) {
-      for (const [column, value] of Object.entries(cells)) show(`${side}-${column}`, number(value));
+      for (const [column, value] of Object.entries(cells)) showCount(side, column, value);
     }
     const { positives, negatives } = rows;
     const [allPositive, allNegative] = [positives, negatives].map((cells) => sum(Object.values(cells)));
@@ -139,6 +151,7 @@
     const { t1, t2 } = thresholds();
     moved = name === "t1" ? { t1: value, t2: Math.max(t2, value) } : { t1: Math.min(t1, value), t2: value };
     show("message", "");
+    find("#inter-tab")?.replaceChildren();
     update();
   }
 
@@ -175,8 +188,7 @@
     },
     async tab() {
       const made = await window.headstartLive.send("POST", address("inter/tab"));
-      const rest = made.left_out ? `; ${number(made.left_out)} more are in the CSV` : "";
-      find("#inter-tab").replaceChildren(link(made.url, `Open the ${number(made.tasks)} tasks`), rest);
+      find("#inter-tab").replaceChildren(...window.headstartLive.tabLinks(made));
     },
   };
 
@@ -194,6 +206,7 @@
   });
   on("change", "[name=subject]", (radio) => {
     subject = radio.value;
+    find("#inter-tab")?.replaceChildren();
     draw();
   });
   on("change", "[data-option]", (box) => {

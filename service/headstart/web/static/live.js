@@ -77,9 +77,25 @@
     }
   }
 
+  // What to show for tabs that were made in Label Studio: a link to each.
+  function tabLinks({ links, left_out: leftOut }) {
+    const count = (tasks) => `${tasks.toLocaleString("en")} ${tasks === 1 ? "task" : "tasks"}`;
+    const shown = links.flatMap(({ tasks, url }, n) => {
+      const link = Object.assign(document.createElement("a"), url && { href: url, target: "_blank" });
+      link.textContent = links.length > 1 ? `Open tab ${n + 1} (${count(tasks)})` : `Open the ${count(tasks)}`;
+      return n ? [" · ", link] : [link];
+    });
+    return leftOut ? [...shown, ` · no room for ${count(leftOut)}`] : shown;
+  }
+
   document.addEventListener("input", ({ target }) => {
     if (target.form) target.dataset.edited = "";
   });
+
+  // The second click of a double click comes after a quick action has ended.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("[data-post], [data-action]")) event.stopImmediatePropagation();
+  }, true);
 
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-post]");
@@ -91,6 +107,6 @@
     }).catch((error) => alert(error.message));
   });
 
-  window.headstartLive = { send, refresh, once };
+  window.headstartLive = { send, refresh, once, tabLinks };
   setTimeout(poll, POLL_MILLISECONDS);
 })();

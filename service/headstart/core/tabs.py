@@ -1,0 +1,60 @@
+"""Shows a list of tasks in Label Studio's data manager. Every feature that makes a tab calls it."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from headstart.core.projects import describe
+from headstart.core.service import Service
+from headstart.errors import InputError
+from headstart.labelstudio.tabs import TASKS_PER_TAB, replace_tabs
+from headstart.store.evalsets import held_out_tasks
+from headstart.text import counted
+
+MOST_TABS = 5
+
+
+class TabLink(Struct):
+    tasks: int
+    url: str | None
+
+
+class Tabs(Struct):
+    tabs: list[int]
+    tasks: int
+    left_out: int  # tasks at the end of the list, for which there was no room
+    url: str | None  # of the first tab
+    links: list[TabLink]
+
+    def describe(self) -> str:
+        """A line for each tab, for the terminal."""
+        lines = [f"Tab of {counted(link.tasks, 'task')}: {link.url}" for link in self.links]
+        rest = [f"{self.left_out:,} more did not fit."] if self.left_out else []
+        return "\n".join([*rest, *lines])
+
+
+def show_tasks(
+    service: Service,
+    project_id: int,
+    name: str,
+    tasks: Iterable[int],
+    *,
+    if_empty: str = "No task is selected",
+) -> Tabs:
+    """Fills the tabs "Headstart NAME 1", "Headstart NAME 2"… with the tasks, the most important
+    first. The tabs keep their addresses from one call to the next. Eval tasks never go in."""
+    with service.database.read() as connection:
+        held_out = held_out_tasks(connection, project_id)
+    wanted = [task for task in dict.fromkeys(tasks) if task not in held_out]
+    if not wanted:  # a tab with no condition would show every task
+        raise InputError(f"{if_empty}, so there is no tab to make.")
+    shown = wanted[: MOST_TABS * TASKS_PER_TAB]
+    parts = [shown[start : start + TASKS_PER_TAB] for start in range(0, len(shown), TASKS_PER_TAB)]
+    with service.database.lock(f"tabs-{project_id}", wait=True):
+        tabs = replace_tabs(service.label_studio, project_id, f"Headstart {name}", parts)
+    url = describe(service, service.project(project_id)).url
+    links = [
+        TabLink(len(part), url and f"{url}/data?tab={tab}")
+        for tab, part in zip(tabs, parts, strict=True)
+    ]
+    return Tabs(tabs, len(shown), len(wanted) - len(shown), links[0].url, links)
