@@ -1,9 +1,13 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from headstart.errors import InputError
 from headstart.evalset.agreement import are_independent, differences, prediction_signs
 from headstart.evalset.sampling import draw
+from headstart.evalset.settling import check_task
 from headstart.labelstudio.copying import Submitted, TaskData, WholeTask
+from headstart.store.eval_records import EvalSet
 from tests.support.build import box
 
 
@@ -49,6 +53,70 @@ def with_colour(colour):
 def test_differences(first, second, reasons):
     found = differences(Submitted(1, first), Submitted(2, second), min_iou=0.7)
     assert [problem.reason for problem in found] == reasons
+
+
+def related(prefix, start, end, **more):
+    link = {"type": "relation", "from_id": prefix + start, "to_id": prefix + end}
+    return [box(id=f"{prefix}a"), box(x=60, id=f"{prefix}b"), link | {"direction": "right"} | more]
+
+
+def vector(prefix, *parts):
+    return [
+        part | {"id": f"{prefix}{x}"}
+        for x, label in parts
+        for part in (result("vector", vertices=[{"x": x}]), result("labels", labels=[label]))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("make", "one", "other"),
+    [
+        (lambda _, side: [result("pairwise", selected=side)], "left", "right"),
+        (lambda _, order: [result("ranker", ranker={"rank": order})], ["a", "b"], ["b", "a"]),
+        (lambda _, url: [result("bitmasklabels", imageDataURL=url)], "data:a", "data:b"),
+        (lambda _, x: [result("vectorlabels", vertices=[{"x": x, "y": 1}])], 1, 50),
+        (lambda _, value: [result("not_invented_yet", value=value)], 0, 1),
+        (lambda prefix, ends: related(prefix, *ends), "ab", "ba"),
+        (lambda prefix, name: related(prefix, "a", "b", labels=[name]), "tows", "hits"),
+        (lambda prefix, p: vector(prefix, *p), [(1, "a"), (2, "b")], [(1, "b"), (2, "a")]),
+    ],
+)
+def test_what_cannot_be_measured_must_be_equal(make, one, other):
+    first, same, differing = (
+        Submitted(n, make(str(n), value)) for n, value in enumerate((one, one, other))
+    )
+    assert differences(first, same, 0.7) == []
+    assert {problem.reason for problem in differences(first, differing, 0.7)} == {"other_value"}
+
+
+def drawn(id_, x=10, **more):
+    return Submitted(id_, [box(x=x)], completed_by=id_, **more)
+
+
+ACCEPTED = {"last_action": "fixed_and_accepted", "last_created_by": 9}
+
+
+@pytest.mark.parametrize(
+    ("annotations", "labelers", "outcome"),
+    [
+        ([drawn(1)], 2, []),
+        ([drawn(1), drawn(2, was_cancelled=True)], 2, ["skipped"]),
+        ([drawn(1, was_cancelled=True)], 1, ["skipped"]),
+        ([drawn(1), drawn(2, was_cancelled=True), drawn(3)], 2, 1),
+        ([drawn(1, **ACCEPTED)], 1, 1),
+        ([drawn(9, **ACCEPTED)], 1, ["needs_review"]),
+        ([drawn(1), drawn(2, x=11, **ACCEPTED)], 2, 2),
+        ([drawn(1, last_action="rejected"), drawn(2, x=60, **ACCEPTED)], 2, 2),
+        ([drawn(1, **ACCEPTED), drawn(2, x=16, **ACCEPTED)], 2, ["low_overlap"]),
+        ([drawn(1, last_action="rejected", updated_by=9)], 1, ["needs_review"]),
+        ([drawn(n, last_action="rejected") for n in (1, 2)], 2, ["needs_review"]),
+    ],
+)
+def test_skips_and_reviews(annotations, labelers, outcome):
+    """The outcome is the true annotation's id, or else the reasons why the task is open."""
+    info = EvalSet(number=1, frames=1, seed=0, labelers=labelers, created_at=datetime.now(UTC))
+    found = check_task(None, WholeTask(1, annotations=annotations), None, None, info)
+    assert (found.truth.id if found.truth else [p.reason for p in found.problems]) == outcome
 
 
 @pytest.mark.parametrize(

@@ -71,16 +71,16 @@ def create(
     from headstart.cli.eval_output import print_status
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
-    from headstart.evalset import creating, sets
+    from headstart.evalset import creating, holding_out, sets
 
     if min_iou != min_iou:
         raise InputError("--min-iou must be a number from 0.3 to 0.95.")
     service = Service()
-    wish = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
+    options = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
     with progress_bar() as progress:
-        stored = creating.create(service, project_id, wish, progress)
+        stored = creating.create(service, project_id, options, progress)
         if take:
-            creating.hold_out(service, project_id, progress)
+            holding_out.hold_out(service, project_id, progress)
     print_status(sets.status(service, stored), as_json)
 
 
@@ -99,18 +99,19 @@ def hold_out(project_id: int, as_json: bool) -> None:
     from headstart.cli.output import print_json
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
-    from headstart.evalset import creating
+    from headstart.evalset import holding_out
     from headstart.text import listed_ids
 
     with progress_bar() as progress:
-        done = creating.hold_out(Service(), project_id, progress)
+        done = holding_out.hold_out(Service(), project_id, progress)
     if as_json:
         print_json(done)
     else:
         click.echo(f"Took {counted(done.removed, 'task')} out of project {project_id}.")
         if done.left:
             click.echo(
-                f"Left in it, since someone has worked on them: tasks {listed_ids(done.left)}."
+                f"Left in it, and still protected: tasks {listed_ids(done.left)}. Someone has "
+                "worked on them or changed them, or Label Studio did not list them."
             )
     sys.exit(1 if done.left else 0)
 
@@ -153,20 +154,29 @@ def resolve(
 ) -> None:
     """Record a person's decision on a task, or their review of one labeler's work.
 
-    A later edit of the task's labels opens it again.
+    A later edit of the task's labels opens it again. Exits with 1 if a task stays open, as one
+    with signs of a prediction does.
 
     \b
     Examples:
       headstart eval resolve 7 --task 412 --keep 930
       headstart eval resolve 7 --all-reviewed --reviewer 3
     """
+    from headstart.cli.eval_output import print_open
     from headstart.core.service import Service
     from headstart.evalset import labeling
 
     if (task is None) != all_reviewed or (all_reviewed and keep is not None):
         raise InputError("Give either --task, with --keep if it needs one, or --all-reviewed.")
     done = labeling.resolve(Service(), project_id, None if task is None else {task: keep}, reviewer)
-    click.echo(f"Recorded the decision on {counted(done, 'task')}.")
+    if done.decided or not done.open:
+        click.echo(f"Recorded the decision on {counted(done.decided, 'task')}.")
+    if done.open:
+        print_open(done.open)
+        click.echo(
+            f"Still open, since no decision settles that: {counted(len(done.open), 'task')}."
+        )
+        sys.exit(1)
 
 
 @eval_.command()

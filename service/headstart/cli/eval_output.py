@@ -8,7 +8,7 @@ import msgspec
 from headstart.cli.output import print_json
 from headstart.evalset.clean_score import CleanScore
 from headstart.metrics.evaluation import METRIC_NAMES, Difference, Evaluation, show, show_difference
-from headstart.store.eval_records import LabelingStatus
+from headstart.store.eval_records import LabelingStatus, OpenTask
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
@@ -84,22 +84,29 @@ def print_progress(project_id: int, progress: LabelingStatus, as_json: bool) -> 
     if as_json:
         print_json(progress)
         return
-    for task in progress.open:
-        by = ", ".join(f"annotation {a.annotation} by user {a.labeler}" for a in task.annotations)
-        _say(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
-        for problem in task.problems:
-            _say(f"  - {problem.text}")
+    print_open(progress.open)
     _say(
         f"Settled: {progress.settled:,}. Open: {len(progress.open):,}. "
         f"Waiting for labelers: {progress.unlabeled:,}."
     )
     if progress.open:
         _say(
-            "Mend the labels in Label Studio, or decide with "
+            "Fix the labels in Label Studio, or decide on the Eval set page or with "
             f"`headstart eval resolve {project_id} --task ID --keep ANNOTATION`."
         )
     if progress.unlabeled:
         _say("Have labelers use Label All Tasks: the table's quick view shows the other's work.")
+
+
+def print_open(tasks: list[OpenTask]) -> None:
+    for task in tasks:
+        by = ", ".join(
+            f"annotation {one.annotation} by {one.name or f'user {one.labeler}'}"
+            for one in task.annotations
+        )
+        _say(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
+        for problem in task.problems:
+            _say(f"  - {problem.text}")
 
 
 def print_leakage(found: "Leakage", as_json: bool) -> None:

@@ -148,7 +148,7 @@ def check_leakage(
     with ExitStack() as stack:
         sources = {str(p): training_data.at_path(p, contents.episode_field, root) for p in paths}
         if projects:
-            api = LabelStudio.from_environment(Environment())
+            api = LabelStudio.from_environment(Environment()).patient
             listed = partial(training_data.in_project, api, stack.enter_context(Media(api)))
             sources |= {f"Project {id_}": list(listed(id_, contents)) for id_ in projects}
         if empty := next((name for name, files in sources.items() if not files), None):

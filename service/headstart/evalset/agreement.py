@@ -1,11 +1,12 @@
 """Finds where two labelers differ, and labels that show signs of a prediction."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from headstart.labelstudio.copying import Submitted, WholeTask
+from headstart.labelstudio.copying import Json, Submitted, WholeTask
+from headstart.metrics.artifact import digest
 from headstart.metrics.regions import has_area, overlaps_of
 from headstart.metrics.task_files import results_of
 from headstart.scoring.matching import Outcome, match
@@ -24,11 +25,12 @@ from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
 from headstart.store.eval_records import LabelProblem
 
 BOUNDARY_FRAMES = 5
+_COMPARED = ("type", "to_name", "item_index", "value", "direction", "labels")
 
 
 def differences(first: Submitted, second: Submitted, min_iou: float) -> list[LabelProblem]:
     """Lists how two annotations differ. Raises `Unreadable` if a region is broken."""
-    (a, rest_a), (b, rest_b) = (regions_of(results_of(s.result or [])) for s in (first, second))
+    (a, rest_a), (b, rest_b) = _split(first), _split(second)
     overlaps = measure([Comparison(a, b)], Names())
     thresholds = Thresholds(iou_min=LOWEST_IOU, iou_perfect=min_iou)
     i, j, paired_as = match(overlaps, thresholds, np.ones(len(a), bool))
@@ -46,13 +48,39 @@ def differences(first: Submitted, second: Submitted, min_iou: float) -> list[Lab
             for row, region in enumerate(regions)
             if row not in paired
         ]
-    values_a, values_b = (
-        Counter((r.from_name, r.value) for r in rest) for rest in (rest_a, rest_b)
-    )
-    controls = {str(name) for name, _ in (values_a - values_b) + (values_b - values_a)}
+    values_a = _values(rest_a, {str(a[row].id): n for n, row in enumerate(i.tolist())})
+    values_b = _values(rest_b, {str(b[row].id): n for n, row in enumerate(j.tolist())})
+    controls = {name for name, _ in (values_a - values_b) + (values_b - values_a)}
     return problems + [
         LabelProblem("other_value", f"“{name}” differs.") for name in sorted(controls)
     ]
+
+
+def _split(annotation: Submitted) -> tuple[Sequence[Result], list[Json]]:
+    """Splits an annotation into its regions and, as they were saved, its other results."""
+    saved = annotation.result or []
+    results = results_of(saved)
+    regions, unscored = regions_of(results)
+    others = set(map(id, unscored))
+    return regions, [raw for raw, one in zip(saved, results, strict=True) if id(one) in others]
+
+
+def _values(results: list[Json], pair_of: dict[str, int]) -> Counter[tuple[str, str]]:
+    """Counts results that can only be compared as equal or not, each with its control's name.
+
+    Ids differ between labelers. So an id is replaced by the number of its region's pair, or else
+    by the values of all the results that share it.
+    """
+    values = defaultdict(list)
+    for result in results:
+        values[str(result.get("id"))].append(digest([result.get("type"), result.get("value")]))
+
+    def described(result: Json) -> str:
+        ids = [str(result[key]) for key in ("id", "from_id", "to_id") if result.get(key)]
+        regions = [pair_of.get(id_, sorted(values[id_])) for id_ in ids]
+        return digest([regions, [result.get(key) or None for key in _COMPARED]])
+
+    return Counter((str(r.get("from_name") or r.get("type")), described(r)) for r in results)
 
 
 def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[LabelProblem]:
@@ -87,7 +115,7 @@ def are_independent(first: Submitted, second: Submitted) -> bool:
     """Whether two people made the annotations, and neither copied the other."""
     ids = [{result.get("id") for result in s.result or ()} - {None, ""} for s in (first, second)]
     copied = first.parent_annotation or second.parent_annotation or ids[0] & ids[1]
-    return first.completed_by != second.completed_by and not copied
+    return first.author != second.author and not copied
 
 
 def _drawn(results: Sequence[Result]) -> list[Result]:

@@ -1,4 +1,4 @@
-"""Draws an eval set, copies it to a project of its own, and takes it out of training."""
+"""Draws an eval set, and copies it to a project of its own."""
 
 import hashlib
 import secrets
@@ -17,11 +17,11 @@ from headstart.evalset.sampling import draw
 from headstart.evalset.status import refuse_eval_project
 from headstart.files.images import UnreadableImage
 from headstart.files.paths import file_name
-from headstart.labelstudio import copying, reads
+from headstart.labelstudio import copying, importing, reads
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.copying import ProjectSetup, TaskData, WholeTask
 from headstart.labelstudio.media import Media
-from headstart.metrics.artifact import Contents, SetFile, SetFrame
+from headstart.metrics.artifact import Contents, SetFile, SetFrame, digest
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
 from headstart.store.eval_records import EvalSet
@@ -44,16 +44,11 @@ class SetOptions(NamedTuple):
     replace: bool = False
 
 
-class HeldOut(msgspec.Struct):
-    removed: int
-    left: list[int]  # someone has worked on these
-
-
 def create(
     service: Service, project_id: int, options: SetOptions, progress: Progress = silent
 ) -> StoredSet:
     """Draws and copies a set. It leaves the training project alone, and no trace if it fails."""
-    api = service.label_studio
+    api = service.label_studio.patient
     refuse_eval_project(service, reads.project_info(api, project_id))
     service.project(project_id)
     with sets.changing(service, project_id):
@@ -68,7 +63,8 @@ def create(
         for task, total in copying.entries(api, project_id):
             tasks.append(task)
             progress("Listing tasks", len(tasks), total)
-        sample = draw(tasks, options.size, options.seed, options.episode_field)
+        used = _drawn_before(service, earlier, tasks, options.episode_field)
+        sample = draw(tasks, options.size, options.seed, options.episode_field, used)
         if len(sample) > LARGEST_SET:
             raise InputError(
                 f"The sample has {len(sample):,} tasks, and a set holds at most {LARGEST_SET:,}. "
@@ -123,35 +119,6 @@ def store_set(
         evalsets.add(connection, project_id, info, secrets.token_hex(16), body, tasks)
 
 
-def hold_out(service: Service, project_id: int, progress: Progress = silent) -> HeldOut:
-    """Deletes the set's tasks from the training project, but never anyone's work."""
-    api = service.label_studio
-    with sets.changing(service, project_id):
-        stored = sets.find_set(service, project_id)
-        frames = sets.contents_of(service, stored).frames
-        if not stored.info.frozen_at:  # a frozen set needs nothing but the store
-            verify_copy(service, stored.info, frames, progress)
-        present = still_in_training(service, stored, frames)
-        copying.delete_tasks(api, project_id, [task.id for task in present if not task.finished])
-        remaining = still_in_training(service, stored, frames)
-    return HeldOut(len(present) - len(remaining), [task.id for task in remaining])
-
-
-def still_in_training(
-    service: Service, stored: StoredSet, frames: list[SetFrame]
-) -> list[WholeTask]:
-    """Asks Label Studio, and notes those that are gone. On SQLite, an id may be used again."""
-    with service.database.read() as connection:
-        held = evalsets.held_out_tasks(connection, stored.project_id)
-    found = copying.whole_tasks(service.label_studio, stored.project_id, held)
-    drawn = {frame.source_task: frame for frame in frames}
-    present = [task for task in found.values() if _is_the_same(task, drawn.get(task.id))]
-    if gone := held - {task.id for task in present}:
-        with service.database.write() as connection:
-            evalsets.left_training(connection, stored, gone)
-    return present
-
-
 def eval_project_tasks(api: LabelStudio, info: EvalSet, ids: list[int]) -> dict[int, WholeTask]:
     project = info.eval_project or 0
     try:
@@ -169,7 +136,7 @@ def verify_copy(
     service: Service, info: EvalSet, frames: list[SetFrame], progress: Progress
 ) -> None:
     """Checks that every task is in the eval project, and shows the files that were drawn."""
-    api = service.label_studio
+    api = service.label_studio.patient
     found = eval_project_tasks(api, info, [frame.task for frame in frames])
     with Media(api) as media:
         for done, frame in enumerate(frames, 1):
@@ -198,11 +165,22 @@ def _drop_stray_files(service: Service, project_id: int) -> None:
         evalsets.keep_only_files(connection, project_id, wanted)
 
 
-def _is_the_same(task: WholeTask, frame: SetFrame | None) -> bool:
-    if frame is None or not frame.files:  # one that was dropped at the freeze is free again
-        return frame is not None and task.data == frame.data
-    shown = {address for _, address in copying.addresses(task.data, task.data)}
-    return all(file.address in shown for file in frame.files)
+def _drawn_before(
+    service: Service, earlier: list[StoredSet], tasks: list[TaskData], field: str | None
+) -> set[int]:
+    """Finds the tasks that an earlier set held: by their files, data or episodes, since a
+    storage's sync imports them anew under other ids."""
+    frames = [frame for stored in earlier for frame in sets.contents_of(service, stored).frames]
+    files = {file.address for frame in frames for file in frame.files}
+    inline = {digest(frame.data) for frame in frames if not frame.files}
+    episodes = {TaskData(0, frame.data).episode(field) or frame.episode for frame in frames}
+    return {
+        task.id
+        for task in (tasks if frames else ())
+        if any(address in files for _, address in copying.addresses(task.data, task.data))
+        or (inline and digest(task.data) in inline)
+        or (field and task.episode(field) in episodes)
+    }
 
 
 def _new_project(api: LabelStudio, setup: ProjectSetup, info: EvalSet) -> ProjectSetup:
@@ -215,6 +193,9 @@ def _new_project(api: LabelStudio, setup: ProjectSetup, info: EvalSet) -> Projec
         show_instruction=True,
         maximum_annotations=info.labelers,
         show_collab_predictions=False,
+        # Enterprise hides an unpublished project from labelers, and takes members from a workspace.
+        is_published=True,
+        **({"workspace": setup.workspace} if setup.workspace else {}),
     )
 
 
@@ -226,28 +207,34 @@ def _copy(
     episode_field: str | None,
     progress: Progress,
 ) -> list[SetFrame]:
-    fields, frames = setup.media_fields, []
-    with Media(service.label_studio) as media:
+    api, fields, frames = service.label_studio.patient, setup.media_fields, []
+    with Media(api) as media:
         for task in sample:
             files = [
-                _copy_file(service, media, setup.id, target, task.id, address, fields[field])
+                _store_file(service, media, setup.id, task.id, address, fields[field])
                 for field, address in copying.addresses(task.data, fields)
             ]
             episode = task.episode(episode_field)
             frames.append(
                 SetFrame(task=0, source_task=task.id, episode=episode, data=task.data, files=files)
             )
-            progress("Copying", len(frames), len(sample))
+            progress("Fetching", len(frames), len(sample))
+        own = [f for frame in frames for f in frame.files if media.belongs_to_project(f.address)]
+    # Django cuts a stored path at 100 characters.
+    contents = ((file.name[-60:], sets.file_of(service, setup.id, file.sha256)) for file in own)
+    for done, address in enumerate(importing.upload_files(api, target, contents), 1):
+        own[done - 1].copy = address
+        progress("Copying", done, len(own))
     data = [
         copying.with_addresses(frame.data, {file.address: file.copy for file in frame.files})
         for frame in frames
     ]
-    ids = copying.import_tasks(service.label_studio, target, data)
+    ids = importing.import_tasks(api, target, data)
     return [replace(frame, task=id_) for frame, id_ in zip(frames, ids, strict=True)]
 
 
-def _copy_file(
-    service: Service, media: Media, source: int, target: int, task: int, address: str, tag: str
+def _store_file(
+    service: Service, media: Media, project_id: int, task: int, address: str, tag: str
 ) -> SetFile:
     content, name = media.fetch(address, task), file_name(address)
     try:
@@ -257,12 +244,8 @@ def _copy_file(
             f"{name} of task {task} would not show: {error}. Fix or delete the task."
         ) from None
     with service.database.write() as connection:
-        evalsets.put_file(connection, source, _sha256(content), content)
-    # Django cuts a stored path at 100 characters.
-    copy = (
-        media.upload(target, name[-60:], content) if media.belongs_to_project(address) else address
-    )
-    return SetFile(name, address, copy, _sha256(content), thumbnail)
+        evalsets.put_file(connection, project_id, _sha256(content), content)
+    return SetFile(name, address, address, _sha256(content), thumbnail)
 
 
 def _sha256(content: bytes) -> str:

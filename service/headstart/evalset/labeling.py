@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from itertools import combinations
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -11,34 +9,26 @@ from msgspec.structs import replace
 
 from headstart.core.service import Service
 from headstart.errors import InputError, UnavailableError
-from headstart.evalset import agreement, sets
-from headstart.evalset.creating import eval_project_tasks, still_in_training, verify_copy
+from headstart.evalset import sets
+from headstart.evalset.creating import eval_project_tasks, verify_copy
+from headstart.evalset.holding_out import shows
+from headstart.evalset.settling import CheckedTask, Resolution, check_task, labels_digest
 from headstart.evalset.status import project_link
-from headstart.labelstudio import reads
+from headstart.labelstudio import copying, reads
 from headstart.labelstudio.attaching import attached_backends
 from headstart.labelstudio.client import LabelStudio
-from headstart.labelstudio.copying import Submitted, WholeTask
+from headstart.labelstudio.copying import WholeTask
 from headstart.labelstudio.tasks import User
 from headstart.metrics.artifact import Contents, SetFrame, digest
 from headstart.progress import Progress, silent
-from headstart.scoring.results import Unreadable
 from headstart.store import evalsets
-from headstart.store.eval_records import EvalSet, Labeling, LabelingStatus, LabelProblem, OpenTask
+from headstart.store.eval_records import Labeling, LabelingStatus, OpenTask
 from headstart.store.evalsets import StoredSet
 
 
-class Resolution(Struct):
-    annotation: int
-    reviewer: int | None
-    labels_digest: str  # a later edit opens the task again
-
-
-class CheckedTask(NamedTuple):
-    frame: SetFrame
-    task: WholeTask
-    problems: list[LabelProblem]
-    truth: Submitted | None = None
-    reviewer: int | None = None
+class Resolved(Struct):
+    decided: int
+    open: list[OpenTask]  # those of the tasks in question that no decision can settle
 
 
 def refresh(service: Service, project_id: int) -> LabelingStatus:
@@ -53,36 +43,46 @@ def refresh(service: Service, project_id: int) -> LabelingStatus:
 
 
 def resolve(
-    service: Service, project_id: int, keep: Mapping[int, int | None] | None, reviewer: str | None
-) -> int:
+    service: Service,
+    project_id: int,
+    keep: Mapping[int, int | None] | None,
+    reviewer: str | None,
+    seen_digest: str | None = None,
+) -> Resolved:
     """Records a person's decision on each task: which annotation is right, if there are several.
-    With no tasks named, the person has reviewed all that have one annotation by someone else."""
+
+    With no tasks named, the person has reviewed all that have one annotation by someone else.
+    With `seen_digest`, labels that have changed since the person saw them are refused.
+    """
     with sets.changing(service, project_id):
-        stored = _unfrozen(service, project_id)
+        stored = unfrozen_set(service, project_id)
         contents = sets.contents_of(service, stored)
         checked = {one.task.id: one for one in _check_project(service, stored, contents)[1]}
-        reviewer_id = _user_id(service.label_studio, reviewer)
+        reviewer_id = _user_id(service.label_studio.patient, reviewer)
         if keep is None:
             keep = {task: None for task, one in checked.items() if _awaits_review(one, reviewer_id)}
         if stray := keep.keys() - checked.keys():
             raise InputError(f"Task {min(stray)} is not in the eval project's set.")
+        if seen_digest and any(labels_digest(checked[t].task) != seen_digest for t in keep):
+            raise InputError("The labels have changed in Label Studio. Look at them again.")
         decided = {
             checked[task].frame.source_task: _decide(checked[task].task, annotation, reviewer_id)
             for task, annotation in keep.items()
+            if checked[task].can_be_decided
         }
         with service.database.write() as connection:
             evalsets.resolve(connection, stored, decided)
-        _check_project(service, stored, contents)
-    return len(decided)
+        status = _check_project(service, stored, contents)[0]
+    return Resolved(len(decided), [one for one in status.open if one.task in keep])
 
 
 def freeze(service: Service, project_id: int, progress: Progress = silent) -> StoredSet:
     """Freezes the set unless a task is unsettled, and returns it as it then is."""
     with sets.changing(service, project_id):
-        stored = _unfrozen(service, project_id)
+        stored = unfrozen_set(service, project_id)
         contents, info = sets.contents_of(service, stored), stored.info
         _, checked = _check_project(service, stored, contents)
-        if attached_backends(service.label_studio, info.eval_project or 0):
+        if attached_backends(service.label_studio.patient, info.eval_project or 0):
             raise InputError(
                 f"The eval project, {info.eval_project}, has an ML backend. Remove it under "
                 "Settings, Model: its labels must be made from scratch and never trained on."
@@ -92,12 +92,21 @@ def freeze(service: Service, project_id: int, progress: Progress = silent) -> St
                 "Every task of the eval set was deleted. Draw a new one with --replace."
             )
         if all(one.truth for one in checked):
+            kept = {one.frame.task for one in checked}
+            for frame in contents.frames:
+                if frame.task not in kept and not copying.is_deleted(
+                    service.label_studio.patient, frame.task
+                ):
+                    raise UnavailableError(
+                        f"Label Studio has task {frame.task}, but left it out. Try again."
+                    )
             verify_copy(service, info, [one.frame for one in checked], progress)
             store_frozen(service, stored, replace(contents, frames=list(map(_labeled, checked))))
     return sets.find_set(service, project_id)
 
 
 def store_frozen(service: Service, stored: StoredSet, contents: Contents) -> None:
+    """Stores the frozen labels. Frames that were deleted from the set may be trained on again."""
     contents, frames = replace(contents, frozen_at=datetime.now(UTC)), contents.frames
     info = replace(
         stored.info,
@@ -109,10 +118,15 @@ def store_frozen(service: Service, stored: StoredSet, contents: Contents) -> Non
         dropped=stored.info.frames - len(frames),
     )
     progress = LabelingStatus(settled=len(frames))
-    sets.save(service, stored, info=info, contents=contents, progress=progress, due_at=0)
+    with service.database.write() as connection:
+        evalsets.update(
+            connection, stored, info=info, contents=contents, progress=progress, due_at=0
+        )
+        held = evalsets.held_out_tasks(connection, stored.project_id)
+        evalsets.left_training(connection, stored, held - {frame.source_task for frame in frames})
 
 
-def _unfrozen(service: Service, project_id: int) -> StoredSet:
+def unfrozen_set(service: Service, project_id: int) -> StoredSet:
     stored = sets.find_set(service, project_id)
     if stored.info.frozen_at:
         raise InputError(
@@ -125,8 +139,7 @@ def _unfrozen(service: Service, project_id: int) -> StoredSet:
 def _check_project(
     service: Service, stored: StoredSet, contents: Contents
 ) -> tuple[LabelingStatus, list[CheckedTask]]:
-    api, info, frames = service.label_studio, stored.info, contents.frames
-    sources = {task.id: task for task in still_in_training(service, stored, frames)}
+    api, info, frames = service.label_studio.patient, stored.info, contents.frames
     tasks = eval_project_tasks(api, info, [frame.task for frame in frames])
     progress = LabelingStatus(
         added=reads.newest_change(api, info.eval_project or 0).total - len(tasks)
@@ -134,20 +147,28 @@ def _check_project(
     checked: list[CheckedTask] = []
     if info.frozen_at:
         progress.settled = len(frames)
-        progress.edited = [f.task for f in frames if _digest(tasks.get(f.task)) != f.labels_digest]
+        progress.edited = [
+            f.task for f in frames if labels_digest(tasks.get(f.task)) != f.labels_digest
+        ]
     else:
         with service.database.read() as connection:
             saved = evalsets.resolutions(connection, stored)
+            held = evalsets.held_out_tasks(connection, stored.project_id)
+        drawn = {frame.source_task: frame for frame in frames}
+        found = copying.whole_tasks(api, stored.project_id, held).items()
+        sources = {id_: task for id_, task in found if shows(task, drawn.get(id_))}
         decided = {task: msgspec.json.decode(body, type=Resolution) for task, body in saved.items()}
         checked = [
-            _check_task(
+            check_task(
                 f, tasks[f.task], sources.get(f.source_task), decided.get(f.source_task), info
             )
             for f in frames
             if f.task in tasks
         ]
         link = project_link(service, info.eval_project)
-        progress.open = [_open_task(one, link) for one in checked if one.problems]
+        unsettled = [one for one in checked if one.problems]
+        names = (unsettled and reads.people(api)) or {}
+        progress.open = [_open_task(one, link, names) for one in unsettled]
         progress.settled = sum(one.truth is not None for one in checked)
         progress.unlabeled = len(checked) - progress.settled - len(progress.open)
         progress.deleted = len(frames) - len(checked)
@@ -155,42 +176,10 @@ def _check_project(
     return progress, checked
 
 
-def _check_task(
-    frame: SetFrame,
-    task: WholeTask,
-    source: WholeTask | None,
-    decided: Resolution | None,
-    info: EvalSet,
-) -> CheckedTask:
-    finished = task.finished
-    try:
-        if signs := list(agreement.prediction_signs(task, source)):
-            return CheckedTask(frame, task, signs)
-        # Against itself too, so that a broken region of a lone annotation shows now.
-        pairs = list(combinations(finished, 2)) or [(one, one) for one in finished]
-        problems = [p for a, b in pairs for p in agreement.differences(a, b, info.min_iou)]
-    except (Unreadable, msgspec.ValidationError) as error:
-        return CheckedTask(
-            frame, task, [LabelProblem("unreadable", f"A region cannot be read: {error}.")]
-        )
-    if decided and decided.labels_digest == _digest(task):
-        kept = next(one for one in finished if one.id == decided.annotation)
-        return CheckedTask(frame, task, [], kept, decided.reviewer)
-    if problems or len(finished) < info.labelers:
-        return CheckedTask(frame, task, problems)
-    first = finished[0]
-    if any(agreement.are_independent(a, b) for a, b in pairs):
-        return CheckedTask(frame, task, [], first)
-    if len(finished) == 1 and first.updated_by not in (None, first.completed_by):
-        return CheckedTask(frame, task, [], first, first.updated_by)
-    text = "Only one person has labeled it from scratch. A second must review it."
-    return CheckedTask(frame, task, [LabelProblem("needs_review", text)])
-
-
 def _awaits_review(checked: CheckedTask, reviewer: int | None) -> bool:
     """Whether the task is unsettled and has one annotation, by someone other than the reviewer."""
     annotations = checked.task.finished
-    return not checked.truth and len(annotations) == 1 and annotations[0].completed_by != reviewer
+    return not checked.truth and len(annotations) == 1 and annotations[0].author != reviewer
 
 
 def _decide(task: WholeTask, annotation: int | None, person: int | None) -> bytes:
@@ -199,12 +188,12 @@ def _decide(task: WholeTask, annotation: int | None, person: int | None) -> byte
     if len(fitting) != 1:
         ids = ", ".join(str(one.id) for one in finished) or "none yet"
         raise InputError(f"Name one annotation of task {task.id} with --keep. It has: {ids}.")
-    if {one.completed_by for one in finished} == {person}:
+    if {one.author for one in finished} == {person}:
         raise InputError(
             f"Task {task.id} needs a second person: its labeler cannot review it. Name the "
             "reviewer with --reviewer."
         )
-    return msgspec.json.encode(Resolution(fitting[0].id, person, _digest(task)))
+    return msgspec.json.encode(Resolution(fitting[0].id, person, labels_digest(task)))
 
 
 def _user_id(api: LabelStudio, named: str | None) -> int | None:
@@ -217,13 +206,9 @@ def _user_id(api: LabelStudio, named: str | None) -> int | None:
     raise InputError(f"Label Studio has no user “{named}”. Give an e-mail address or an id.")
 
 
-def _digest(task: WholeTask | None) -> str:
-    return digest(task and [(one.id, one.result) for one in task.finished])
-
-
-def _open_task(one: CheckedTask, link: str | None) -> OpenTask:
+def _open_task(one: CheckedTask, link: str | None, names: dict[int, str]) -> OpenTask:
     task = one.task
-    annotations = [Labeling(a.id, a.completed_by) for a in task.finished]
+    annotations = [Labeling(a.id, a.author, names.get(a.author or 0)) for a in task.finished]
     return OpenTask(task.id, link and f"{link}/data?task={task.id}", annotations, one.problems)
 
 
@@ -232,7 +217,7 @@ def _labeled(one: CheckedTask) -> SetFrame:
     return replace(
         one.frame,
         result=one.truth.result or [],
-        labelers=sorted({a.completed_by for a in one.task.finished if a.completed_by}),
+        labelers=sorted({a.author for a in one.task.finished if a.author}),
         reviewer=one.reviewer,
-        labels_digest=_digest(one.task),
+        labels_digest=labels_digest(one.task),
     )

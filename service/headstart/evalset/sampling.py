@@ -2,15 +2,19 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from headstart.errors import InputError
 from headstart.labelstudio.copying import TaskData
 from headstart.text import counted
 
 
-def draw(tasks: Sequence[TaskData], size: int, seed: int, field: str | None) -> list[TaskData]:
-    """Draws whole episodes until it has `size` tasks. With no field, each task is an episode."""
+def draw(
+    tasks: Sequence[TaskData], size: int, seed: int, field: str | None, used: Collection[int] = ()
+) -> list[TaskData]:
+    """Draws whole episodes until it has `size` tasks. With no field, each task is an episode.
+
+    `used` are the tasks of earlier sets, which are never drawn again."""
     episodes = defaultdict(list)
     for task in tasks:
         episodes[task.episode(field) if field else str(task.id)].append(task)
@@ -21,10 +25,13 @@ def draw(tasks: Sequence[TaskData], size: int, seed: int, field: str | None) -> 
             f"cannot be drawn. Task {without[0].id} has the fields {fields}."
         )
     # One finished task puts its whole episode into training.
-    free = [name for name, own in episodes.items() if not any(task.finished for task in own)]
+    free = [
+        name for name, own in episodes.items() if not any(t.finished or t.id in used for t in own)
+    ]
     available = sum(len(episodes[name]) for name in free)
     if available < size:
         where = "are in episodes that no labeler has begun" if field else "are unfinished"
+        where += " and were in no earlier set" if used else ""
         raise InputError(
             f"The sample needs {size:,} tasks, and {available:,} {where}. Import more, or lower "
             "--size."

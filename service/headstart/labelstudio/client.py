@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from email.utils import parsedate_to_datetime
 from functools import cached_property, partial
 from importlib import import_module
@@ -16,6 +17,7 @@ from headstart.errors import InputError, UnavailableError
 from headstart.text import printable
 
 TIMEOUT = httpx.Timeout(60, connect=5)
+RATE_LIMIT_PATIENCE = 120.0
 
 T = TypeVar("T")
 
@@ -35,6 +37,7 @@ class LabelStudio:
     def __init__(self, url: str, api_key: str) -> None:
         self.url = url
         self._api_key = api_key
+        self._patience = 0.0  # seconds for which a request waits out a rate limit
 
     @classmethod
     def from_environment(cls, environment: Environment) -> "LabelStudio":
@@ -60,6 +63,13 @@ class LabelStudio:
         sdk: Any = Sdk
         return sdk(base_url=f"{self.url}/", api_key=self._api_key, httpx_client=self._http)
 
+    @cached_property
+    def patient(self) -> "LabelStudio":
+        """The same client, but it waits out a 429: for work that no inbox would retry."""
+        other = copy(self)
+        other._patience = RATE_LIMIT_PATIENCE
+        return other
+
     def preload(self) -> None:
         """Imports the SDK, which takes seconds that the first webhook should not wait."""
         import_module("label_studio_sdk.client")
@@ -83,6 +93,13 @@ class LabelStudio:
             response = send(headers=self._sdk.get_auth_headers())
             if response.status_code == 401:  # the access token may have run out on the way
                 response = send(headers=self._sdk.get_auth_headers(refresh=True))
+            waited = 0.0
+            while response.status_code == 429:  # it was not carried out, so a POST is safe too
+                pause = max(_seconds_until(response.headers.get("Retry-After", "")), 1)
+                if (waited := waited + pause) > self._patience:
+                    break
+                time.sleep(pause)
+                response = send(headers=self._sdk.get_auth_headers())
         if not response.is_success:
             refusal = self._refusal(response.status_code, _body(response), path)
             refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))

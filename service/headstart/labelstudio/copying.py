@@ -1,12 +1,14 @@
-"""Reads whole tasks, copies them to a new project, and deletes them."""
+"""Reads whole tasks, makes a project for their copies, and deletes them."""
 
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
 from headstart.labelstudio import reads
-from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.tasks import User
 
 _MEDIA_TAGS = ("Image", "Video", "Audio", "AudioPlus", "Pdf")
 
@@ -16,6 +18,7 @@ Json = dict[str, Any]
 class ProjectSetup(reads.ProjectInfo, kw_only=True):
     label_config: str = ""
     expert_instruction: str | None = None
+    workspace: int | None = None  # only in Enterprise
 
     @property
     def inputs(self) -> list[Any]:
@@ -60,11 +63,27 @@ class Submitted(Struct):
 
     id: int
     result: list[Json] | None = None
-    completed_by: int | None = None
+    completed_by: int | User | None = None
     updated_by: int | None = None
     was_cancelled: bool | None = False
     parent_prediction: int | None = None
     parent_annotation: int | None = None
+    last_action: str | None = None  # Enterprise's reviews set these two
+    last_created_by: int | None = None
+
+    @property
+    def author(self) -> int | None:
+        return self.completed_by.id if isinstance(self.completed_by, User) else self.completed_by
+
+    @property
+    def rejected(self) -> bool:
+        return self.last_action == "rejected"
+
+    @property
+    def reviewer(self) -> int | None:
+        """Someone other than its author who accepted it as it now is, with or without a fix."""
+        accepted = self.last_action in ("accepted", "fixed_and_accepted")
+        return self.last_created_by if accepted and self.last_created_by != self.author else None
 
 
 class WholeTask(Struct):
@@ -72,15 +91,11 @@ class WholeTask(Struct):
     data: Json = {}
     annotations: list[Submitted] = []
     predictions: list[Json] = []
+    created_at: datetime | None = None
 
     @property
     def finished(self) -> list[Submitted]:
         return sorted((a for a in self.annotations if not a.was_cancelled), key=lambda a: a.id)
-
-
-class Imported(Struct):
-    task_ids: list[int] = []
-    file_upload_ids: list[int] = []
 
 
 def project_setup(api: LabelStudio, project: int) -> ProjectSetup:
@@ -112,16 +127,15 @@ def delete_project(api: LabelStudio, project: int) -> None:
     api.request("DELETE", f"api/projects/{project}/")
 
 
-def send_import(api: LabelStudio, project: int, **arguments: Any) -> Imported:
-    return api.decode(api.request("POST", f"api/projects/{project}/import", **arguments), Imported)
-
-
-def import_tasks(api: LabelStudio, project: int, data: list[Json]) -> list[int]:
-    """Imports tasks, and returns their ids in the same order."""
-    tasks = [{"data": one} for one in data]
-    return sorted(
-        send_import(api, project, json=tasks, params={"return_task_ids": "true"}).task_ids
-    )
+def is_deleted(api: LabelStudio, task: int) -> bool:
+    """Confirms by another route that a task which the list left out is gone."""
+    try:
+        api.request("GET", f"api/tasks/{task}/annotations/")
+    except LabelStudioError as error:
+        if error.status != 404:
+            raise
+        return True
+    return False
 
 
 def delete_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> None:

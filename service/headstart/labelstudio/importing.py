@@ -1,22 +1,65 @@
-"""Adds images to a project as tasks, by address or by upload."""
+"""Imports tasks and files into a project."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct, field
 
 from headstart.errors import InputError
+from headstart.files.suffixes import is_image, suffix_of
 from headstart.labelstudio import copying
-from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.text import printable
 
 # Label Studio takes 100 files or 250 MB a request, and on SQLite a long one holds up labelers.
 BATCH_FILES = 50
 BATCH_BYTES = 20_000_000
 BATCH_TASKS = 500
+LONGEST_IMPORT = 1800  # seconds
+
+File = tuple[str, bytes]  # name and content
+
+
+class Imported(Struct):
+    """The reply to an import. Enterprise gives only the id of a job, whose status has the rest."""
+
+    task_ids: list[int] | None = None
+    file_upload_ids: list[int] | None = None
+    job: int | None = field(default=None, name="import")
+    status: str | None = None
+    error: str | None = None
+
+
+class _Upload(Struct):
+    file: str
+
+
+def import_tasks(api: LabelStudio, project: int, data: list[copying.Json]) -> list[int]:
+    """Imports tasks, and returns their ids in the same order."""
+    tasks = [{"data": one} for one in data]
+    done = _send(api, project, json=tasks, params={"return_task_ids": "true"})
+    return _one_each(done.task_ids, len(tasks))
+
+
+def upload_files(api: LabelStudio, project: int, files: Iterable[File]) -> Iterator[str]:
+    """Uploads files without making tasks. Yields the address at which a task can show each."""
+    # Label Studio parses what it is sent, and refuses a mix of images and tables.
+    for _, alike in groupby(files, lambda file: is_image(file[0]) or suffix_of(file[0])):
+        for batch in _batches(alike):
+            done = _send(api, project, files=_form(batch), params={"commit_to_project": "false"})
+            for id_ in _one_each(done.file_upload_ids, len(batch)):
+                stored = api.get(f"api/import/file-upload/{id_}", _Upload).file
+                yield f"{urlsplit(api.url).path}/data/{stored}"
 
 
 class Importer:
     """Adds images to a project, once it has checked that the project labels images."""
 
     def __init__(self, client: LabelStudio, project: int) -> None:
-        self._client = client
+        self._client = client = client.patient
         self.project = project
         inputs = copying.project_setup(client, project).inputs
         fields = {tag["value"] for tag in inputs if tag.get("type") == "Image" and tag.get("value")}
@@ -35,20 +78,46 @@ class Importer:
 
     def add_addresses(self, addresses: Sequence[str]) -> None:
         for start in range(0, len(addresses), BATCH_TASKS):
-            batch = [{self._field: address} for address in addresses[start : start + BATCH_TASKS]]
-            copying.import_tasks(self._client, self.project, batch)
+            batch = addresses[start : start + BATCH_TASKS]
+            _send(self._client, self.project, json=[{"data": {self._field: one}} for one in batch])
 
-    def upload(self, files: Iterable[tuple[str, bytes]]) -> int:
+    def upload(self, files: Iterable[File]) -> int:
         count = 0
         for batch in _batches(files):
-            # Label Studio reads one file for each field name.
-            named = {f"file{number}": file for number, file in enumerate(batch)}
-            copying.send_import(self._client, self.project, files=named)
+            _send(self._client, self.project, files=_form(batch))
             count += len(batch)
         return count
 
 
-def _batches(files: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
+def _send(api: LabelStudio, project: int, **arguments: Any) -> Imported:
+    """Sends an import, and waits until it is done."""
+    reply = api.decode(api.request("POST", f"api/projects/{project}/import", **arguments), Imported)
+    job, pause, deadline = reply.job, 0.1, time.monotonic() + LONGEST_IMPORT
+    while job is not None and reply.status != "completed":
+        name = f"Label Studio's import {job} into project {project}"
+        if reply.status == "failed":
+            cause = (reply.error or "no cause is given").strip().splitlines()[-1]
+            raise LabelStudioError(f"{name} failed: {printable(cause[:300])}")
+        if time.monotonic() > deadline:
+            raise LabelStudioError(f"{name} is not done after {LONGEST_IMPORT // 60} minutes.")
+        time.sleep(pause := min(2 * pause, 2))
+        reply = api.get(f"api/projects/{project}/imports/{job}/", Imported)
+    return reply
+
+
+def _one_each(ids: list[int] | None, sent: int) -> list[int]:
+    """Sorts new ids, which rise in the order of sending, and checks that none is missing."""
+    if len(ids or ()) != sent:
+        raise LabelStudioError(f"Label Studio imported {len(ids or ()):,} of {sent:,} items.")
+    return sorted(ids or ())
+
+
+def _form(files: list[File]) -> dict[str, File]:
+    """Gives each file a field of its own, since Label Studio reads one file a field."""
+    return {f"file{number}": file for number, file in enumerate(files)}
+
+
+def _batches(files: Iterable[File]) -> Iterator[list[File]]:
     batch = []
     for file in files:
         batch.append(file)

@@ -1,4 +1,4 @@
-"""Fetches the files that tasks show, and uploads files that are not tasks of their own."""
+"""Fetches the files that tasks show."""
 
 import base64
 from types import TracebackType
@@ -6,22 +6,16 @@ from typing import Self
 from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx
-from msgspec import Struct
 
 from headstart.errors import UnavailableError
 from headstart.files.paths import CLOUD_SCHEMES, file_name
 from headstart.labelstudio.client import TIMEOUT, LabelStudio
-from headstart.labelstudio.copying import send_import
 
 LARGEST_FILE = 200 << 20  # Label Studio takes uploads of up to 250 MB
 
 
 class FileUnavailable(UnavailableError):
     pass
-
-
-class _Upload(Struct):
-    file: str
 
 
 class Media:
@@ -51,13 +45,6 @@ class Media:
             raise FileUnavailable(
                 f"{file_name(address)} of task {task} cannot be fetched: {cause}."
             ) from None
-
-    def upload(self, project: int, name: str, content: bytes) -> str:
-        """Uploads a file, and returns the address under which the project's tasks can show it."""
-        files, no_task = {"file": (name, content)}, {"commit_to_project": "false"}
-        (upload,) = send_import(self._api, project, files=files, params=no_task).file_upload_ids
-        stored = self._api.get(f"api/import/file-upload/{upload}", _Upload).file
-        return f"{self._prefix}/data/{stored}"
 
     def _own_path(self, address: str) -> str | None:
         """Returns the path of a file that Label Studio serves itself. Only those get the token."""

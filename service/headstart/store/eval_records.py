@@ -5,12 +5,11 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from headstart.metrics.evaluation import (
-    Resampled,
-)
+from headstart.metrics.evaluation import Resampled
 
 Reason = Literal[
     "needs_review",
+    "skipped",
     "prediction",
     "unreadable",
     "missing_region",
@@ -49,6 +48,7 @@ class LabelProblem(Struct):
 class Labeling(Struct):
     annotation: int
     labeler: int | None
+    name: str | None = None
 
 
 class OpenTask(Struct):
