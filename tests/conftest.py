@@ -96,7 +96,7 @@ def service(tmp_path, stand_in, database_url):
     variables = base_variables(tmp_path) | stand_in.variables | {"DATABASE_URL": database_url}
     made = Service(Environment(variables))
     yield made
-    made.database.close()
+    made.close()
 
 
 @pytest.fixture

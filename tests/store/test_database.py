@@ -12,7 +12,7 @@ from headstart.store import facts, inbox, projects
 from headstart.store.database import Database
 from headstart.store.migrations import migrate
 from headstart.store.tables import every_table, metadata
-from tests.support.deployment import on_both_databases
+from tests.support.deployment import on_both_databases, on_postgresql
 from tests.support.real_parts import free_port
 
 
@@ -117,3 +117,15 @@ def test_an_absent_server_is_one_line_without_the_password(tmp_path):
     with pytest.raises(UnavailableError, match=r"database cannot be used.*refused") as refusal:
         migrate(database)
     assert "hunter2" not in str(refusal.value)
+
+
+@on_postgresql
+def test_a_slow_statement_goes_on_while_the_server_answers_and_up_to_the_limit(database):
+    with database.read() as connection:
+        connection.execute(sql.text("SELECT pg_sleep(1.3)"))
+    database.longest_statement = 0.3
+    with pytest.raises(UnavailableError, match="no answer"), database.read() as connection:
+        connection.execute(sql.text("SELECT pg_sleep(60)"))
+    database.longest_statement = 60
+    with database.read() as connection:
+        assert projects.every(connection) == []

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,6 +91,31 @@ def postgresql_server():
         with running(command, log, stop=signal.SIGQUIT, **options):
             wait_for(lambda: "ready to accept" in log.read_text(), what=log.read_text)
             yield f"postgresql://headstart@127.0.0.1:{port}/postgres"
+
+
+def postgresql_pid(url):
+    """The main process of a server that `postgresql_server` has started."""
+    import psycopg
+
+    with psycopg.connect(url) as connection:
+        [[lines]] = connection.execute("SELECT pg_read_file('postmaster.pid')")
+    return int(lines.split()[0])
+
+
+@contextmanager
+def stopped(pid):
+    """Stops a process and its children, without ending them."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children")
+        require(children.exists(), "needs Linux's list of a process's children")
+        with ExitStack() as stack:
+            for child in map(int, children.read_text().split()):
+                os.kill(child, signal.SIGSTOP)
+                stack.callback(os.kill, child, signal.SIGCONT)
+            yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def new_database(server):

@@ -108,9 +108,9 @@ def test_without_redis_more_projects_than_threads_take_turns(service, monkeypatc
         left[project_id] -= 1
         return left[project_id] > 0
 
-    monkeypatch.setattr(queue, "LOCAL_THREADS", 1)
+    monkeypatch.setattr(queue, "MOST_STEP_THREADS", 1)
     monkeypatch.setattr(queue, "run_step", run_step)
-    queue._Threads(service).run([1, 2, 3])
+    queue._local_pool(service).submit([1, 2, 3])
     assert [turns.get(timeout=60) for _ in range(6)] == [1, 2, 3, 1, 2, 3]
 
 

@@ -1,11 +1,10 @@
 """The jobs that RQ runs."""
 
-from functools import cache
+from functools import cache, partial
 
-from rq import Queue, get_current_job
-
+from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
-from headstart.sync.queue import WorkerState, enqueue
+from headstart.sync.queue import MOST_STEP_THREADS, WorkerState, enqueue, open_queue
 from headstart.sync.step import run_step
 
 
@@ -15,10 +14,19 @@ def service() -> Service:
     return Service()
 
 
+@cache
+def pool() -> ProjectPool:
+    """Returns the process's threads for steps. RQ itself runs one job at a time, so a step that
+    hung in a job would hold up every project."""
+    to_any_worker = partial(enqueue, open_queue(service().environment.redis_url or ""))
+    job = partial(run_step, service())
+    return ProjectPool(service(), "steps", job, MOST_STEP_THREADS, again=to_any_worker)
+
+
 def sync_project(project_id: int) -> None:
-    """Takes one step. If there is more to do, the project goes to the back of the queue."""
-    if run_step(service(), project_id) and (job := get_current_job()):
-        enqueue(Queue(job.origin, job.connection, serializer=job.serializer), [project_id])
+    """Starts a step of the project. A busy worker waits, and leaves the next job to others."""
+    pool().submit([project_id])
+    pool().wait_for_room()
 
 
 def ping() -> WorkerState:

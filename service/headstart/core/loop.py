@@ -17,10 +17,14 @@ Work = Callable[[], float | None]
 
 
 class Loop:
-    """Repeats `work` on a thread of its own until it is stopped, whatever `work` raises."""
+    """Repeats `work` on a thread of its own until it is stopped, whatever `work` raises.
 
-    def __init__(self, name: str, work: Work, seconds: float) -> None:
+    The first error of a series is logged, with `meanwhile`: what happens while the loop fails.
+    """
+
+    def __init__(self, name: str, work: Work, seconds: float, meanwhile: str = "") -> None:
         self.name = name
+        self._failing = f"The loop {name} fails. {meanwhile}".strip()
         self._work, self._seconds = work, seconds
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._error: str | None = None
@@ -63,7 +67,7 @@ class Loop:
         except BaseException as error:  # a panic in a Rust library is no `Exception`
             if self._error is None:
                 unforeseen = not isinstance(error, HeadstartError | OSError)
-                log.warning("The loop %s fails: %s", self.name, error, exc_info=unforeseen)
+                log.warning("%s %s", self._failing, error, exc_info=unforeseen)
             self._error = error_line(error)
         self._busy_since = None
         return self._seconds if pause is None else pause

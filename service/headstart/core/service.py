@@ -26,9 +26,9 @@ class Service:
             loop.stop()
         self.database.close()
 
-    def start_loop(self, name: str, work: Work, seconds: float) -> Loop:
+    def start_loop(self, name: str, work: Work, seconds: float, meanwhile: str = "") -> Loop:
         """Repeats `work` in the background, `seconds` apart, until the service is closed."""
-        loop = Loop(name, work, seconds)
+        loop = Loop(name, work, seconds, meanwhile)
         self._loops.append(loop)
         loop.start()
         return loop

@@ -1,8 +1,9 @@
 """The connection to SQLite or PostgreSQL, and what differs between them."""
 
+import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from headstart.errors import InputError, UnavailableError
 
 FILE_NAME = "headstart.sqlite3"
-
-# Without these, a server that vanishes from the network blocks its callers for a quarter hour.
-_POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+WAIT_SECONDS = 5  # for a connection of the pool, and for another process's write to SQLite
+WRITER_SECONDS = 20  # for the writes to SQLite of this process
 
 
 class Database:
@@ -34,18 +34,24 @@ class Database:
             self.file.touch(mode=0o600)
         self.engine = sql.create_engine(
             address,
-            connect_args={"timeout": 5} if self.is_sqlite else _POSTGRESQL,
+            connect_args={"timeout": WAIT_SECONDS} if self.is_sqlite else {},
             pool_size=8,
-            max_overflow=32,
+            max_overflow=52,  # a lock takes one for as long as it is held
+            pool_timeout=WAIT_SECONDS,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
         )
+        self.longest_statement = math.inf  # seconds, on PostgreSQL
+        self.write_problem: str | None = None  # why the last write of this process failed
         if self.is_sqlite:
             sql.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            from headstart.store.postgresql import PostgreSQL
+
+            server = PostgreSQL(lambda: self.longest_statement)
+            sql.event.listen(self.engine, "do_connect", server.connect)
         # SQLite has one writer, and those that wait for it inside SQLite sleep far too long.
-        self._writer: AbstractContextManager[Any] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
+        self._writer = threading.Lock()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -78,8 +84,23 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Opens a transaction, which is on disk when the block ends."""
-        with self._writer, _explained(), self.engine.begin() as connection:
-            yield connection
+        turn = self._turn_to_write() if self.is_sqlite else nullcontext()
+        try:
+            with turn, _explained(), self.engine.begin() as connection:
+                yield connection
+        except UnavailableError as error:
+            self.write_problem = str(error)
+            raise
+        self.write_problem = None
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        if not self._writer.acquire(timeout=WRITER_SECONDS):
+            raise UnavailableError("Headstart's database cannot be used: other writes do not end.")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:

@@ -11,9 +11,12 @@ from headstart.evalset import background as eval_sets
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.sync.queue import start_dispatcher
 
+LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, may need longer
+
 
 def start_background(service: Service) -> Callable[[], None]:
     """Starts the loops of every web and worker process. Returns what wakes the dispatcher."""
+    service.database.longest_statement = LONGEST_STATEMENT_SECONDS
     dispatcher = start_dispatcher(service)
     for channel in configured_channels(service.environment):
         service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
@@ -26,8 +29,10 @@ def start_background(service: Service) -> Callable[[], None]:
 
 def start_gateway(service: Service, relay: Relay) -> None:
     """Starts the loops of a web process: two, so that a writer's lock holds up no new rule."""
-    with suppress(OSError):  # from saving the rules' copy, which the loop tries again
-        relay.refresh(service.database)
-    service.start_loop("gateway-rules", lambda: relay.refresh(service.database), REFRESH_SECONDS)
+    refresh = partial(relay.refresh, service.database)
     store = partial(relay.journal.store, service.database)
-    service.start_loop("gateway-journal", store, REFRESH_SECONDS)
+    with suppress(OSError):  # from saving the rules' copy, which the loop tries again
+        refresh()
+    meanwhile = "The gateway goes by the rules that it last read."
+    service.start_loop("gateway-rules", refresh, REFRESH_SECONDS, meanwhile)
+    service.start_loop("gateway-journal", store, REFRESH_SECONDS, "Predictions wait on disk.")

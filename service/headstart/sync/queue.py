@@ -9,10 +9,10 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
 from headstart.core.loop import Loop
+from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.store import projects
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 QUEUE_NAME = "headstart"
 SYNC_JOB = "headstart_workers.jobs.sync_project"
 PING_JOB = "headstart_workers.jobs.ping"
-JOB_TIMEOUT_SECONDS = 1800
+JOB_TIMEOUT_SECONDS = 60
 LOOK_SECONDS = 1.0  # between looks at the database when nothing wakes the dispatcher
 GATHER_SECONDS = 0.02  # a burst of webhooks makes one job
-LOCAL_THREADS = 4
+MOST_STEP_THREADS = 24
 # Back to back, steps of a few tasks each would take the interpreter away from the webhooks.
 SHORTEST_STEP_SECONDS = 0.2
 
@@ -44,7 +44,7 @@ def start_dispatcher(service: Service) -> Loop:
     with service.database.write() as connection:
         projects.sweep_all_now(connection)  # webhooks were lost while the service was down
     url = service.environment.redis_url
-    send = partial(enqueue, open_queue(url)) if url else _Threads(service).run
+    send = partial(enqueue, open_queue(url)) if url else _local_pool(service).submit
 
     def dispatch() -> None:
         with service.database.read() as connection:
@@ -54,6 +54,23 @@ def start_dispatcher(service: Service) -> Loop:
         time.sleep(GATHER_SECONDS)
 
     return service.start_loop("dispatcher", dispatch, LOOK_SECONDS)
+
+
+def _local_pool(service: Service) -> ProjectPool:
+    """Makes the pool that takes the steps in this process, so that a first run needs no Redis."""
+
+    def preload() -> None:
+        with suppress(InputError):  # `serve` has said which variables are missing
+            service.label_studio.preload()
+
+    def take_step(project_id: int) -> bool:
+        began = time.monotonic()
+        if more := run_step(service, project_id):
+            time.sleep(max(began + SHORTEST_STEP_SECONDS - time.monotonic(), 0))
+        return more
+
+    threading.Thread(target=preload, daemon=True).start()
+    return ProjectPool(service, "steps", take_step, MOST_STEP_THREADS)
 
 
 def open_queue(url: str) -> "Queue":
@@ -93,39 +110,3 @@ def ping_worker(queue: "Queue", seconds: int) -> WorkerState | None:
     if answer is None:
         job.delete()
     return WorkerState(*answer) if answer else None
-
-
-class _Threads:
-    """Takes the steps itself, so that a first run needs no Redis. Projects take turns."""
-
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._line: SimpleQueue[int] = SimpleQueue()
-        self._in_line: set[int] = set()  # or being worked on
-        self._lock = threading.Lock()
-        threading.Thread(target=self._preload, daemon=True).start()
-        for number in range(1, LOCAL_THREADS + 1):
-            service.start_loop(f"steps-{number}", self._work, 0)
-
-    def run(self, project_ids: Sequence[int]) -> None:
-        with self._lock:
-            for project_id in set(project_ids) - self._in_line:
-                self._in_line.add(project_id)
-                self._line.put(project_id)
-
-    def _preload(self) -> None:
-        with suppress(InputError):  # `serve` has said which variables are missing
-            self._service.label_studio.preload()
-
-    def _work(self) -> None:
-        try:
-            project_id, began = self._line.get(timeout=LOOK_SECONDS), time.monotonic()
-        except Empty:
-            return
-        more = run_step(self._service, project_id)
-        if more and self._line.empty():
-            time.sleep(max(began + SHORTEST_STEP_SECONDS - time.monotonic(), 0))
-        with self._lock:
-            self._in_line.remove(project_id)
-        if more:
-            self.run([project_id])

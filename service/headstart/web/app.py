@@ -1,12 +1,14 @@
 """Builds the Flask application."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, Response
+from flask import Flask, Response, g, request
 
+from headstart.core.pool import ThreadShares
 from headstart.core.service import Service
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
@@ -14,6 +16,9 @@ from headstart.sync.intake import Intake
 from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page, status_and_message
 from headstart.web.express import express_webhooks
+
+REQUEST_THREADS = 320  # for pages and the API
+_NEVER_REFUSED = ("hooks.webhook", "hooks.health", "gateway.backend")  # the last has its own limit
 
 _HEADERS = {
     # Pages and charts carry their styles inline.
@@ -39,10 +44,11 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
     )
-    app.extensions["headstart"] = Context(service, Intake(service.database, wake))
+    app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
     for module in (access, hooks, monitoring, api, pages, evalset):
         app.register_blueprint(module.routes)
+    _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]
     return app
 
@@ -58,6 +64,21 @@ def bare_app(relay: Relay) -> Flask:
     if prefix := urlsplit(relay.environment.public_url or "").path:
         app.wsgi_app = _mounted(app.wsgi_app, prefix)  # type: ignore[method-assign]
     return app
+
+
+def _share_threads(app: Flask) -> None:
+    """Keeps requests that hang, as for one project's images, from taking every thread."""
+    shares = ThreadShares(REQUEST_THREADS, "an answer")
+
+    @app.before_request
+    def count() -> None:
+        if request.endpoint not in _NEVER_REFUSED:
+            g.held = ExitStack()
+            g.held.enter_context(shares.one_more((request.view_args or {}).get("project_id", 0)))
+
+    @app.teardown_request
+    def release(_error: BaseException | None) -> None:
+        g.pop("held", ExitStack()).close()
 
 
 def _explain(error: Exception) -> Response:

@@ -21,12 +21,13 @@ from headstart.gateway.relay import Relay
 from headstart.labelstudio import backend
 from headstart.labelstudio.client import LabelStudio
 from headstart.sync.background import start_background, start_gateway
-from headstart.web.app import create_app
+from headstart.web.app import REQUEST_THREADS, create_app
 from headstart.web.standby import Standby
 
 log = logging.getLogger(__name__)
 
-THREADS = 32
+WEBHOOK_THREADS = 64
+THREADS = WEBHOOK_THREADS + REQUEST_THREADS + GATEWAY_THREADS
 STOP_SECONDS = 2
 
 
@@ -51,8 +52,8 @@ def serve(host: str, port: int, processes: int) -> None:
         port=port,
         interface=Interfaces.WSGI,
         workers=processes,
-        blocking_threads=THREADS + GATEWAY_THREADS,  # each is started when first needed
-        backpressure=2 * (THREADS + GATEWAY_THREADS),  # connections, which waiting calls hold too
+        blocking_threads=THREADS,  # each is started when first needed
+        backpressure=2 * THREADS,  # connections, which waiting calls hold too
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=STOP_SECONDS,
