@@ -8,7 +8,7 @@ from PIL import Image
 
 from headstart.cli.prune import prune as command
 from headstart.errors import InputError
-from tests.support.footage import Belt, Look
+from tests.support.footage import Belt, Look, unshown_frames
 
 CAMERA = Look(width=160, height=120)
 
@@ -114,3 +114,43 @@ def test_the_counts_show_names_as_text(still):
     output = CliRunner().invoke(command, [str(still), "--no-cache"]).stdout
     assert output.startswith("Keep 2 of 24 frames (8%).")
     assert "[red] [2J:smile:" in output
+
+
+def record(path, scenes):
+    camera = Belt(CAMERA, len(path.name))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 9, (160, 120))
+    for position in scenes:
+        writer.write(camera.shoot(camera.scene(position)))
+    writer.release()
+
+
+def test_a_folder_of_videos_and_images(still, prune, tmp_path):
+    record(still / "day/a.avi", [0] * 4 + [50] * 4)
+    record(still / "day/a.mov", [90] * 3)
+    (still / "z.avi").write_bytes((still / "day/a.avi").read_bytes())
+    (still / "broken.mp4").write_bytes(b"nothing")
+    manifest = prune(still, "--output", tmp_path / "out", "--review", tmp_path / "r.html")
+    clips = ["day/a_000000.jpg", "day/a_000004.jpg", "day/a.mov_000000.jpg"]
+    assert manifest["kept"] == ["cam1/frame_0.jpg", "cam2/frame_0.jpg", *clips]
+    assert manifest["frames"]["z_000006.jpg"]["stand_in"] == "day/a_000004.jpg"
+    assert "broken.mp4 cannot be read as a video" in manifest["warnings"][0]
+    assert all(cv2.imread(str(tmp_path / "out" / name)).shape == (120, 160, 3) for name in clips)
+    assert prune(still)["summary"]["measurements_reused"] == 24 + 8 + 3 + 8
+
+
+def test_tasks_point_only_to_frames_that_a_browser_shows(tmp_path, prune):
+    source, out, tasks = tmp_path / "f", tmp_path / "out", tmp_path / "tasks.json"
+    shown = unshown_frames(source)
+    with pytest.raises(InputError, match=r"cannot show .*Add --output"):
+        prune(source, "--tasks", tasks)
+    prune(source, "--tasks", tasks, "--output", out)
+    names = [task["data"]["image"].rpartition("/")[2] for task in json.loads(tasks.read_text())]
+    assert names == ["0.tif.png", "1.pgm.png", "2.ppm.png", "3.png"]
+    for name, pixels in zip(names, shown, strict=True):
+        with Image.open(out / name) as image:
+            assert (image.format, image.mode) == ("PNG", "RGB")
+            assert np.abs(np.asarray(image, float)[..., 0] - pixels).max() <= 1
+
+    prune(source, "--output", tmp_path / "for training")
+    assert (tmp_path / "for training/3.png").read_bytes() == (source / "3.png").read_bytes()

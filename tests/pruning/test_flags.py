@@ -2,7 +2,9 @@ import json
 
 import cv2
 import numpy as np
+import pytest
 
+from headstart.errors import InputError
 from tests.support.footage import Belt, Look
 
 
@@ -50,3 +52,53 @@ def test_dropping_a_run_keeps_examples_and_what_is_listed(belt, prune, tmp_path)
     assert manifest["frames"][smeared[0]]["stand_in"] == smeared[1]
     assert [path for path in manifest["kept"] if path in site] == site[-1:]
     assert [group["decision"] for group in manifest["groups"]] == ["drop", None, None, "drop"]
+
+
+def decided(path, *groups):
+    keys = "kind", "action", "frames"
+    path.write_text(json.dumps({"groups": [dict(zip(keys, g, strict=True)) for g in groups]}))
+    return "--decisions", path
+
+
+def darken(folder, frames):
+    camera = Belt(Look(width=160, height=120), seed=1)
+    names = [f"cam2/frame_{frame}.jpg" for frame in frames]
+    for name in names:
+        camera.save(camera.scene() * 0.3, folder / name)
+    return names
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_short_run_is_dropped_whole(still, prune, tmp_path, length):
+    dark = darken(still, range(4, 4 + length))
+    assert set(dark) < set(prune(still)["kept"])
+    kept = prune(still, *decided(tmp_path / "d.json", ("dark", "drop", dark)))["kept"]
+    assert set(kept).isdisjoint(dark)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_group_inside_a_dropped_group_brings_nothing_back(still, prune, tmp_path, order):
+    dark = darken(still, range(4, 9))
+    whole = [f"cam2/frame_{frame}.jpg" for frame in range(12)]
+    groups = [("dark", "drop", dark), ("outlier_folder", "drop", whole)][::order]
+    assert prune(still, *decided(tmp_path / "d.json", *groups))["kept"] == ["cam1/frame_0.jpg"]
+
+
+def test_drops_that_fit_no_flag_are_taken_for_those_of_other_footage(still, prune, tmp_path):
+    with pytest.raises(InputError, match="saved for other footage"):
+        prune(still, *decided(tmp_path / "d.json", ("dark", "drop", ["cam1/frame_0.jpg"])))
+
+
+@pytest.mark.parametrize("dark", [range(5), range(8, 13), range(15, 20)], ids=str)
+def test_a_camera_keeps_one_bit_depth(tmp_path, prune, dark):
+    camera, folder = Belt(Look(width=160, height=120), seed=1), tmp_path / "f"
+    folder.mkdir()
+    for frame in range(20):
+        pixels = camera.shoot(camera.scene()).astype(np.uint16) * (1 if frame in dark else 16)
+        cv2.imwrite(str(folder / f"{frame}.png"), pixels)
+        if frame == 3:
+            prune(folder)  # so that measurements at a guessed depth are there to be reused
+    manifest, names = prune(folder), [f"{frame}.png" for frame in dark]
+    assert [(group["kind"], group["frames"]) for group in manifest["groups"]] == [("dark", names)]
+    assert set(names) < set(manifest["kept"])
+    assert prune(folder)["summary"]["measurements_reused"] == 20

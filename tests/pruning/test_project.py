@@ -4,9 +4,19 @@ import cv2
 import pytest
 
 from headstart.errors import InputError
+from tests.support.footage import unshown_frames
+from tests.support.real_parts import logged_in
 
 CONFIG = """<View><Image name="i" value="$photo"/>
 <Choices name="c" toName="i"><Choice value="crack"/></Choices></View>"""
+MEAN_RED = """async (address) => {
+  const image = await createImageBitmap(await (await fetch(address)).blob());
+  const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+  canvas.drawImage(image, 0, 0);
+  const { data } = canvas.getImageData(0, 0, image.width, image.height);
+  const red = data.filter((_, n) => n % 4 == 0);
+  return red.reduce((a, b) => a + b) / red.length;
+}"""
 
 
 @pytest.fixture
@@ -21,7 +31,7 @@ def tasks_of(real, project):
 
 
 def test_uploads_once_and_finds_the_frames_again_in_an_export(still, prune, real, tmp_path):
-    cv2.imwrite(str(still / "größer bild.TIF"), cv2.imread(str(still / "cam1/frame_0.jpg")))
+    cv2.imwrite(str(still / "größer bild.TIF"), cv2.imread(str(still / "cam1/frame_0.jpg"))[::-1])
     project, _ = real.create_project(CONFIG)
     prune(still, "--project", project)
     prune(still, "--project", project, "--keep", "cam2/frame_7.jpg")
@@ -53,3 +63,16 @@ def test_a_project_without_an_image_is_refused(still, prune, real):
     project, _ = real.create_project(CONFIG.replace("Image", "Text"))
     with pytest.raises(InputError, match="must label one image"):
         prune(still, "--project", project)
+
+
+def test_every_uploaded_frame_shows_in_label_studio(prune, real, page, tmp_path):
+    shown = unshown_frames(tmp_path / "f")
+    project, _ = real.create_project(CONFIG)
+    prune(tmp_path / "f", "--project", project)
+    with logged_in(real.url) as web:
+        page.context.add_cookies(
+            [{"name": n, "value": v, "url": real.url} for n, v in web.cookies.items()]
+        )
+    page.goto(f"{real.url}/version")
+    means = [page.evaluate(MEAN_RED, task["data"]["photo"]) for task in tasks_of(real, project)]
+    assert means == pytest.approx([pixels.mean() for pixels in shown], abs=1)

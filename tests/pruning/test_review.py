@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from tests.support.footage import Belt, Look
+from headstart.errors import InputError
+from tests.support.footage import Belt, Look, generate
 
 ODD_NAME = "<img src=x onerror=alert(1)>'\"&"
 
@@ -67,3 +68,34 @@ def test_the_closest_call_comes_first_with_its_difference_marked(still, prune, p
     scale = 160 / picture["width"]
     assert (ring["x"] + ring["width"] / 2 - picture["x"]) * scale == pytest.approx(120, abs=4.5)
     assert (ring["y"] + ring["height"] / 2 - picture["y"]) * scale == pytest.approx(12, abs=4.5)
+
+
+def test_every_frame_of_a_group_can_be_seen_and_dropped(belt, prune, page, tmp_path):
+    folder, truth = belt
+    smeared = [frame.path for frame in truth if frame.kind == "smeared"]
+    prune(folder, "--review", tmp_path / "review.html")
+    page.goto((tmp_path / "review.html").as_uri())
+    group = page.locator(".group", has_text="Smeared")
+    group.get_by_text("Show all 6 frames").click()
+    assert [image.get_attribute("alt") for image in group.locator(".strip img").all()] == smeared
+    assert group.locator(".strip img").last.is_visible()
+    group.get_by_label("Drop all").check()
+    save(page, tmp_path / "d.json")
+    assert set(prune(folder, "--decisions", tmp_path / "d.json")["kept"]).isdisjoint(smeared)
+
+
+def test_decisions_on_other_footage_with_the_same_names_are_refused(belt, prune, page, tmp_path):
+    decisions, other = tmp_path / "d.json", tmp_path / "next day"
+    prune(belt[0], "--review", tmp_path / "review.html")
+    page.goto((tmp_path / "review.html").as_uri())
+    for kind in ("Smeared", "Dark"):
+        page.locator(".group", has_text=kind).get_by_label("Drop all").check()
+    save(page, decisions)
+    generate(other, 240, 10, Look(width=320, height=180), seed=4)
+    with pytest.raises(InputError, match="saved for other footage: line/cam1/"):
+        prune(other, "--decisions", decisions)
+
+    shutil.copytree(belt[0] / "line/cam2", other / "line/cam2", dirs_exist_ok=True)
+    manifest = prune(other, "--decisions", decisions)
+    assert "is not the picture that was reviewed" in manifest["warnings"][0]
+    assert [g["kind"] for g in manifest["groups"] if g["decision"]] == ["dark"]

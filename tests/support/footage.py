@@ -147,3 +147,15 @@ def _play(belt: Belt, kinds: list[str]) -> Iterator[tuple[Pixels, Truth]]:
         elif kind in ("dark", "washed_out"):
             shown = scene * 0.25 if kind == "dark" else scene * 0.35 + 170
         yield shown, Truth("", frame, kind, repeat=False)
+
+
+def unshown_frames(folder: Path) -> list[Pixels]:
+    """Writes a TIFF, a PGM, a PPM and a 12-bit PNG, and returns them as they should show."""
+    folder.mkdir()
+    belt = Belt(Look(width=160, height=120), 0)
+    greys = [belt.shoot(belt.scene(40 * frame))[..., 1] for frame in range(4)]
+    cv2.imwrite(str(folder / "0.tif"), greys[0])
+    cv2.imwrite(str(folder / "1.pgm"), greys[1])
+    cv2.imwrite(str(folder / "2.ppm"), cv2.cvtColor(greys[2], cv2.COLOR_GRAY2BGR))
+    cv2.imwrite(str(folder / "3.png"), greys[3].astype(np.uint16) * 16)
+    return greys

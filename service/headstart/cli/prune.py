@@ -119,7 +119,7 @@ def prune(
 ) -> None:
     """Choose the frames worth labeling, and keep every rare one.
 
-    SOURCE is a folder of frames, with subfolders, or a video. It is never changed. With no
+    SOURCE is a video, or a folder of images and videos. It is never changed. With no
     option, this only prints the counts. Options that name frames or classes can be repeated.
 
     \b
@@ -138,13 +138,14 @@ def prune(
     from headstart.cli.terminal import progress_bar
     from headstart.environment import Environment
     from headstart.pruning import outputs
-    from headstart.pruning.footage import open_footage
+    from headstart.pruning.footage import Footage
     from headstart.pruning.overrides import OverrideFiles
     from headstart.pruning.plan import plan_pruning
     from headstart.pruning.runs import DEFAULT_THRESHOLD
 
     outputs.check_destinations(source, output, tasks, review)
-    prefix = outputs.task_prefix(source, output, url_prefix) if tasks or url_prefix else ""
+    footage = Footage(source, camera)
+    prefix = outputs.task_prefix(footage, output, url_prefix) if tasks or url_prefix else ""
     environment = Environment()
     proof = None
     if before or after or truth:
@@ -161,7 +162,7 @@ def prune(
 
     with progress_bar() as progress:
         plan = plan_pruning(
-            open_footage(source, camera),
+            footage,
             OverrideFiles(keep, held_out, labels, rare, decisions, eval_set),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
@@ -183,11 +184,16 @@ def prune(
         _say(f"Open {review} in a browser to review the result.")
     if output:
         with progress_bar() as progress:
-            outputs.write_folder(plan, output, progress)
+            outputs.write_folder(plan, output, progress, for_tasks=bool(prefix))
         _say(f"Wrote {counted(kept, 'frame')} to {output}.")
+        if unshown := len(outputs.frames_to_convert(plan)):
+            fate = "They are now 8-bit PNG" if prefix else "With --tasks they become 8-bit PNG"
+            _say(f"Label Studio cannot show {counted(unshown, 'frame')} as recorded. {fate}.")
+    elif prefix:
+        outputs.refuse_unshown(plan)
     if tasks:
-        outputs.write_tasks(plan, tasks, prefix)
-        _say(f"Wrote {counted(kept, 'task')} to {tasks}, with images under {prefix}")
+        written = outputs.write_tasks(plan, tasks, prefix)
+        _say(f"Wrote {counted(written, 'task')} to {tasks}, with images under {prefix}")
     if project:
         from headstart.pruning.project import import_frames
 

@@ -17,6 +17,7 @@ def print_counts(manifest: Manifest) -> None:
     )
     for count, what in (
         (summary.near_duplicates, "Near-duplicates"),
+        (summary.copies, "Of those, copies of a picture elsewhere"),
         (summary.dropped_in_review, "Dropped in review"),
         (summary.held_out, "Held out, not pruned"),
         (summary.unreadable, "Unreadable"),

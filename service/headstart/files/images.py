@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
-from headstart.files.pixels import Pixels, eight_bit
+from headstart.files.pixels import Pixels
 
 MAX_PIXELS = 64_000_000
 # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
@@ -76,14 +76,14 @@ def decode(
 
 
 def read_image(path: Path, reduction: int) -> Pixels | ImageProblem:
-    """Reads the first page as upright 8-bit BGR, each side `reduction` times shorter."""
+    """Reads the first page as upright BGR at its own depth, each side `reduction` times shorter."""
     try:
         page = next(decode(path.read_bytes(), reduction))
     except OSError:
         return ImageProblem.NO_ACCESS
     except UnreadableImage as error:
         return error.problem
-    return eight_bit(shrink(upright(page), max(reduction // page.reduction, 1)))
+    return shrink(upright(page), max(reduction // page.reduction, 1))
 
 
 def upright(page: ImagePage) -> Pixels:

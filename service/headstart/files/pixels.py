@@ -8,11 +8,21 @@ from numpy.typing import NDArray
 Pixels = NDArray[Any]
 
 
-def eight_bit(pixels: Pixels) -> Pixels:
-    """Scales by the bits in use, hot pixels aside: cameras store 10, 12 or 14 bits in 16."""
+def full_scale(pixels: Pixels) -> float:
+    """Returns the level of white by the bits in use, hot pixels aside, or 0 for 8-bit pixels.
+
+    Cameras store 10, 12 or 14 bits in 16.
+    """
+    if pixels.dtype == np.uint8:
+        return 0
+    top = float(np.percentile(pixels, 99.9))
+    return 1 if top <= 1 else next((4**n - 1 for n in range(4, 33) if top < 4**n), top)
+
+
+def eight_bit(pixels: Pixels, white: float | None = None) -> Pixels:
+    """Scales to 8 bits, by the picture's own full scale unless its camera's is given."""
     if pixels.dtype == np.uint8:
         return pixels
-    top = float(np.percentile(pixels, 99.9))
-    full = next((most for most in (1, 255, 1023, 4095, 16383, 65535) if top <= most), top)
-    scaled: Pixels = np.clip(np.rint(pixels * (255 / full)), 0, 255).astype(np.uint8)
+    factor = 255 / (white or full_scale(pixels))
+    scaled: Pixels = np.clip(np.rint(pixels * factor), 0, 255).astype(np.uint8)
     return scaled

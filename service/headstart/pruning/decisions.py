@@ -10,19 +10,25 @@ from headstart.errors import InputError
 from headstart.pruning.flags import Flag
 from headstart.text import parse_json
 
-Action = Literal["keep", "drop"]
+Action = Literal["keep", "drop", "drop_all"]  # "drop" keeps examples of a run of bad pictures
 
 
 class GroupDecision(Struct, forbid_unknown_fields=True):
     kind: Flag
     action: Action
     frames: list[str]
+    fingerprints: dict[str, str] = {}  # of some of them; see `Footage.fingerprint`
 
 
 # A misspelt key must not pass for "nothing decided".
 class Decisions(Struct, forbid_unknown_fields=True):
     restore: list[str] = []
     groups: list[GroupDecision] = []
+    fingerprints: dict[str, str] = {}  # of the restored frames
+
+    @property
+    def all_fingerprints(self) -> dict[str, str]:
+        return {n: p for part in (self, *self.groups) for n, p in part.fingerprints.items()}
 
 
 def read_decisions(path: Path) -> Decisions:

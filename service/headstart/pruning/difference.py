@@ -102,14 +102,14 @@ def difference_map(earlier: BlockImage, later: BlockImage) -> Pixels:
 
 
 def _light_between(earlier: BlockImage, later: BlockImage) -> Pixels:
-    """The gain and offset of each channel by least squares, as a (3, 4) colour transform."""
+    """Fits each channel's gain and offset by least squares, as a (3, 4) transform."""
     usable = ~np.isnan(earlier.sample[:, 0] + later.sample[:, 0])
     if not usable.any():
         return np.eye(3, 4)
     before, after = (np.ascontiguousarray(p.sample[usable].T) for p in (earlier, later))
     level, new_level = before.mean(axis=1), after.mean(axis=1)
-    reach = MAX_FLICKER * level + 3
-    shift = np.clip(new_level - level, -reach, reach)
+    most_shift = MAX_FLICKER * level + 3
+    shift = np.clip(new_level - level, -most_shift, most_shift)
     before -= level[:, None]
     # A flat picture says nothing about gain. The added term then settles on that of the means.
     flat = 4.0 * before.shape[1]
@@ -121,7 +121,7 @@ def _light_between(earlier: BlockImage, later: BlockImage) -> Pixels:
 
 
 def _bands(relit: Pixels, blocks: Pixels, usable: Pixels) -> Pixels:
-    """A gain for each row: a rolling shutter turns flicker into soft bands across the frame."""
+    """Fits a gain for each row: a rolling shutter turns flicker into soft bands."""
     weights = usable.astype(np.float32)[:, None, :]
     before, after = ((weights @ part).sum(axis=(1, 2)) + 100 for part in (relit, blocks))
     gains = np.clip(after / before, 1 - MAX_BAND, 1 + MAX_BAND)

@@ -1,12 +1,13 @@
 """Finds an eval set's frames in the footage as the leakage check does, so the output passes it."""
 
+from collections.abc import Iterator
+
 from headstart.evalset import leakage
 from headstart.evalset.leakage import Candidate, Leak, Recognizer
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
-from headstart.files.images import ImageProblem
 from headstart.progress import Progress
-from headstart.pruning.footage import Folder, Footage, Video
+from headstart.pruning.footage import Footage
 from headstart.pruning.names import Warn
 from headstart.text import counted
 
@@ -15,15 +16,13 @@ def frames_of_eval_set(
     named: str, footage: Footage, rare: set[int], warn: Warn, progress: Progress
 ) -> set[int]:
     contents = set_named(named)
-    if isinstance(footage, Folder):
-        top = footage.path.resolve().name
-        files = [
-            Candidate(str(frame), f"{top}/{name}", (footage.path / name).read_bytes)
-            for frame, name in enumerate(footage.names)
-        ]
-        leaks = leakage.check(contents, files, progress).leaks
-    else:
-        leaks = _in_video(Recognizer(contents), footage, progress)
+    top = footage.folder.resolve().name
+    files = [
+        Candidate(str(frame), f"{top}/{name}", (footage.folder / name).read_bytes)
+        for frame, name in enumerate(footage.names[: footage.images])
+    ]
+    leaks = leakage.check(contents, files, progress).leaks
+    leaks += _in_videos(Recognizer(contents), footage, progress)
     if not leaks:
         warn(f"No frame of the eval set {named} is in {footage.path}.")
     if alike := [int(leak.file) for leak in leaks if leak.how == "same_picture"]:
@@ -34,12 +33,11 @@ def frames_of_eval_set(
     return {int(leak.file) for leak in leaks}
 
 
-def _in_video(recognizer: Recognizer, video: Video, progress: Progress) -> list[Leak]:
-    leaks = []
-    for frame, load in enumerate(video.loads(range(len(video.names)))):
-        leak = recognizer.by_episode(str(frame), video.path.name)
-        if not leak and not isinstance(pixels := load(), ImageProblem):
-            leak = recognizer.by_picture(str(frame), picture_of_pixels(pixels))
-        leaks += [leak] if leak else []
-        progress("Checking", frame + 1, len(video.names))
-    return leaks
+def _in_videos(recognizer: Recognizer, footage: Footage, progress: Progress) -> Iterator[Leak]:
+    top = f"{footage.path.resolve().name}/" if footage.path.is_dir() else ""
+    for frame, pixels in footage.pictures(list(range(footage.images, len(footage.names)))):
+        video = footage.video_of(frame)
+        leak = video and recognizer.by_episode(str(frame), top + video.name)
+        if leak := leak or recognizer.by_picture(str(frame), picture_of_pixels(pixels)):
+            yield leak
+        progress("Checking", frame + 1, len(footage.names))

@@ -12,6 +12,7 @@ from headstart.pruning.measurements import Rows, brightness
 from headstart.pruning.outliers import outlier_cameras, outlier_frames
 
 Flag = Literal["dark", "washed_out", "smeared", "outlier", "outlier_folder"]
+BAD_PICTURE: tuple[Flag, ...] = ("dark", "washed_out", "smeared")
 FrameMask = NDArray[np.bool_]
 
 # With fewer frames of one size, a camera has no usual look to measure against.
@@ -46,7 +47,7 @@ def flagged_groups(rows: Rows, cameras: dict[str, range], considered: FrameMask)
 
 
 def _flags(rows: Rows) -> dict[Flag, FrameMask]:
-    """Each frame gets one flag at most."""
+    """Gives each frame one flag at most."""
     cells = brightness(rows)
     usual = np.median(cells, axis=0)
     outlier = outlier_frames(rows["colours"])
@@ -72,7 +73,7 @@ def _flags(rows: Rows) -> dict[Flag, FrameMask]:
 
 
 def _smeared(rows: Rows) -> FrameMask:
-    """A smear takes fine detail and leaves the coarse. A belt that runs empty loses both."""
+    """Finds frames that lost fine detail but not the coarse. A belt that runs empty loses both."""
     smeared = np.zeros(len(rows), bool)
     for size in np.unique(rows["size"]):
         same = rows["size"] == size

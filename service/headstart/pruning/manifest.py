@@ -33,6 +33,7 @@ class PruneSummary(Struct):
     kept: int  # for training, so without the held-out frames
     held_out: int
     near_duplicates: int
+    copies: int  # those of them that copy a picture outside their run
     dropped_in_review: int
     unreadable: int
     skipped_files: int

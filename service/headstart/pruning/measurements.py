@@ -1,5 +1,6 @@
-"""What is remembered of each frame: a few hundred bytes, and no picture."""
+"""What is remembered of each frame: about 500 bytes."""
 
+from hashlib import sha256
 from typing import Any
 
 import cv2
@@ -12,6 +13,7 @@ from headstart.files.pixels import Pixels
 Rows = NDArray[Any]
 
 GRID = 6
+THUMBNAIL_SIDE = 12
 
 
 def row_type(thresholds: int) -> np.dtype[Any]:
@@ -19,7 +21,11 @@ def row_type(thresholds: int) -> np.dtype[Any]:
         [
             ("stamp", "u8"),
             ("problem", "u1"),
-            ("size", "u4"),  # tells frame sizes apart
+            ("size", "u4"),  # in reduced pixels
+            ("own_scale", "f4"),  # the full scale that this frame needs
+            ("scale", "f4"),  # the one that it was measured with: its camera's
+            ("hash", "u8"),
+            ("thumbnail", "u1", THUMBNAIL_SIDE**2),
             ("colours", "u1", (GRID * GRID, 3)),
             ("fine", "f2", GRID * GRID),
             ("coarse", "f2", GRID * GRID),
@@ -33,12 +39,14 @@ def row_type(thresholds: int) -> np.dtype[Any]:
     )
 
 
-def looks_of(reduced: Pixels) -> dict[str, Any]:
-    """The colour, fine detail and coarse detail of each cell of a grid over the frame."""
+def describe_frame(reduced: Pixels) -> dict[str, Any]:
+    """Measures the colour, fine detail and coarse detail of each cell of a grid over the frame."""
     grey = cv2.cvtColor(reduced, cv2.COLOR_BGR2GRAY)
     quarter = cv2.pyrDown(cv2.pyrDown(grey))
     return {
-        "size": reduced.shape[0] << 16 | reduced.shape[1],
+        "size": reduced.shape[0] * reduced.shape[1],
+        "hash": int.from_bytes(sha256(reduced.tobytes()).digest()[:8]),
+        "thumbnail": cv2.resize(grey, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA).ravel(),
         "colours": _cells(reduced).reshape(-1, 3),
         "fine": _detail(grey),
         "coarse": _detail(quarter),
@@ -46,7 +54,7 @@ def looks_of(reduced: Pixels) -> dict[str, Any]:
 
 
 def brightness(rows: Rows) -> NDArray[np.float32]:
-    """(frames, cells)"""
+    """Returns the grey level of each cell: (frames, cells)."""
     levels: NDArray[np.float32] = rows["colours"].mean(axis=2, dtype=np.float32)
     return levels
 

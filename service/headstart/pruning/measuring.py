@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
@@ -13,7 +14,10 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from headstart.errors import InputError
 from headstart.files.images import ImageProblem
+from headstart.files.pixels import eight_bit, full_scale
+from headstart.files.videos import UnreadableVideo, announced_frames, is_cut_off
 from headstart.progress import Progress
 from headstart.pruning.difference import (
     REDUCTION,
@@ -23,12 +27,12 @@ from headstart.pruning.difference import (
     compare,
     picture_of,
 )
-from headstart.pruning.footage import Folder, Footage, Load, Video
-from headstart.pruning.measurements import Rows, looks_of, row_type
+from headstart.pruning.footage import Footage, Load, stamp_of, video_loads
+from headstart.pruning.measurements import Rows, describe_frame, row_type
 from headstart.pruning.runs import RunFinder
 
 # Raise it with any change to what is measured, so that old measurements are not reused.
-VERSION = 2
+VERSION = 3
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,74 +62,118 @@ class Measurer:
         self._workers = cv2.getNumberOfCPUs()  # unlike os.cpu_count, it knows a container's limit
         self._row_type = row_type(len(thresholds))
         self.reused = 0
-
-    def measure(self) -> Rows:
+        self.warnings: list[str] = []
         # Decoding and OpenCV release the GIL. One frame a thread beats splitting each frame.
         cv2.setNumThreads(1)
+
+    def measure_images(self) -> Rows:
+        footage = self._footage
+        rows = np.zeros(footage.images, self._row_type)
+        rows["stamp"] = [stamp_of(footage.folder / name) for name in footage.names[: len(rows)]]
         with ThreadPoolExecutor(self._workers) as pool:
-            if isinstance(self._footage, Video):
-                return self._measure_video(pool, self._footage)
-            return self._measure_folder(pool, self._footage)
+            for camera, frames in footage.cameras.items():
+                if frames.start < footage.images:
+                    self._measure_camera(pool, camera, rows[frames.start : frames.stop])
+        return rows
 
-    def _measure_folder(self, pool: Executor, folder: Folder) -> Rows:
-        all_rows = np.zeros(len(folder.names), self._row_type)
-        all_rows["stamp"] = [folder.stamp(frame) for frame in range(len(all_rows))]
-        for camera, frames in folder.cameras.items():
-            rows = all_rows[frames.start : frames.stop]
-            reused = done = self._reuse(camera, rows)
-            self.reused += reused
-            try:
-                runs = self._runs(frames, rows[:done])
-                for decoded in self._decode_all(pool, folder.loads(frames[done:], REDUCTION)):
-                    _record(rows, done, decoded, runs)
-                    done += 1
-                    self._progress("Measuring", frames.start + done, len(all_rows))
-            finally:  # Ctrl-C loses nothing
-                if done > reused:
-                    self._save(camera, rows[:done])
-        return all_rows
+    def measure_videos(self) -> list[Rows]:
+        """Measures each video, and adds its frames to the footage."""
+        footage, measured = self._footage, []
+        with ThreadPoolExecutor(self._workers) as pool:
+            for name in footage.video_names:
+                try:
+                    measured.append(self._measure_video(pool, name))
+                except UnreadableVideo as error:
+                    self.warnings.append(str(error))
+                else:
+                    footage.add_video(name, len(measured[-1]))
+        if not footage.names:
+            raise InputError(self.warnings[0])
+        return measured
 
-    def _measure_video(self, pool: Executor, video: Video) -> Rows:
-        stamp = video.stamp(0)
-        rows = self._saved("")
+    def _measure_camera(self, pool: Executor, camera: str, rows: Rows) -> None:
+        """Measures all frames with one full scale, or a dark one would be stretched to white.
+
+        A frame that needs more bits than those before it starts the camera again.
+        """
+        reused = self._reuse(camera, rows)
+        scale = float(rows["scale"][0])
+        while (needed := self._measure_from(pool, camera, rows, reused, scale)) != scale:
+            stamps = rows["stamp"].copy()
+            rows[:], rows["stamp"], reused, scale = 0, stamps, 0, needed
+        self.reused += reused
+        if scale:
+            self._footage.full_scales[camera] = scale
+
+    def _measure_from(
+        self, pool: Executor, camera: str, rows: Rows, start: int, scale: float
+    ) -> float:
+        """Returns the full scale that the frames need, as soon as that is above `scale`."""
+        frames, done = self._footage.cameras[camera], start
+
+        def reload(frame: int) -> BlockImage | None:
+            load = next(self._footage.loads([frames[frame]], REDUCTION))
+            return self._decode(scale, load).picture
+
+        readable = np.flatnonzero(rows["problem"][:start] == ImageProblem.NONE)
+        runs = RunFinder(self._thresholds, reload, int(readable[-1]) if len(readable) else None)
+        loads = self._footage.loads(frames[start:], REDUCTION)
+        try:
+            for decoded in self._decode_all(pool, loads, scale):
+                if (needed := float(decoded.fields.get("own_scale", 0))) > scale:
+                    return needed
+                _record(rows, done, decoded, runs)
+                done += 1
+                self._progress("Measuring", frames.start + done, self._footage.images)
+        finally:  # Ctrl-C loses nothing
+            if done > start:
+                self._save(camera, rows[:done])
+        return float(rows["own_scale"].max())
+
+    def _measure_video(self, pool: Executor, name: str) -> Rows:
+        path = self._footage.folder / name
+        stamp, announced, rows = stamp_of(path), announced_frames(path), self._saved(name)
         if len(rows) and rows["stamp"][0] == stamp:
-            self.reused = len(rows)
+            self.reused += len(rows)
         else:
             rows, done = np.zeros(1024, self._row_type), 0
-            runs = self._runs(range(0), rows[:0])
-            for decoded in self._decode_all(pool, video.loads(itertools.count(), REDUCTION)):
+            runs = RunFinder(self._thresholds, lambda frame: None, None)  # nothing to take up
+            for decoded in self._decode_all(pool, video_loads(path, REDUCTION), 0):
                 if done == len(rows):
                     rows = np.concatenate([rows, np.zeros_like(rows)])
                 _record(rows, done, decoded, runs)
                 done += 1
-                self._progress("Measuring", done, max(done, video.announced_frames))
-            rows = rows[:done]
+                self._progress(f"Measuring {name}", done, max(done, announced))
+            if not done:
+                raise UnreadableVideo(path)
+            rows = rows[:done].copy()
             rows["stamp"] = stamp
-            self._save("", rows)
-        video.set_length(len(rows))
+            self._save(name, rows)
+        if is_cut_off(len(rows), announced):
+            self.warnings.append(
+                f"{name} announces {announced:,} frames, and {len(rows):,} could be read. It is "
+                "cut off, or leaves out repeated frames."
+            )
         return rows
 
-    def _runs(self, frames: range, known: Rows) -> RunFinder:
-        def reload(frame: int) -> BlockImage | None:
-            return self._decode(next(self._footage.loads([frames[frame]], REDUCTION))).picture
-
-        readable = np.flatnonzero(known["problem"] == ImageProblem.NONE)
-        return RunFinder(self._thresholds, reload, int(readable[-1]) if len(readable) else None)
-
-    def _decode_all(self, pool: Executor, loads: Iterable[Load]) -> Iterator[_Decoded]:
-        """In order, with only a few frames in memory. Neighbours are compared in the pool too."""
-        decoded = _ahead(pool, self._workers + 1, self._decode, loads)
+    def _decode_all(
+        self, pool: Executor, loads: Iterable[Load], scale: float
+    ) -> Iterator[_Decoded]:
+        """Decodes in order, with few frames in memory. Neighbours are compared in the pool too."""
+        decoded = _ahead(pool, self._workers + 1, partial(self._decode, scale), loads)
         pairs = itertools.pairwise(itertools.chain([_Decoded(None, {})], decoded))
         return _ahead(pool, self._workers + 1, _with_step, pairs)
 
-    def _decode(self, load: Load) -> _Decoded:
-        reduced = load()
-        if isinstance(reduced, ImageProblem):
-            return _Decoded(None, {"problem": reduced})
-        return _Decoded(picture_of(reduced, self._ignore), looks_of(reduced))
+    def _decode(self, scale: float, load: Load) -> _Decoded:
+        pixels = load()
+        if isinstance(pixels, ImageProblem):
+            return _Decoded(None, {"problem": pixels, "scale": scale})
+        reduced = eight_bit(pixels, scale)
+        scales = {"scale": scale, "own_scale": np.float32(full_scale(pixels))}
+        return _Decoded(picture_of(reduced, self._ignore), describe_frame(reduced) | scales)
 
     def _reuse(self, camera: str, rows: Rows) -> int:
-        """Each frame's result rests on those before it, so reuse ends at the first that differs."""
+        """Fills in saved rows up to the first frame that differs: each rests on those before."""
         saved = self._saved(camera)[: len(rows)]
         valid = (saved["stamp"] == rows["stamp"][: len(saved)]) & (
             saved["problem"] != ImageProblem.NO_ACCESS
@@ -154,7 +202,7 @@ class Measurer:
 
 
 def _ahead(pool: Executor, count: int, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`Executor.map` would start on every item at once and hold all the results."""
+    """Maps with `count` items under way. `Executor.map` would start all, and hold the results."""
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(pool.submit(work, item))

@@ -2,18 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 import cv2
+import numpy as np
 
 from headstart.errors import InputError
 from headstart.files.images import ImageProblem
 from headstart.files.outputs import Format, is_replaceable
 from headstart.files.paths import CLOUD_SCHEMES
+from headstart.files.suffixes import UPLOAD_SUFFIXES, suffix_of
 from headstart.progress import Progress
-from headstart.pruning.footage import Folder, Footage
+from headstart.pruning.footage import Footage
 from headstart.pruning.plan import Plan
 
 VIDEO_FRAME_QUALITY = 95
@@ -23,7 +26,7 @@ REVIEW = Format("a review page", b'(?s).{,300}<meta name="generator" content="he
 def check_destinations(
     source: Path, folder: Path | None, tasks: Path | None, review: Path | None
 ) -> None:
-    """Called before the slow part, so that a mistake costs no time."""
+    """Refuses to overwrite anything. Call it before the slow part, so a mistake costs no time."""
     paths = [path for path in (folder, tasks, review) if path]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("--output, --tasks and --review each need a name of their own.")
@@ -36,48 +39,84 @@ def check_destinations(
             raise InputError(f"{path} already exists and is not overwritten. Choose a new name.")
 
 
-def task_prefix(source: Path, folder: Path | None, url_prefix: str | None) -> str:
-    """The default is right when Label Studio serves local files from the folder above."""
-    if not (folder or source.is_dir()):
+def task_prefix(footage: Footage, folder: Path | None, url_prefix: str | None) -> str:
+    """Returns what goes before a frame's name in a task.
+
+    The default is right when Label Studio serves local files from the folder above.
+    """
+    if footage.video_names and not folder:
         raise InputError("Tasks point to image files, and a video has none. Add --output FOLDER.")
-    name = (folder or source).resolve().name
+    name = (folder or footage.path).resolve().name
     return url_prefix or f"/data/local-files/?d={quote(os.fsencode(name))}/"
 
 
-def write_folder(plan: Plan, folder: Path, progress: Progress) -> None:
-    """Copies, not links: editing a link would change the source."""
-    frames = plan.training_frames
+def frames_to_convert(plan: Plan) -> list[int]:
+    """Lists the kept frames that a browser shows black or not at all, such as a TIFF."""
+    readable = (plan.rows["problem"] == ImageProblem.NONE).tolist()
+    deep, names = plan.rows["own_scale"].tolist(), plan.footage.names
+    return [
+        frame
+        for frame in plan.training_frames
+        if readable[frame] and (deep[frame] or suffix_of(names[frame]) not in UPLOAD_SUFFIXES)
+    ]
+
+
+def refuse_unshown(plan: Plan) -> None:
+    """Refuses tasks that would point to source files which Label Studio cannot show."""
+    if frames := frames_to_convert(plan):
+        raise InputError(
+            f"Label Studio cannot show {plan.footage.names[frames[0]]}. Add --output FOLDER, "
+            "where such frames are written as 8-bit PNG."
+        )
+
+
+def write_folder(plan: Plan, folder: Path, progress: Progress, *, for_tasks: bool) -> None:
+    """Copies the frames. Editing a link would change the source."""
+    total = len(plan.training_frames)
     folder.mkdir(parents=True, exist_ok=True)
-    for done, (name, content) in enumerate(contents(plan.footage, frames), 1):
+    for done, (name, content) in enumerate(contents(plan, for_tasks=for_tasks), 1):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
             file.write(content)
-        progress("Copying", done, len(frames))
+        progress("Copying", done, total)
 
 
-def write_tasks(plan: Plan, path: Path, url_prefix: str) -> None:
+def write_tasks(plan: Plan, path: Path, url_prefix: str) -> int:
     tasks = [{"data": {"image": url}} for url in image_urls(plan, url_prefix)]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
         json.dump(tasks, file, indent=1)
+    return len(tasks)
 
 
 def image_urls(plan: Plan, prefix: str) -> list[str]:
     prefix = prefix if prefix.endswith(("/", "=")) else f"{prefix}/"
-    names = [plan.footage.names[frame] for frame in plan.training_frames]
     # Label Studio takes the path of an object in cloud storage literally.
     literal = prefix.startswith(CLOUD_SCHEMES)
+    names = _task_names(plan).values()
     return [prefix + (name if literal else quote(os.fsencode(name))) for name in names]
 
 
-def contents(footage: Footage, frames: Sequence[int]) -> Iterator[tuple[str, bytes]]:
-    """Each frame's name and file: a folder's as they are, a video's as JPEG."""
-    names = [footage.names[frame] for frame in frames]
-    if isinstance(footage, Folder):
-        yield from ((name, (footage.path / name).read_bytes()) for name in names)
-        return
-    for name, load in zip(names, footage.loads(frames), strict=True):
-        pixels = load()
-        assert not isinstance(pixels, ImageProblem)
-        _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, VIDEO_FRAME_QUALITY])
-        yield name, encoded.tobytes()
+def contents(plan: Plan, *, for_tasks: bool) -> Iterator[tuple[str, bytes]]:
+    """Yields each kept frame's name and file, in order.
+
+    A video's frame becomes a JPEG. An image stays as it is, unless a task could not show it.
+    """
+    footage = plan.footage
+    names = _task_names(plan) if for_tasks else {f: footage.names[f] for f in plan.training_frames}
+    converted = set(frames_to_convert(plan) if for_tasks else ())
+    for encode, own in groupby(names, lambda frame: frame in converted or frame >= footage.images):
+        if not encode:
+            yield from ((names[f], (footage.folder / names[f]).read_bytes()) for f in own)
+            continue
+        for frame, pixels in footage.pictures(list(own)):
+            options = [] if frame in converted else [cv2.IMWRITE_JPEG_QUALITY, VIDEO_FRAME_QUALITY]
+            yield names[frame], cv2.imencode(suffix_of(names[frame]), pixels, options)[1].tobytes()
+
+
+def _task_names(plan: Plan) -> dict[int, str]:
+    """Names the file of each task. An unreadable frame that a list kept gets no task."""
+    readable = plan.selection.training & (plan.rows["problem"] == ImageProblem.NONE)
+    names = {frame: plan.footage.names[frame] for frame in np.flatnonzero(readable).tolist()}
+    converted = (f for f in frames_to_convert(plan) if suffix_of(names[f]) != ".png")
+    return names | {frame: f"{names[frame]}.png" for frame in converted}

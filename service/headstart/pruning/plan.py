@@ -1,4 +1,4 @@
-"""The use case: measure the footage, weigh what the user asked for, and describe the result."""
+"""Measures the footage, applies what the user asked for, and describes the result."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,20 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from headstart.files.images import ImageProblem
-from headstart.files.suffixes import VIDEO_SUFFIXES, suffix_of
 from headstart.progress import Progress, silent
 from headstart.pruning import manifest
+from headstart.pruning.copies import Copies, find_copies
 from headstart.pruning.decisions import Action
 from headstart.pruning.difference import Area
 from headstart.pruning.eval_frames import frames_of_eval_set
 from headstart.pruning.flags import Flag, Group, flagged_groups
-from headstart.pruning.footage import Folder, Footage, Video
+from headstart.pruning.footage import Footage
 from headstart.pruning.measurements import Rows
 from headstart.pruning.measuring import Measurer
-from headstart.pruning.overrides import OverrideFiles, Overrides, read_overrides
+from headstart.pruning.overrides import OverrideFiles, Overrides, check_flags, read_overrides
 from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS
 from headstart.pruning.selection import NOBODY, KeptFrames, select
-from headstart.text import counted
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Plan:
     rows: Rows
     column: int
     groups: list[Group]
+    copies: Copies
     overrides: Overrides
     selection: KeptFrames
     manifest: manifest.Manifest
@@ -55,20 +55,28 @@ def plan_pruning(
     column = thresholds.index(threshold)
     measurer = Measurer(footage, thresholds, tuple(ignore), cache, progress)
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
-    rows = measurer.measure() if isinstance(footage, Video) else None
+    of_videos = measurer.measure_videos()
     overrides = read_overrides(files or OverrideFiles(), footage, warnings.append)
     if files and files.eval_set:
         rare = {frame for name in overrides.rare for frame in overrides.classes[name]}
         overrides.held_out |= frames_of_eval_set(
             files.eval_set, footage, rare, warnings.append, progress
         )
-    rows = measurer.measure() if rows is None else rows
+    rows = measurer.measure_images()
+    rows = np.concatenate([rows, *of_videos]) if of_videos else rows
 
     considered = np.ones(len(rows), bool)
     considered[list(overrides.held_out)] = False
     groups = flagged_groups(rows, footage.cameras, considered)
-    selection = select(rows, column, groups, overrides)
-    frames = list(_frames(footage, rows, column, threshold, selection))
+    if files and files.decisions:
+        check_flags(overrides, groups, files.decisions, warnings.append)
+    copies = find_copies(footage, rows, groups, considered, ignore)
+    selections = [
+        select(rows, place, groups, copies.within(value), overrides)
+        for place, value in enumerate(thresholds)
+    ]
+    selection = selections[column]
+    frames = list(_frames(footage, rows, column, threshold, copies, selection))
     totals = {reason: int(marked.sum()) for reason, marked in selection.reasons.items()}
     described = manifest.Manifest(
         source=str(footage.path),
@@ -78,14 +86,15 @@ def plan_pruning(
             kept=int(selection.training.sum()),
             held_out=totals["held_out"],
             near_duplicates=totals["near_duplicate"],
+            copies=totals["copy"],
             dropped_in_review=totals["dropped_in_review"],
             unreadable=totals["unreadable"],
             skipped_files=len(footage.skipped),
             measurements_reused=measurer.reused,
         ),
         thresholds=[
-            manifest.Alternative(value, int(select(rows, place, groups, overrides).training.sum()))
-            for place, value in enumerate(thresholds)
+            manifest.Alternative(value, int(other.training.sum()))
+            for value, other in zip(thresholds, selections, strict=True)
         ],
         cameras=[
             _camera(name, frames[span.start : span.stop]) for name, span in footage.cameras.items()
@@ -104,20 +113,25 @@ def plan_pruning(
             manifest.UnreadableFile(footage.names[frame], ImageProblem(rows["problem"][frame]).text)
             for frame in np.flatnonzero(rows["problem"])
         ],
-        warnings=[*warnings, *_footage_warnings(footage)],
+        warnings=[*warnings, *measurer.warnings, *_skipped_folders(footage)],
         frames=frames,
     )
-    return Plan(footage, ignore, rows, column, groups, overrides, selection, described)
+    return Plan(footage, ignore, rows, column, groups, copies, overrides, selection, described)
 
 
 def _frames(
-    footage: Footage, rows: Rows, column: int, threshold: float, selection: KeptFrames
+    footage: Footage,
+    rows: Rows,
+    column: int,
+    threshold: float,
+    copies: Copies,
+    selection: KeptFrames,
 ) -> Iterator[manifest.ManifestFrame]:
     reasons: list[list[str]] = [[] for _ in footage.names]
     for reason, marked in sorted(selection.reasons.items()):
         for frame in np.flatnonzero(marked).tolist():
             reasons[frame].append(reason)
-    changes, noises = rows["change"][:, column].tolist(), rows["noise"][:, column].tolist()
+    changes, noises = (values.tolist() for values in change_and_noise(rows, column, copies))
     training, stand_ins = selection.training.tolist(), selection.stand_in.tolist()
     for camera, span in footage.cameras.items():
         for frame in span:
@@ -132,6 +146,15 @@ def _frames(
                 change=round(changes[frame], 2) if duplicate else None,
                 limit=round(threshold * noises[frame], 2) if duplicate else None,
             )
+
+
+def change_and_noise(rows: Rows, column: int, copies: Copies) -> tuple[Rows, Rows]:
+    """Compares each frame with its original if it is a copy, else with the first of its run."""
+    is_copy = copies.original != np.arange(len(rows))
+    return (
+        np.where(is_copy, copies.change, rows["change"][:, column]),
+        np.where(is_copy, copies.noise, rows["noise"][:, column]),
+    )
 
 
 def _camera(name: str, frames: list[manifest.ManifestFrame]) -> manifest.Camera:
@@ -159,18 +182,7 @@ def _groups(
         )
 
 
-def _footage_warnings(footage: Footage) -> Iterator[str]:
-    if isinstance(footage, Folder):
-        for name in footage.skipped:
-            if (footage.path / name).is_dir():
-                yield f"The folder {name} was skipped: it is a link, or cannot be opened."
-        if videos := [n for n in footage.skipped if suffix_of(n) in VIDEO_SUFFIXES]:
-            yield (
-                f"Skipped {counted(len(videos), 'video')}, such as {videos[0]}. "
-                "Give a video as the source to prune it."
-            )
-    elif len(footage.names) < 0.98 * footage.announced_frames:
-        yield (
-            f"The video announces {footage.announced_frames:,} frames, and {len(footage.names):,} "
-            "could be read. It is cut off, or leaves out repeated frames."
-        )
+def _skipped_folders(footage: Footage) -> Iterator[str]:
+    for name in footage.skipped:
+        if (footage.folder / name).is_dir():
+            yield f"The folder {name} was skipped: it is a link, or cannot be opened."

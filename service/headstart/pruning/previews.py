@@ -1,19 +1,19 @@
 """The pictures of the review page, as data URLs, so that it is one file and works offline."""
 
 import base64
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from headstart.files.images import ImageProblem, shrink
+from headstart.files.images import shrink
 from headstart.files.pixels import Pixels
+from headstart.pruning.copies import at_size_of
 from headstart.pruning.difference import REDUCTION, Area, difference_map, picture_of
 from headstart.pruning.footage import Footage
 
-LONGEST_SIDE = 560
+LONGEST_SIDE, THUMBNAIL_SIDE = 560, 200
 CLOSE_UP = 64  # pixels of the frame
 
 
@@ -30,28 +30,34 @@ class ChangePreview:
 def previews(
     footage: Footage, frames: Collection[int], pairs: dict[int, int], ignore: Sequence[Area]
 ) -> tuple[dict[int, str], dict[int, ChangePreview]]:
-    """`pairs` maps each dropped frame to the earlier one that stands for it."""
-    stands_for = defaultdict(list)
-    for dropped, stand_in in pairs.items():
-        stands_for[stand_in].append(dropped)
-    wanted = sorted({*frames, *pairs, *stands_for})
+    """Draws frames and pairs. `pairs` maps each dropped frame to the one that stands for it."""
+    wanted = sorted({*frames, *pairs, *pairs.values()})
     pictures, comparisons = {}, {}
     # One pass, since a video is read from its start, holding only what is still to be compared.
-    waiting: dict[int, Pixels] = {}
-    for frame, load in zip(wanted, footage.loads(wanted), strict=False):
-        pixels = load()
-        if isinstance(pixels, ImageProblem):
-            continue
-        scale = min(1.0, LONGEST_SIDE / max(pixels.shape))
-        size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-        pictures[frame] = _data_url(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), "jpeg")
-        waiting.update(dict.fromkeys(stands_for.get(frame, []), pixels))
-        if frame in waiting:
-            comparisons[frame] = _compare(waiting.pop(frame), pixels, ignore)
+    held: dict[int, Pixels] = {}
+    for frame, pixels in footage.pictures(wanted):
+        pictures[frame], held[frame] = _scaled(pixels, LONGEST_SIDE), pixels
+        for dropped, stand_in in pairs.items():
+            if frame == max(dropped, stand_in) and dropped in held and stand_in in held:
+                comparisons[dropped] = _compare(held[stand_in], held[dropped], ignore)
+        needed = {min(pair) for pair in pairs.items() if max(pair) > frame}
+        held = {number: held[number] for number in needed & held.keys()}
     return pictures, comparisons
 
 
+def thumbnails(footage: Footage, frames: Collection[int]) -> dict[int, str]:
+    small = footage.pictures(sorted(frames), 2)
+    return {frame: _scaled(pixels, THUMBNAIL_SIDE) for frame, pixels in small}
+
+
+def _scaled(pixels: Pixels, longest: int) -> str:
+    scale = min(1.0, longest / max(pixels.shape))
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    return _data_url(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), "jpeg")
+
+
 def _compare(stand_in: Pixels, dropped: Pixels, ignore: Sequence[Area]) -> ChangePreview:
+    stand_in = at_size_of(stand_in, dropped)
     levels = difference_map(
         *(picture_of(shrink(pixels, REDUCTION), ignore) for pixels in (stand_in, dropped))
     )

@@ -4,11 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-import cv2
-
-from headstart.files.images import ImageProblem, read_image
 from headstart.files.paths import UPLOAD_PREFIX
-from headstart.files.suffixes import UPLOAD_SUFFIXES, suffix_of
 from headstart.labelstudio.importing import Importer
 from headstart.progress import Progress
 from headstart.pruning.names import upload_name
@@ -28,14 +24,9 @@ def import_frames(plan: Plan, importer: Importer, prefix: str | None, progress: 
 
 
 def _uploads(plan: Plan, progress: Progress) -> Iterator[tuple[str, bytes]]:
-    frames = plan.training_frames
-    for done, (name, content) in enumerate(contents(plan.footage, frames), 1):
-        progress("Importing", done, len(frames))
+    total = len(plan.training_frames)
+    for done, (name, content) in enumerate(contents(plan, for_tasks=True), 1):
+        progress("Importing", done, total)
         # Tomorrow's cam1/frame_1.jpg must not pass for today's, so the content is in the name.
         digest = hashlib.blake2b(content, digest_size=4).hexdigest()
-        if suffix_of(name) not in UPLOAD_SUFFIXES:
-            pixels = read_image(plan.footage.path / name, 1)
-            if isinstance(pixels, ImageProblem):
-                continue  # kept by a list or a label, and already listed as unreadable
-            name, content = f"{name}.png", cv2.imencode(".png", pixels)[1].tobytes()
         yield f"{digest}-{upload_name(name)}", content

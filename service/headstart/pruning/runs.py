@@ -40,7 +40,7 @@ class RunFinder:
     def add(
         self, rows: Rows, frame: int, picture: BlockImage, step: FrameDifference | None
     ) -> None:
-        """`step` is the difference from the last readable frame, if that is known already."""
+        """Places a frame in a run. `step` is its difference from the last readable, if known."""
         last, self._last = self._last, frame
         self._pictures[frame] = picture
         if last is None:
@@ -76,7 +76,7 @@ class RunFinder:
 
 
 def _most_noise(recent: Rows) -> float:
-    """Drift or a change all over the frame look like noise, so quiet neighbours set a bound."""
+    """Bounds the noise by quiet neighbours, since a change all over the frame looks like it."""
     # A frame that the recorder wrote twice says nothing about noise.
     steps = sorted(noise for noise in recent["step_noise"].tolist() if noise > 0.01)
     return min(MAX_NOISE, 1.5 * steps[len(steps) // 4]) if steps else 0.0

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.files.images import ImageProblem
-from headstart.pruning.flags import FrameMask, Group
+from headstart.pruning.copies import Copies
+from headstart.pruning.flags import BAD_PICTURE, FrameMask, Group
 from headstart.pruning.measurements import Rows
-from headstart.pruning.overrides import Overrides
+from headstart.pruning.overrides import Decided, Overrides
 
 # Of a dropped run of smeared, dark or washed-out frames: the live camera will see such frames too.
 EXAMPLES = 3
@@ -24,8 +25,15 @@ class KeptFrames:
     stand_in: NDArray[np.intp]  # NOBODY for a frame that is kept, or that nothing stands for
 
 
-def select(rows: Rows, column: int, groups: Sequence[Group], overrides: Overrides) -> KeptFrames:
-    """`column` is the threshold's place among those that were measured."""
+def examples_of(frames: int) -> int:
+    """Returns how many frames stay of a dropped run. A run too short to sample goes whole."""
+    return EXAMPLES if frames > EXAMPLES else 0
+
+
+def select(
+    rows: Rows, column: int, groups: Sequence[Group], copies: Copies, overrides: Overrides
+) -> KeptFrames:
+    """Decides at one threshold. `column` is its place among those that were measured."""
     count = len(rows)
     marks: dict[str, FrameMask] = defaultdict(lambda: np.zeros(count, bool))
 
@@ -46,23 +54,31 @@ def select(rows: Rows, column: int, groups: Sequence[Group], overrides: Override
     marks["unreadable"] = rows["problem"] != ImageProblem.NONE
     usable = ~any_of("held_out", "unreadable")
 
-    stand_in = np.arange(count) - rows["back"][:, column]
-    marks["distinct"] = usable & (stand_in == np.arange(count))
-    for kind, action, decided in overrides.decided:
+    own = np.arange(count)
+    stand_in = own - rows["back"][:, column]
+    marks["distinct"] = usable & (stand_in == own)
+    # An outlier folder is a camera like any other, so its near-duplicates do collapse.
+    by_default = any_of("distinct", "outlier", *BAD_PICTURE)
+    marks["copy"] = by_default & by_default[copies.original] & (copies.original != own)
+    by_default &= ~marks["copy"]
+    stand_in = np.where(marks["copy"], own, stand_in)
+    stand_in = np.where(marks["copy"], copies.original, own)[stand_in]
+
+    # The widest drops come first, so that a group inside one takes no examples from it.
+    for kind, action, decided in sorted(overrides.decided, key=_widest_first):
         frames = np.array(decided)[usable[decided]]
-        if action == "drop":
+        if action != "keep":
+            frames = frames[~marks["dropped_in_review"][frames]]
             mark("dropped_in_review", frames)
             stand_in[frames] = NOBODY
-            if kind in ("smeared", "dark", "washed_out") and len(frames):
-                for part in np.array_split(frames, min(EXAMPLES, len(frames))):
+            if action == "drop" and kind in BAD_PICTURE and examples_of(len(frames)):
+                for part in np.array_split(frames, EXAMPLES):
                     stand_in[part] = part[len(part) // 2]
                 mark("example", stand_in[frames])
         elif kind != "outlier_folder":
-            mark("kept_in_review", frames)
+            mark("kept_in_review", frames[~marks["copy"][frames]])
 
     asked_for = any_of("keep_list", "rare_class", "restored", "kept_in_review", "example")
-    # An outlier folder is a camera like any other, so its near-duplicates do collapse.
-    by_default = any_of("distinct", "smeared", "dark", "washed_out", "outlier")
     training = (asked_for | by_default & ~marks["dropped_in_review"]) & ~marks["held_out"]
     duplicate = usable & ~training & ~marks["dropped_in_review"]
 
@@ -74,6 +90,11 @@ def select(rows: Rows, column: int, groups: Sequence[Group], overrides: Override
 
     marks["near_duplicate"] = duplicate & ~training
     marks["distinct"] &= training
+    marks["copy"] &= marks["near_duplicate"]
     marks["dropped_in_review"] &= ~training
     stand_in[training | ~usable] = NOBODY
     return KeptFrames(training, dict(marks), stand_in)
+
+
+def _widest_first(decision: Decided) -> tuple[bool, int]:
+    return decision.action == "drop" and decision.kind in BAD_PICTURE, -len(decision.frames)

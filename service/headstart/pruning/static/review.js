@@ -1,6 +1,6 @@
 "use strict";
 
-const { earlier, groups } = JSON.parse(document.getElementById("data").textContent);
+const { earlier, groups, fingerprints } = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("review");
 const statusLine = document.getElementById("status");
 let unsaved = false;
@@ -21,14 +21,21 @@ function decisions() {
     decided = decided.map((old) =>
       old.kind === kind ? { ...old, frames: old.frames.filter((name) => !own.has(name)) } : old,
     );
-    if (action) decided.push({ kind, action, frames });
+    if (action) decided.push({ kind, action, frames, fingerprints: fingerprintsOf(frames) });
   });
-  return { restore: [...restore], groups: decided.filter((group) => group.frames.length) };
+  const saved = { restore: [...restore], groups: decided.filter((group) => group.frames.length) };
+  return restore.size ? { ...saved, fingerprints: fingerprintsOf(saved.restore) } : saved;
+}
+
+// They tie the file to this footage: the next day's has the same names.
+function fingerprintsOf(frames) {
+  const known = { ...earlier.fingerprints, ...fingerprints };
+  return Object.fromEntries(frames.filter((n) => Object.hasOwn(known, n)).map((n) => [n, known[n]]));
 }
 
 function showStatus(ending) {
   const { restore, groups: decided } = decisions();
-  const dropped = decided.filter((group) => group.action === "drop").length;
+  const dropped = decided.filter((group) => group.action !== "keep").length;
   statusLine.textContent =
     `Frames restored: ${restore.length}. Groups dropped: ${dropped}, ` +
     `kept: ${decided.length - dropped}. ${ending}`;
