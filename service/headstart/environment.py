@@ -98,6 +98,7 @@ class Environment:
     internal_url = Variable("HEADSTART_INTERNAL_URL", _address)
     sweep_seconds = Variable("HEADSTART_SWEEP_SECONDS", _seconds, "60")
     eval_seconds = Variable("HEADSTART_EVAL_SECONDS", _seconds_or_never, "600")
+    probe_seconds = Variable("HEADSTART_PROBE_SECONDS", _seconds_or_never, "60")
     token = Variable("HEADSTART_TOKEN", _text)
     webhook_secret = Variable("HEADSTART_WEBHOOK_SECRET", _text)
     previous_webhook_secret = Variable("HEADSTART_PREVIOUS_WEBHOOK_SECRET", _text)

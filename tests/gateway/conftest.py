@@ -1,8 +1,13 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from headstart.demo.stand_in import stamp
+from headstart.gateway.probing import probe
 from headstart.store import gateway as stored
-from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for
-from tests.support.projects import connected
+from tests.support.build import at
+from tests.support.ml_backend import LOGIN, Scripted, as_opened, hold_out, put_route, request_for
+from tests.support.projects import connected, submit
 
 
 @pytest.fixture
@@ -33,6 +38,12 @@ class Gateway:
         assert response.status_code == 200, response.text
         return response.json["results"]
 
+    def probe(self):
+        """One round, whether or not it is due."""
+        project, relay = self.project.id, self.relay
+        self.service.environment.variables["HEADSTART_PROBE_SECONDS"] = "0.000001"
+        probe(self.service, project, relay.rules[project], relay.traffic[project], lambda: True)
+
     def record(self):
         self.relay.journal.store(self.service.database)
 
@@ -49,3 +60,49 @@ class Gateway:
 @pytest.fixture
 def gateway(service, stand_in, client, backend):
     return Gateway(service, client, connected(service, stand_in), backend)
+
+
+@pytest.fixture
+def label(gateway, client):
+    def label(task, result, predictions=(), born=0, **more):
+        now = stamp(datetime.now(UTC))
+        made = {"id": task, "result": result, "created_at": now, "lead_time": 5.0} | more
+        body = {"id": task, "created_at": at(born), "annotations": [made]}
+        submit(client, gateway.project, body | {"predictions": list(predictions)})
+        return made
+
+    return label
+
+
+@pytest.fixture
+def report(gateway, client, settle):
+    def report(**query):
+        gateway.record()
+        settle()
+        return client.get(f"/api/projects/{gateway.project.id}/report", query_string=query).json
+
+    return report
+
+
+@pytest.fixture
+def work(gateway, label):
+    """Opens each task and submits `final(task, regions)`, as Label Studio and a labeler would."""
+
+    def work(tasks, final=lambda task, regions: regions, seconds=lambda task, regions: 5.0):
+        for task in tasks:
+            name = gateway.post("setup", {}).json["model_version"]
+            (served,) = gateway.predict(task)
+            regions = as_opened(served) if served else []
+            now = stamp(datetime.now(UTC))
+            held = (
+                [{"model_version": name} | served | {"id": task, "created_at": now}]
+                if served
+                else []
+            )
+            more = {
+                "parent_prediction": task if served else None,
+                "lead_time": seconds(task, regions),
+            }
+            label(task, final(task, regions), held, **more)
+
+    return work

@@ -1,46 +1,17 @@
 """From what the gateway served and withheld to the report."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from headstart.admin.connecting import forget
-from headstart.demo.stand_in import stamp
 from headstart.store import gateway as stored
 from tests.support.build import at, box, left_out, outcomes
 from tests.support.deployment import on_both_databases
-from tests.support.ml_backend import asked
-from tests.support.projects import announce, deletion, submit
-
-
-@pytest.fixture
-def label(gateway, client):
-    def label(task, result, predictions=(), born=0, **more):
-        now = stamp(datetime.now(UTC))
-        made = {"id": task, "result": result, "created_at": now, "lead_time": 5.0} | more
-        body = {"id": task, "created_at": at(born), "annotations": [made]}
-        submit(client, gateway.project, body | {"predictions": list(predictions)})
-        return made
-
-    return label
-
-
-@pytest.fixture
-def report(gateway, client, settle):
-    def report(**query):
-        gateway.record()
-        settle()
-        return client.get(f"/api/projects/{gateway.project.id}/report", query_string=query).json
-
-    return report
+from tests.support.ml_backend import as_opened, asked
+from tests.support.projects import announce, deletion
 
 
 def copy_of(served, id_=1):
     return served | {"id": id_, "model_version": "v1", "created_at": at(1)}
-
-
-def as_opened(served):
-    return [region | {"origin": "prediction"} for region in served["result"]]
 
 
 def arms(report):

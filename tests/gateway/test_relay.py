@@ -109,8 +109,7 @@ def test_a_task_that_holds_a_prediction_is_not_blind(gateway):
 @pytest.mark.parametrize(
     ("reply", "passed_on"),
     [
-        ({"results": [{"result": [box()]}]}, [[]]),  # Label Studio then asks task by task
-        ({"results": [{"result": [box()]}] * 2}, []),
+        ({"results": [{"result": [box()]}] * 4}, []),
         ({"results": {"result": [box()]}}, []),
         (b'{"results": [{"result": [], "note": "\xff"}, [], []]}', []),
     ],
@@ -123,15 +122,26 @@ def test_a_reply_that_fits_no_tasks_reveals_nothing(gateway, backend, reply, pas
     assert gateway.predict(1, 2, 3) == passed_on
 
 
-def test_smart_tools_work_except_on_blind_and_eval_tasks(gateway, backend):
+@pytest.mark.parametrize("found", [1, 2])
+@pytest.mark.parametrize("blind_share", [0, 1])
+def test_a_batch_with_tasks_left_out_is_asked_again_task_by_task(
+    gateway, backend, found, blind_share
+):
+    gateway.route(blind_share=blind_share)
+    backend.fault = lambda call: (200, {"results": [{"result": [box()]}] * found}, {})
+    assert gateway.predict(1, 2, 3) == [[]]  # Label Studio takes one result as a call for that
+    assert gateway.history(1) == []
+
+
+def test_smart_tools_work_except_on_eval_tasks(gateway, backend):
     click = {"result": [{"type": "keypointlabels"}]}
     assert gateway.predict(1, context=click) == [backend.predict(None)]
     assert backend.received[0].json["params"]["context"] == click
     gateway.hold_out(2)
     assert gateway.predict(2, context=click) == [[]]
     gateway.route(blind_share=1)
-    assert gateway.predict(3, context=click) == [[]]
-    assert len(backend.received) == 1
+    assert gateway.predict(3, context=click) == [backend.predict(None)]
+    assert len(backend.received) == 2
     assert gateway.history(1) == gateway.history(3) == []
 
 

@@ -94,6 +94,10 @@ def asked(id_, **more):
     return {"id": id_, "created_at": at(0), "data": {}, "annotations": [], "predictions": []} | more
 
 
+def as_opened(served):
+    return [region | {"origin": "prediction"} for region in served["result"]]
+
+
 def request_for(*tasks, context=None):
     listed = [task if isinstance(task, dict) else asked(task) for task in tasks]
     return {"tasks": listed, "project": "1.0", "params": {"login": None, "context": context}}

@@ -1,7 +1,7 @@
 """Puts compared images in order: by training session, then iteration."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.analysis.versions import parse_version
+from headstart.analysis.versions import CHALLENGER, parse_version, unrevised
 from headstart.scoring.arrays import Bools, Ints, Table, ranges, run_starts
 from headstart.scoring.names import Names
 
@@ -23,9 +23,11 @@ class Timeline(NamedTuple):
     rows: Ints  # of the images table
     session: Ints
     iteration: Ints
+    challengers: tuple[int, ...] = ()  # their sessions, which are never the newest
 
     def only(self, wanted: Bools) -> "Timeline":
-        return Timeline(self.rows[wanted], self.session[wanted], self.iteration[wanted])
+        columns = self.rows[wanted], self.session[wanted], self.iteration[wanted]
+        return Timeline(*columns, self.challengers)
 
     def session_starts(self) -> Ints:
         return run_starts(self.session)
@@ -34,6 +36,9 @@ class Timeline(NamedTuple):
 class Model(NamedTuple):
     name: str | None
     has_counter: bool  # without a counter, going back to an old version is no restart
+
+
+_CHALLENGER = Model(CHALLENGER, has_counter=False)
 
 
 @dataclass(slots=True)
@@ -47,17 +52,18 @@ def build_timeline(images: Table, compared: Bools, names: Names, pattern: str | 
     rows = np.flatnonzero(compared)
     keys = [images[name][rows] for name in ("task", "annotation", "predicted_at")]
     rows = rows[np.lexsort(keys)]
-    session, iteration = _sessions_and_iterations(
+    session, iteration, challengers = _sessions_and_iterations(
         images["version"][rows], images["predicted_at"][rows], names, pattern
     )
     order = np.lexsort((iteration, session))  # stable, so ties stay in the order of predicting
-    return Timeline(rows[order], session[order], iteration[order])
+    return Timeline(rows[order], session[order], iteration[order], challengers)
 
 
 def _sessions_and_iterations(
     versions: Ints, times: Table, names: Names, pattern: str | None
-) -> tuple[Ints, Ints]:
-    """The session and the iteration of each prediction, given in the order they were made."""
+) -> tuple[Ints, Ints, tuple[int, ...]]:
+    """Returns the session and the iteration of each prediction, given in the order they were
+    made, and the sessions of challengers."""
     # One step for each run of predictions of one version.
     starts = run_starts(versions)
     keys = versions[starts].tolist()
@@ -81,16 +87,24 @@ def _sessions_and_iterations(
         steps.append((start, session.number, counter))
     first, sessions, iterations = np.array(steps, np.int64).reshape(-1, 3).T
     lengths = np.diff(first, append=len(versions))
-    return np.repeat(sessions, lengths), np.repeat(iterations, lengths)
+    challengers = (current[_CHALLENGER].number,) if _CHALLENGER in current else ()
+    return np.repeat(sessions, lengths), np.repeat(iterations, lengths), challengers
 
 
 def _parsed(keys: list[int], names: Names, pattern: str | None) -> dict[int, tuple[Model, int]]:
-    """Reads each version's model and counter. Those with none are numbered as they appear."""
+    """Reads each version's model and counter. Those with none are numbered as they appear.
+    New answers under an old name are one more iteration, and later counters follow on from it."""
     parsed = {}
     numbers: dict[str | None, Iterator[int]] = defaultdict(count)
+    revisions: Counter[str | None] = Counter()
     for key in dict.fromkeys(keys):
-        name, counter = parse_version(names[key], pattern)
-        number = next(numbers[name]) if counter is None else counter
+        version = names[key]
+        own_name = unrevised(version)
+        name, counter = parse_version(own_name, pattern)
+        if version.startswith(CHALLENGER):
+            name, counter = CHALLENGER, None
+        revisions[name] += own_name != version
+        number = next(numbers[name]) if counter is None else counter + revisions[name]
         parsed[key] = Model(name, counter is not None), number
     return parsed
 
@@ -100,7 +114,9 @@ def _has_fallen(counter: int, highest: int) -> bool:
 
 
 def newest_session(timeline: Timeline, images: Table) -> int | None:
-    """Finds the session that has the latest prediction."""
+    """Finds the session that has the latest prediction, other than a challenger's."""
+    if timeline.challengers:
+        timeline = timeline.only(np.isin(timeline.session, timeline.challengers, invert=True))
     if not len(timeline.rows):
         return None
     times = images["predicted_at"][timeline.rows]

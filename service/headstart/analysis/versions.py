@@ -3,6 +3,9 @@
 import re
 from functools import lru_cache
 
+CHALLENGER = "challenger: "  # the gateway puts this before the versions of a challenger
+
+_REVISION = re.compile(r" ?\(revision [0-9]+\)$")
 _WHOLE_NUMBER = r"[0-9]{1,18}(?![0-9a-z]|\.[0-9])"
 _COUNTER = re.compile(
     rf"(?<![a-z])(?:iteration|iter|step|epoch|round|v)[-_ =:]?({_WHOLE_NUMBER})", re.IGNORECASE
@@ -11,6 +14,16 @@ _BARE_COUNTER = re.compile(r"[0-9]{1,6}")
 _NUMBER_UNLESS_OF_RUN = re.compile(
     r"((?<![a-z])(?:run|exp|session)[-_ =:]?[0-9]+)|[0-9]+", re.IGNORECASE
 )
+
+
+def revised(name: str, number: int) -> str:
+    """Names a version whose answers are new although the backend's name for it is not."""
+    return f"{name} (revision {number})".lstrip()
+
+
+def unrevised(version: str) -> str:
+    """Returns the backend's own name for a version."""
+    return _REVISION.sub("", version) if version.endswith(")") else version
 
 
 @lru_cache(maxsize=1 << 17)

@@ -138,6 +138,8 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
         blind_share=known.blind_share if known else DEFAULT_BLIND_SHARE,
         salt=service.installation,  # the same tasks are blind after connecting again
         before=before,
+        cutoffs=known.cutoffs if known else None,
+        challenger=known.challenger if known else None,
     )
 
 

@@ -3,22 +3,34 @@
 import logging
 import time
 import uuid
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from headstart.gateway.protocol import AskedTask, Json, encode
 from headstart.store import gateway, inbox, projects
 from headstart.store.database import Connection, Database
-from headstart.store.gateway import Arm, Recorded
+from headstart.store.gateway import Arm, Handling, Recorded
 
 log = logging.getLogger(__name__)
 
 AT_ONCE = 500  # tasks in a file and in a transaction, since webhooks wait for the same writer
 
-JournalRows = tuple[list[Arm], list[Recorded]]
+
+class Page(NamedTuple):
+    """The rows in one file."""
+
+    arms: list[Arm]
+    predictions: list[Recorded]
+    smart_tasks: tuple[tuple[int, int], ...] = ()  # by project and task
+
+
+class Made(NamedTuple):
+    prediction: Json  # after the cut-offs
+    uncut: list[Any] | None  # its results before them, if they hid any
 
 
 class Answered(NamedTuple):
@@ -26,8 +38,13 @@ class Answered(NamedTuple):
     task: AskedTask
     blind: bool
     share: float
-    predictions: list[Json]
+    made: list[Made]
     at: float
+    handling: Handling
+
+    @property
+    def withheld(self) -> bool:
+        return self.blind or self.handling.on_hold
 
 
 class Journal:
@@ -35,40 +52,40 @@ class Journal:
         self._folder = folder
 
     def write(self, notes: list[Answered]) -> None:
-        """Call it before answering, so that what was served outlives the process. There is no
-        wait for the disk itself, and no error: prelabels flow even when it is full."""
-        try:
-            for first in range(0, len(notes), AT_ONCE):
-                self._write_page(notes[first : first + AT_ONCE])
-        except OSError as error:
-            log.warning("Predictions were served but cannot be recorded: %s", error)
+        """Records answers. Call it before they are sent, so that they outlive the process."""
+        for first in range(0, len(notes), AT_ONCE):
+            part = notes[first : first + AT_ONCE]
+            self._write(Page([*map(_arm, part)], [row for note in part for row in _recorded(note)]))
 
-    def _write_page(self, notes: list[Answered]) -> None:
-        page: JournalRows = [*map(_arm, notes)], [row for note in notes for row in _recorded(note)]
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def write_smart_tool(self, project: int, tasks: list[int]) -> None:
+        self._write(Page([], [], tuple((project, task) for task in tasks)))
+
+    def _write(self, page: Page) -> None:
+        """Writes a file with no wait for the disk, and no error: prelabels flow when it is full."""
         draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft.write_bytes(msgspec.msgpack.encode(page))
             draft.rename(draft.with_suffix(".page"))
-        except OSError:
-            draft.unlink(missing_ok=True)
-            raise
+        except OSError as error:
+            log.warning("Predictions were served but cannot be recorded: %s", error)
+            with suppress(OSError):
+                draft.unlink()
 
     def store(self, database: Database) -> None:
-        """Oldest first, since a task's first request decides its arm. Any process may do it."""
+        """Moves the files into the database. Any process may do it. The oldest go first, since
+        a task's first request decides its arm."""
         files = sorted(self._folder.glob("*.page"), reverse=True)
         while files:
-            taken: list[Path] = []
-            arms: list[Arm] = []
-            made: list[Recorded] = []
-            while files and len(arms) < AT_ONCE:
-                taken.append(files.pop())
-                more_arms, more_made = _read(taken[-1])
-                arms += more_arms
-                made += more_made
+            pages: dict[Path, Page] = {}
+            tasks = 0
+            while files and tasks < AT_ONCE:
+                path = files.pop()
+                pages[path] = _read(path)
+                tasks += len(pages[path].arms) or 1
             with database.write() as connection:
-                _store(connection, arms, made)
-            for path in taken:
+                _store(connection, list(pages.values()))
+            for path in pages:
                 path.unlink(missing_ok=True)
 
 
@@ -82,32 +99,40 @@ def _recorded(note: Answered) -> list[Recorded]:
     """Makes the rows for a task's predictions. Label Studio asks for a blind task at every
     opening, so a withheld answer replaces the one before, until the task is labeled."""
     task, rows = note.task, []
-    if note.blind and task.labeled_at is not None:
+    if note.withheld and task.labeled_at is not None:
         return []
-    for position, prediction in enumerate(note.predictions):
+    handling = None if note.handling == Handling() else msgspec.json.encode(note.handling)
+    for position, (prediction, uncut) in enumerate(note.made):
         body = encode(prediction)
-        digest = position if note.blind else int.from_bytes(blake2b(body, digest_size=7).digest())
-        key = note.project, task.id, task.created_ms, digest
-        rows.append(Recorded(*key, note.blind, note.at, task.labeled_at or 0, body))
+        digest = int.from_bytes(blake2b(body + (handling or b""), digest_size=7).digest())
+        key = note.project, task.id, task.created_ms, position if note.withheld else digest
+        whole = None if uncut is None else encode(prediction | {"result": uncut})
+        rows.append(
+            Recorded(*key, note.withheld, note.at, task.labeled_at or 0, body, handling, whole)
+        )
     return rows
 
 
-def _read(path: Path) -> JournalRows:
+def _read(path: Path) -> Page:
     try:
-        return msgspec.msgpack.decode(path.read_bytes(), type=JournalRows)
+        return msgspec.msgpack.decode(path.read_bytes(), type=Page)
     except FileNotFoundError:
-        return [], []  # another process has stored it
+        return Page([], [])  # another process has stored it
     except msgspec.DecodeError:
         log.warning("%s was cut short, as by a power cut. Its predictions are not recorded.", path)
-        return [], []
+        return Page([], [])
 
 
-def _store(connection: Connection, arms: list[Arm], made: list[Recorded]) -> None:
+def _store(connection: Connection, pages: list[Page]) -> None:
     followed = {project.project_id for project in projects.every(connection)}
     known = followed | gateway.every(connection).keys()  # the others were forgotten meanwhile
-    for project in sorted(known.intersection(arm.project_id for arm in arms)):
-        own = [arm for arm in arms if arm.project_id == project]
-        gateway.record(connection, own, [row for row in made if row.project_id == project])
+    arms = [arm for page in pages for arm in page.arms if arm.project_id in known]
+    made = [row for page in pages for row in page.predictions if row.project_id in known]
+    gateway.record(connection, arms, made)
+    smart = [key for page in pages for key in page.smart_tasks if key[0] in known]
+    gateway.note_smart_tools(connection, smart)
+    for project in sorted({arm.project_id for arm in arms}):
         # After an outage, a task's annotation can get here before its prediction.
-        again = gateway.scored_or_waiting(connection, project, {arm.task_id for arm in own})
+        tasks = {arm.task_id for arm in arms if arm.project_id == project}
+        again = gateway.scored_or_waiting(connection, project, tasks)
         inbox.add(connection, [(project, t, None, None) for t in again], time.time(), live=True)

@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from headstart.errors import InputError
-from headstart.labelstudio.tasks import Id, seconds
+from headstart.labelstudio.backend import Reply
+from headstart.labelstudio.tasks import Id, Prediction, decode_task, seconds
 
 Json = dict[str, Any]
 
@@ -60,6 +61,21 @@ class Asked(NamedTuple):
         return encode(self.body | {"tasks": [self.body["tasks"][at] for at in positions]})
 
 
+class Predicted(NamedTuple):
+    """A reply from `/predict`."""
+
+    body: Json
+    slots: list[Any] | None  # one for each task; None if the reply fails, or fits no tasks
+    left_some_out: bool  # it has fewer results than tasks, and nobody can tell whose they are
+    version: Any  # what Label Studio gives a prediction that names none
+
+    def versioned(self, position: int) -> list[Json]:
+        """Returns a task's predictions with their versions, or an empty one if it has none."""
+        assert self.slots is not None
+        made = predictions_in(self.slots[position]) or [{"result": []}]
+        return [{"model_version": self.version} | one for one in made]
+
+
 def milliseconds(created_at: datetime | None) -> int:
     """Converts a task's time of creation, which tells it from a deleted one with the same id."""
     return round(seconds(created_at) * 1000)
@@ -84,6 +100,23 @@ def read_asked(data: bytes) -> Asked:
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"This is not a request for predictions: {error}.") from None
     return Asked(body, known.tasks, bool(known.params and known.params.context is not None))
+
+
+def read_predicted(reply: Reply, tasks: int, setup_name: Any) -> Predicted:
+    """Reads a backend's reply. Some backends leave out the tasks on which they found nothing."""
+    body = (read_object(reply.body) if reply.status < 400 else None) or {}
+    results, version = body.get("results"), body.get("model_version", setup_name)
+    if not isinstance(results, list):
+        return Predicted(body, None, False, version)
+    slots = [slot or [] for slot in results or [None] * tasks]
+    return Predicted(body, slots if len(slots) == tasks else None, len(slots) < tasks, version)
+
+
+def as_prediction(prediction: Json) -> Prediction:
+    """Reads a prediction as scoring does. One that cannot be read has an `error`."""
+    (read,) = decode_task(encode({"predictions": [prediction]})).predictions or ()
+    assert isinstance(read, Prediction)
+    return read
 
 
 def predictions_in(slot: Any) -> list[Json]:

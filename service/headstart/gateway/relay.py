@@ -1,20 +1,22 @@
 """Answers Label Studio's calls. Nothing on their way touches the database or the queue."""
 
-import time
-from collections.abc import Callable
-from typing import Any
+from collections import defaultdict
+from functools import partial
 
+from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.gateway import protocol
-from headstart.gateway.journal import Answered, Journal
-from headstart.gateway.lanes import LANES, PREDICTING, TRAINING, OpenCalls
+from headstart.gateway.challenger import ChallengerLink
+from headstart.gateway.journal import Journal
+from headstart.gateway.lanes import BRIEF, LANES, PREDICTING, TRAINING, OpenCalls
+from headstart.gateway.predicting import Backends, predict
+from headstart.gateway.probing import Traffic, start_round
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
 from headstart.labelstudio.backend import Call, Reply, basic, send
 from headstart.store.database import Database
+from headstart.store.gateway import Challenger
 
 REFRESH_SECONDS = 0.5  # between looks at the database
-
-Forward = Callable[[bytes], Reply]
 
 
 class Relay:
@@ -25,7 +27,8 @@ class Relay:
         self.rules = self._saved = load_copy(self._copy)
         self.journal = Journal(folder / "journal")
         self.calls = OpenCalls()
-        self._versions: dict[int, Any] = {}  # as each project's `/setup` last named it
+        self.traffic: defaultdict[int, Traffic] = defaultdict(Traffic)
+        self._challengers: dict[int, ChallengerLink] = {}
 
     def refresh(self, database: Database) -> None:
         with database.read() as connection:
@@ -34,63 +37,57 @@ class Relay:
             save_copy(self._copy, rules)
             self._saved = rules
 
+    def probe(self, service: Service) -> None:
+        """Starts the probes that are due."""
+        for project, rules in self.rules.items():
+            start_round(service, project, rules, self.traffic[project], partial(self.idle, project))
+
+    def idle(self, project: int) -> bool:
+        """Tells whether no labeler is waiting here for the project's backend."""
+        return not any(self.calls.count(lane, project) for lane in (PREDICTING, BRIEF))
+
     def answer(self, project: int, rules: Rules, call: Call, *, by_hook: bool = False) -> Reply:
-        route, lane = rules.route, LANES[call.path]
+        route, lane, traffic = rules.route, LANES[call.path], self.traffic[project]
         authorization = (by_hook and route.hook_authorization) or basic(route.login)
+        challenger = self._challenger(project, route.challenger)
 
         def forward(body: bytes) -> Reply:
             return send(route.url, authorization, call._replace(body=body), lane.seconds)
 
+        if lane is TRAINING:
+            hidden = rules.held_out
+            event = protocol.without_tasks(call.body, hidden) if hidden else call.body
+            if event is None:
+                return Reply(200, b"{}")
+            call = call._replace(body=event)
+            traffic.trainings += 1
+        if challenger and (lane is TRAINING or call.path == "setup"):
+            challenger.start(call)
+        traffic.active |= lane is not BRIEF
+
         with self.calls.one_more(lane, project):
             if lane is PREDICTING:
-                return self._predict(project, rules, call.body, forward)
-            if lane is TRAINING and rules.held_out:
-                event = protocol.without_tasks(call.body, rules.held_out)
-                return Reply(200, b"{}") if event is None else forward(event)
+                return self._predict(project, rules, call, Backends(forward, challenger))
             reply = forward(call.body)
         if call.path == "setup" and reply.status == 200:
-            self._versions[project] = (protocol.read_object(reply.body) or {}).get("model_version")
+            traffic.setup_name = (protocol.read_object(reply.body) or {}).get("model_version")
         return reply
 
-    def _predict(self, project: int, rules: Rules, body: bytes, forward: Forward) -> Reply:
-        """A blind task goes to the model like any other, so both arms meet the same waits and
-        failures. An eval task never does, since the request carries its labels."""
-        asked = protocol.read_asked(body)
-        tasks = asked.tasks
-        blind = [rules.is_blind(task) for task in tasks]
-        sent = [
-            at
-            for at, task in enumerate(tasks)
-            if task.id not in rules.held_out and not (asked.interactive and blind[at])
-        ]
-        slots: list[Any] = [[] for _ in tasks]
-        if tasks and not sent:
-            return Reply(200, protocol.encode({"results": slots}))
-        whole = len(sent) == len(tasks)
-        reply = forward(body if whole else asked.only(sent))
-        if reply.status >= 400 or (asked.interactive and whole):
-            return reply
-
-        answer = protocol.read_object(reply.body) or {}
-        results = answer.get("results")
-        if not isinstance(results, list) or len(results) != len(sent):
-            if whole and not any(blind):
-                return reply
-            # Nobody can tell whose these are. To a lone one Label Studio asks again task by task.
-            lone = isinstance(results, list) and len(results) == 1
-            return reply._replace(body=protocol.encode({"results": [[]] if lone else []}))
-
-        # Label Studio gives a prediction with no version the backend's.
-        version = {"model_version": answer.get("model_version", self._versions.get(project))}
-        share, now, notes = rules.route.blind_share, time.time(), []
-        for at, slot in zip(sent, results, strict=True):
-            made = protocol.predictions_in(slot)
-            if not blind[at]:
-                slots[at] = slot
-                for prediction in made:
-                    protocol.give_ids(prediction)
-            versioned = [version | one for one in made]
-            notes.append(Answered(project, tasks[at], blind[at], share, versioned, now))
+    def _predict(self, project: int, rules: Rules, call: Call, backends: Backends) -> Reply:
+        asked = protocol.read_asked(call.body)
         if not asked.interactive:
+            reply, notes = predict(project, rules, call, asked, backends, self.traffic[project])
             self.journal.write(notes)
-        return Reply(reply.status, protocol.encode(answer | {"results": slots}))
+            return reply
+        # A smart tool is the labeler's own, like the brush: it works in every arm.
+        tasks = [task.id for task in asked.tasks]
+        if rules.held_out.intersection(tasks):
+            return Reply(200, protocol.encode({"results": [[] for _ in tasks]}))
+        self.journal.write_smart_tool(project, tasks)
+        return backends.champion(call.body)
+
+    def _challenger(self, project: int, challenger: Challenger | None) -> ChallengerLink | None:
+        link = self._challengers.get(project)
+        if challenger and not (link and link.challenger == challenger):
+            link = self._challengers[project] = ChallengerLink(project, challenger)
+        return link if challenger else None

@@ -10,37 +10,59 @@ from msgspec import Struct
 
 from headstart.environment import replace_secret
 from headstart.gateway.protocol import AskedTask
-from headstart.store import evalsets, gateway
+from headstart.store import alerts, evalsets, gateway, projects
 from headstart.store.database import Connection
 
 log = logging.getLogger(__name__)
 
 USER = "headstart"  # as whom Label Studio logs in to the gateway
+REACHED = "prelabel_from"  # the subject under which the level that was reached is remembered
 
 
 class Rules(Struct):
     route: gateway.Route
     held_out: set[int]  # the tasks of the eval set
     still_blind: set[tuple[int, int]]  # from before the share was lowered
+    on_hold: bool = False  # all prelabels are withheld until they reach `prelabel_from`
 
     def is_blind(self, task: AskedTask) -> bool:
-        """Decides from the task alone, so every process agrees with no database to ask."""
         if task.predictions:
             return False  # quick view would show them anyway
-        key = f"{self.route.salt} {task.id} {task.created_ms}"
-        chance = int.from_bytes(blake2b(key.encode(), digest_size=6).digest()) / 2**48
-        return chance < self.route.blind_share or (task.id, task.created_ms) in self.still_blind
+        drawn = _chance(self.route.salt, task) < self.route.blind_share
+        return drawn or (task.id, task.created_ms) in self.still_blind
+
+    def is_challenged(self, task: AskedTask) -> bool:
+        challenger = self.route.challenger
+        if not challenger:
+            return False
+        return _chance(f"{self.route.salt} {challenger.id}", task) < challenger.share
+
+
+def _chance(salt: str, task: AskedTask) -> float:
+    """Draws a number from 0 to 1 by hashing the task, so that every process gets the same."""
+    key = f"{salt} {task.id} {task.created_ms}"
+    return int.from_bytes(blake2b(key.encode(), digest_size=6).digest()) / 2**48
 
 
 def read_rules(connection: Connection) -> dict[int, Rules]:
+    routes = gateway.every(connection)
+    saved = {p.project_id: p.settings or {} for p in (projects.every(connection) if routes else ())}
     return {
         project: Rules(
             route,
             evalsets.held_out_tasks(connection, project),
             gateway.blind_above(connection, project, route.blind_share),
+            is_on_hold(connection, project, saved.get(project, {}).get("prelabel_from")),
         )
-        for project, route in gateway.every(connection).items()
+        for project, route in routes.items()
     }
+
+
+def is_on_hold(connection: Connection, project: int, prelabel_from: float | None) -> bool:
+    """Tells whether the prelabels have yet to reach the score from which they are shown."""
+    if not prelabel_from:
+        return False
+    return prelabel_from > (alerts.watched(connection, project).get(REACHED) or 0)
 
 
 def save_copy(path: Path, rules: dict[int, Rules]) -> None:

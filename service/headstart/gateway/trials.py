@@ -11,18 +11,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.analysis.scored import Status
+from headstart.analysis.versions import CHALLENGER
+from headstart.core.served import version_at
 from headstart.core.service import Service
-from headstart.gateway.protocol import milliseconds
+from headstart.gateway.protocol import as_prediction, milliseconds
 from headstart.labelstudio.opened import candidates, find_opened
 from headstart.labelstudio.reading import Image, Reading, compare, measure_images
 from headstart.labelstudio.reads import Listed
-from headstart.labelstudio.tasks import Prediction, Task, decode_task, seconds
+from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, scores
+from headstart.store.backend_versions import stretches_from
 from headstart.store.database import Connection
-from headstart.store.gateway import Recorded
+from headstart.store.gateway import Handling, Recorded, Side
 
 _OWN_IDS = 1 << 62  # above any that Label Studio gives
+_STORED_HANDLING = ("cutoffs", "on_hold", "challenger", "side", "share")
 _NOT_WORK = (Status.SKIPPED, Status.COPIED, Status.AUTO_ACCEPTED)
 
 
@@ -30,16 +34,24 @@ class Passed(Struct):
     asked_at: datetime
     withheld: bool
     prediction: dict[str, Any]
+    hidden: list[Any]  # the results that a cut-off took out of it
+    challenger: bool  # the challenger made it
 
 
 def prediction_history(service: Service, project_id: int, task_id: int) -> list[Passed]:
     service.project(project_id)
     with service.database.read() as connection:
         rows = gateway.recorded(connection, project_id, [task_id] if task_id < 2**63 else [])
-    return [
-        Passed(datetime.fromtimestamp(row.asked_at, UTC), row.withheld, json.loads(row.body))
-        for row in rows
-    ]
+    return [*map(_passed, rows)]
+
+
+def _passed(row: Recorded) -> Passed:
+    prediction, asked_at = json.loads(row.body), datetime.fromtimestamp(row.asked_at, UTC)
+    whole = json.loads(row.uncut)["result"] if row.uncut else []
+    hidden = [result for result in whole if result not in prediction["result"]]
+    return Passed(
+        asked_at, row.withheld, prediction, hidden, _handling(row).side is Side.CHALLENGER
+    )
 
 
 class GatewayHistory:
@@ -54,6 +66,8 @@ class GatewayHistory:
         for row in gateway.recorded(connection, project, self._arms) if self._arms else ():
             if row.created_ms == created[row.task_id]:
                 self._recorded[row.task_id].append(row)
+        earliest = min((rows[0].asked_at for rows in self._recorded.values()), default=None)
+        self._stretches = stretches_from(connection, project, earliest) if earliest else []
 
     def add_served(self, tasks: Mapping[int, Task]) -> None:
         """Gives each task the served predictions that Label Studio no longer has."""
@@ -63,24 +77,71 @@ class GatewayHistory:
                 continue
             known = candidates(task, task.annotations[0]).known
             served = [_prediction(row) for row in rows if not row.withheld]
-            lost = [p for p in served if not p.error and not any(_same(p, k) for k in known)]
+            lost = [p for p in served if p.result and not any(_same(p, k) for k in known)]
             if lost:
                 task.predictions = (*(task.predictions or ()), *lost)
                 _pair_orphans(task)
+            for annotation in task.annotations:
+                self._pair_with_nothing(task, annotation)
+
+    def _pair_with_nothing(self, task: Task, annotation: Annotation) -> None:
+        """Pairs an annotation with the backend's empty answer, so that its regions are missed.
+        Label Studio stores no prediction for a task that the backend left out."""
+        row = self._last_before(task, annotation)
+        if not row or row.withheld or annotation.lead_time is None:
+            return
+        if find_opened(task, annotation).status is not Status.NO_PREDICTION:
+            return
+        answer = _prediction(row)
+        nothing = not answer.result and not answer.error
+        if nothing and not candidates(task, annotation).could_prelabel(annotation):
+            annotation.paired = answer
+
+    def name_versions(self, images: Sequence[Image]) -> list[Image]:
+        """Gives the predictions that came through the gateway their version by behaviour, or the
+        challenger's own."""
+        named = []
+        for image in images:
+            if image.prediction and (row := self._served(image)):
+                handling = _handling(row)
+                if handling.side is Side.CHALLENGER:
+                    version = CHALLENGER + handling.version
+                else:
+                    version = version_at(self._stretches, image.prediction.version, row.asked_at)
+                image = image._replace(prediction=replace(image.prediction, model_version=version))
+            named.append(image)
+        return named
+
+    def handled(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
+        """Makes the rows for `gateway_images.replace`."""
+        found: list[tuple[Image, Handling]] = []
+        unseen = []
+        for image in images:
+            row = self._served(image) or self._on_hold(image)
+            if not (row and row.handling):
+                continue
+            found.append((image, _handling(row)))
+            if body := row.body if row.withheld else row.uncut:
+                unseen += _compared(image, row._replace(body=body), reading)
+        overlaps = self._overlaps(unseen)
+        return [
+            self._key(image)
+            | {name: getattr(handling, name) for name in _STORED_HANDLING}
+            | {"annotated_at": seconds(image.annotation.created_at)}
+            | {name: overlaps.get(_ids(image), {}).get(name) for name in Overlaps._fields}
+            for image, handling in found
+        ]
 
     def trials(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
-        """The rows for `gateway.replace_trials`. An annotation counts in the arm that its task was
-        given, whatever became of its prelabels: else a draft would decide who is left out."""
+        """Makes the rows for `gateway.replace_trials`. An annotation counts in the arm that its
+        task was given, whatever became of its prelabels: else a draft would decide who counts."""
         enrolled = [image for image in images if self._is_trial(image)]
-        shadows = [shadow for image in enrolled if (shadow := self._shadow(image, reading))]
-        packed = scores.pack(self._project, measure_images(shadows)) if shadows else []
-        overlaps = {(row["task_id"], row["annotation_id"]): row for row in packed}
+        overlaps = self._overlaps([s for image in enrolled for s in self._shadow(image, reading)])
         rows = []
         for image in enrolled:
-            arm, annotation = self._arms[image.task.id or 0], image.annotation.id or 0
-            measured = overlaps.get((arm.task_id, annotation), {})
+            arm, measured = self._arms[image.task.id or 0], overlaps.get(_ids(image), {})
             rows.append(
-                {"project_id": self._project, "task_id": arm.task_id, "annotation_id": annotation}
+                self._key(image)
                 | {"blind": arm.blind, "share": arm.share}
                 | {name: measured.get(name, b"") for name in Overlaps._fields}
             )
@@ -94,21 +155,72 @@ class GatewayHistory:
         annotation = image.annotation
         return not (arm.blind and candidates(image.task, annotation).could_prelabel(annotation))
 
-    def _shadow(self, image: Image, reading: Reading) -> Image | None:
-        """An image that has no score, against the last prediction from before it was labeled. A
-        later one may come from a model that has learned this very annotation."""
+    def _shadow(self, image: Image, reading: Reading) -> list[Image]:
+        """Compares an image that has no score with the prediction that its arm would have got."""
         if image.status in (Status.COMPARED, Status.UNREADABLE):
+            return []
+        row = self._last_before(image.task, image.annotation)
+        in_its_arm = row and row.withheld == self._arms[row.task_id].blind
+        return _compared(image, row, reading) if row and in_its_arm else []
+
+    def _on_hold(self, image: Image) -> Recorded | None:
+        """Finds the champion's prediction for an image that was labeled while it was on hold."""
+        row = self._last_before(image.task, image.annotation)
+        if not row or image.status is not Status.NO_PREDICTION:
             return None
-        task, submitted = image.task.id or 0, seconds(image.annotation.created_at)
-        earlier = [
-            row
-            for row in self._recorded.get(task, ())
-            if row.labeled_at < submitted and row.withheld == self._arms[task].blind
-        ]
-        if not earlier or (prediction := _prediction(earlier[-1])).error:
+        handling = _handling(row)
+        return row if handling.on_hold and handling.side is not Side.CHALLENGER else None
+
+    def _last_before(self, task: Task, annotation: Annotation) -> Recorded | None:
+        """Finds the last prediction from before an annotation. A later one may come from a model
+        that has learned this very annotation."""
+        submitted = seconds(annotation.created_at)
+        rows = self._recorded.get(task.id or 0, [])
+        return next((row for row in reversed(rows) if row.labeled_at < submitted), None)
+
+    def _served(self, image: Image) -> Recorded | None:
+        """Finds the record of the prediction that an image was opened with."""
+        opened = image.opened.prediction
+        if image.status is not Status.COMPARED or not opened:
             return None
-        compared = compare(prediction, image.annotation, reading)
-        return Image(*image[:3], Status.COMPARED, prediction, *compared)
+        rows = [row for row in self._recorded.get(image.task.id or 0, ()) if not row.withheld]
+        same = [(row, served) for row in rows if _same(served := _prediction(row), opened)]
+
+        def unlikeness(match: tuple[Recorded, Prediction]) -> list[bool]:
+            """Ranks matches: a backend with fixed ids gives several."""
+            return [
+                getattr(match[1], key) != getattr(opened, key)
+                for key in ("id", "result", "version")
+            ]
+
+        return min(same, key=unlikeness)[0] if same else None
+
+    def _overlaps(self, images: list[Image]) -> dict[tuple[int, int], dict[str, Any]]:
+        packed = scores.pack(self._project, measure_images(images)) if images else []
+        readable = {_ids(image) for image in images if image.status is Status.COMPARED}
+        rows = {(row["task_id"], row["annotation_id"]): row for row in packed}
+        return {ids: rows[ids] for ids in readable}
+
+    def _key(self, image: Image) -> dict[str, Any]:
+        task, annotation = _ids(image)
+        return {"project_id": self._project, "task_id": task, "annotation_id": annotation}
+
+
+def _ids(image: Image) -> tuple[int, int]:
+    return image.task.id or 0, image.annotation.id or 0
+
+
+def _handling(row: Recorded) -> Handling:
+    return msgspec.json.decode(row.handling or b"{}", type=Handling)
+
+
+def _compared(image: Image, row: Recorded, reading: Reading) -> list[Image]:
+    """Compares an image with a recorded prediction. The list is empty if that is unreadable."""
+    prediction = _prediction(row)
+    if prediction.error:
+        return []
+    compared = compare(prediction, image.annotation, reading)
+    return [Image(*image[:3], Status.COMPARED, prediction, *compared)]
 
 
 def _prediction(row: Recorded) -> Prediction:
@@ -116,13 +228,7 @@ def _prediction(row: Recorded) -> Prediction:
     if Headstart's clock lags."""
     made = datetime.fromtimestamp(max(row.asked_at, row.labeled_at + 0.001), UTC)
     ours = {"id": _OWN_IDS + row.digest, "created_at": made.isoformat()}
-    try:
-        body = msgspec.json.encode({"predictions": [json.loads(row.body) | ours]})  # NaN to null
-    except UnicodeError:
-        return Prediction(error="its text is not Unicode")
-    (prediction,) = decode_task(body).predictions or ()
-    assert isinstance(prediction, Prediction)
-    return prediction
+    return as_prediction(json.loads(row.body) | ours)
 
 
 def _same(served: Prediction, stored: Prediction) -> bool:

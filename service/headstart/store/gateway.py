@@ -1,16 +1,22 @@
 """The gateway's routes, the predictions that passed through it, and its experiment."""
 
+import math
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import sqlalchemy as sql
 from msgspec import Struct
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary
 
+from headstart.scoring.thresholds import TOLERANCE
 from headstart.store.database import upsert
 from headstart.store.scores import TASKS_PER_PAGE
 from headstart.store.tables import annotations, inbox, metadata, project_key
+from headstart.store.tables import tasks as all_tasks
+
+Tasks = Collection[int] | sql.Select[int]
 
 routes = sql.Table(
     "gateway_routes", metadata, project_key(), Column("route", LargeBinary, nullable=False)
@@ -32,6 +38,14 @@ predictions = sql.Table(
     Column("asked_at", Double, nullable=False),
     Column("labeled_at", Double, nullable=False),
     Column("body", LargeBinary, nullable=False),
+    Column("handling", LargeBinary),
+    Column("uncut", LargeBinary),
+    sql.Index("gateway_predictions_time", "project_id", "asked_at"),
+)
+
+# The tasks on which a smart tool has called the backend.
+smart_tasks = sql.Table(
+    "gateway_smart_tasks", metadata, project_key(), Column("task_id", BigInteger, primary_key=True)
 )
 
 # What the first request for a task decided. Later ones change nothing.
@@ -71,6 +85,34 @@ class Before(Struct, frozen=True):
     connected: bool  # it had Headstart's own webhook
 
 
+class Cutoffs(Struct, frozen=True):
+    """The confidences below which regions are hidden."""
+
+    overall: float = 0
+    classes: dict[str, float | Literal["off"]] = {}  # these have their own
+    id: int = 0  # when they were applied, in milliseconds
+
+    def of(self, class_name: str) -> float:
+        """Returns a class's cut-off, which is infinite if the class is off."""
+        own = self.classes.get(class_name, self.overall)
+        return math.inf if own == "off" else own
+
+    def hides(self, class_name: str, confidence: float | None) -> bool:
+        """Tells whether a region is hidden. One with no confidence is only if its class is off."""
+        cutoff = self.of(class_name)
+        if cutoff in (0, math.inf):
+            return bool(cutoff)
+        return confidence is not None and confidence < cutoff - TOLERANCE
+
+
+class Challenger(Struct, frozen=True):
+    url: str
+    login: tuple[str, str] | None
+    share: float  # of the tasks
+    wait: float  # the seconds that it may take longer than the champion
+    id: int  # when it was connected, in milliseconds
+
+
 class Route(Struct, frozen=True):
     url: str  # of the real backend
     login: tuple[str, str] | None  # for the real backend
@@ -79,6 +121,27 @@ class Route(Struct, frozen=True):
     blind_share: float
     salt: str
     before: Before
+    cutoffs: Cutoffs | None = None
+    challenger: Challenger | None = None
+
+
+class Side(IntEnum):
+    """Whose prediction a task got."""
+
+    CHAMPION = 0
+    CHALLENGER = 1
+    FALLBACK = 2  # it was the challenger's turn, and the champion answered in its place
+
+
+class Handling(Struct, frozen=True, omit_defaults=True):
+    """The rules under which a prediction was answered."""
+
+    cutoffs: int = 0  # their id
+    on_hold: bool = False
+    challenger: int = 0  # its id
+    side: Side = Side.CHAMPION
+    share: float = 0  # the challenger's
+    version: str = ""  # the challenger's own name, which Label Studio is not told
 
 
 class Recorded(NamedTuple):
@@ -89,7 +152,9 @@ class Recorded(NamedTuple):
     withheld: bool
     asked_at: float
     labeled_at: float  # of the task's newest annotation then, by Label Studio's clock; or 0
-    body: bytes
+    body: bytes  # the prediction, after the cut-offs
+    handling: bytes | None = None
+    uncut: bytes | None = None  # the prediction before the cut-offs, if they hid any of it
 
 
 class Arm(NamedTuple):
@@ -135,7 +200,38 @@ def record(connection: Connection, decided: Sequence[Arm], made: Sequence[Record
     upsert(connection, predictions, [*latest.values()], update=Recorded._fields[4:])
 
 
-def scored_or_waiting(connection: Connection, project: int, tasks: Collection[int]) -> set[int]:
+def note_smart_tools(connection: Connection, tasks: Collection[tuple[int, int]]) -> None:
+    upsert(connection, smart_tasks, [{"project_id": p, "task_id": task} for p, task in tasks])
+
+
+def count_smart_tasks(connection: Connection, project: int) -> int:
+    select = sql.select(sql.func.count()).where(smart_tasks.c.project_id == project)
+    return connection.scalar(select) or 0
+
+
+def count_open(connection: Connection, project: int, most: int) -> tuple[int, int]:
+    """Counts the tasks with no annotation, up to `most` each: those that hold no prediction, and
+    those that do."""
+    labeled = sql.exists().where(
+        annotations.c.project_id == project, annotations.c.task_id == all_tasks.c.task_id
+    )
+    open_ = sql.select(all_tasks.c.task_id).where(all_tasks.c.project_id == project, ~labeled)
+    without, holding = (
+        connection.scalar(sql.select(sql.func.count()).select_from(part.limit(most).subquery()))
+        for part in map(open_.where, (all_tasks.c.predictions == 0, all_tasks.c.predictions > 0))
+    )
+    return without or 0, holding or 0
+
+
+def scored_since(connection: Connection, project: int, moment: float) -> set[int]:
+    """Returns the tasks that were predicted after `moment`, and have been scored or soon will."""
+    asked = sql.select(predictions.c.task_id).where(
+        predictions.c.project_id == project, predictions.c.asked_at > moment
+    )
+    return scored_or_waiting(connection, project, asked)
+
+
+def scored_or_waiting(connection: Connection, project: int, tasks: Tasks) -> set[int]:
     """Finds the tasks that are scored or in the inbox, in one statement so that none is missed."""
     both = (sql.select(t.c.task_id).where(_of(t, project, tasks)) for t in (inbox, annotations))
     return set(connection.scalars(sql.union(*both)))
@@ -162,7 +258,7 @@ def replace_trials(
 
 
 def remove_tasks(connection: Connection, project: int, tasks: Collection[int]) -> None:
-    for table in (predictions, arms) if tasks else ():
+    for table in (predictions, arms, smart_tasks) if tasks else ():
         connection.execute(sql.delete(table).where(_of(table, project, tasks)))
 
 
@@ -178,5 +274,5 @@ def trials_on_page(connection: Connection, project: int, page: int) -> Sequence[
     return connection.execute(select.order_by("task_id", "annotation_id")).all()
 
 
-def _of(table: sql.Table, project: int, tasks: Collection[int]) -> sql.ColumnElement[bool]:
+def _of(table: sql.Table, project: int, tasks: Tasks) -> sql.ColumnElement[bool]:
     return sql.and_(table.c.project_id == project, table.c.task_id.in_(tasks))

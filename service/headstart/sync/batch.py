@@ -16,7 +16,7 @@ from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.reading import measure_images, read_images
 from headstart.labelstudio.tasks import Task
 from headstart.labelstudio.webhooks import read_hint
-from headstart.store import gateway, inbox, projects, scores, tasks
+from headstart.store import gateway, gateway_images, inbox, projects, scores, tasks
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import checked_info, sweep_of
 from headstart.text import error_line
@@ -72,17 +72,19 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     _add_remembered(fetched, stored, entries)
     history.add_served(fetched)
 
-    images = read_images(fetched.values(), reading_of(project))
+    images = history.name_versions(read_images(fetched.values(), reading_of(project)))
     regions = [(i.task.id or 0, i.annotation.id or 0, memory.memorize(i)) for i in images]
     measured = measure_images(images)
     rows = scores.pack(project_id, measured)
     trials = history.trials(images, reading_of(project))
+    handled = history.handled(images, reading_of(project))
     with service.database.write() as connection:
         tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
         scores.replace(connection, project_id, ids, rows, measured.names)
         gateway.replace_trials(connection, project_id, ids, trials)
+        gateway_images.replace(connection, project_id, ids, handled)
         gateway.remove_tasks(connection, project_id, ids - fetched.keys())
         inbox.remove(connection, [entry.id for entry in entries])
         pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND

@@ -1,0 +1,96 @@
+"""What the gateway did to the prelabels of each annotation: its cut-offs, hold and challenger."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, LargeBinary
+
+from headstart.scoring.overlaps import PAIR, REGION, Overlaps
+from headstart.store.scores import TASKS_PER_PAGE, joined
+from headstart.store.tables import metadata, project_key
+
+# The first columns are those of `gateway.Handling`. The overlaps are of a prediction that nobody
+# saw: one that was on hold, or else one as it was before the cut-offs hid part of it.
+images = sql.Table(
+    "gateway_images",
+    metadata,
+    project_key(),
+    Column("task_id", BigInteger, primary_key=True),
+    Column("annotation_id", BigInteger, primary_key=True),
+    Column("cutoffs", BigInteger, nullable=False),
+    Column("on_hold", Boolean, nullable=False),
+    Column("challenger", BigInteger, nullable=False),
+    Column("side", Integer, nullable=False),
+    Column("share", Double, nullable=False),
+    Column("annotated_at", Double, nullable=False),
+    *(Column(name, LargeBinary) for name in Overlaps._fields),
+    sql.Index("gateway_images_held", "project_id", "on_hold", "annotated_at"),
+    sql.Index("gateway_images_challenger", "project_id", "challenger"),
+)
+_OVERLAPS = [images.c[name] for name in Overlaps._fields]
+
+Key = tuple[int, int]  # the task and the annotation
+
+
+def replace(
+    connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
+) -> None:
+    """Replaces the tasks' rows. Call it where their scores are replaced: readers go by pages."""
+    connection.execute(sql.delete(images).where(*_of(project, tasks)))
+    if rows:
+        connection.execute(sql.insert(images), rows)
+
+
+def uncut(
+    connection: Connection, project: int, tasks: Collection[int]
+) -> tuple[list[Key], Overlaps]:
+    """Returns the annotations from which regions were hidden, and their whole predictions."""
+    select = sql.select(images.c.task_id, images.c.annotation_id, *_OVERLAPS)
+    cut = images.c.predicted.is_not(None), ~images.c.on_hold
+    rows = connection.execute(select.where(*_of(project, tasks), *cut)).all()
+    return [(row[0], row[1]) for row in rows], _overlaps([row[2:] for row in rows])
+
+
+def under_cutoffs(
+    connection: Connection, project: int, tasks: Collection[int], cutoffs: int
+) -> set[Key]:
+    select = sql.select(images.c.task_id, images.c.annotation_id)
+    rows = connection.execute(select.where(*_of(project, tasks), images.c.cutoffs == cutoffs))
+    return {(task, annotation) for task, annotation in rows}
+
+
+def latest_on_hold(connection: Connection, project: int, most: int) -> tuple[int, Overlaps]:
+    """Returns the latest annotations whose prelabels were on hold: how many, and their overlaps."""
+    held = images.c.on_hold == sql.true(), images.c.predicted.is_not(None)
+    select = sql.select(*_OVERLAPS).where(images.c.project_id == project, *held)
+    rows = connection.execute(select.order_by(images.c.annotated_at.desc()).limit(most)).all()
+    return len(rows), _overlaps(rows)
+
+
+def latest_challenger(connection: Connection, project: int) -> int:
+    """Returns the id of the last challenger that had annotations, or 0."""
+    select = sql.select(sql.func.max(images.c.challenger)).where(images.c.project_id == project)
+    return connection.scalar(select) or 0
+
+
+def sides_on_page(
+    connection: Connection, project: int, challenger: int, page: int
+) -> list[tuple[int, int, int, float]]:
+    """Returns the task, annotation, side and share of each annotation, in the order of tasks."""
+    first = page * TASKS_PER_PAGE
+    select = sql.select(*images.c["task_id", "annotation_id", "side", "share"]).where(
+        images.c.project_id == project,
+        images.c.task_id.between(first, first + TASKS_PER_PAGE - 1),
+        images.c.challenger + 0 == challenger,  # so that the page's range is what is looked up
+    )
+    return [(*row,) for row in connection.execute(select.order_by("task_id", "annotation_id"))]
+
+
+def _overlaps(rows: Sequence[Sequence[bytes]]) -> Overlaps:
+    blobs = zip(*rows, strict=True) if rows else ((), (), ())
+    return Overlaps(*map(joined, blobs, (REGION, REGION, PAIR)))
+
+
+def _of(project: int, tasks: Collection[int]) -> tuple[sql.ColumnElement[bool], ...]:
+    return images.c.project_id == project, images.c.task_id.in_(tasks)
