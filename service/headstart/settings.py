@@ -40,6 +40,10 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
         Annotated[int, Meta(ge=0, le=10**12)] | None,
         Meta(description="Images left to label. The service counts them if this is not set."),
     ] = None
+    hourly_rate: Annotated[
+        Annotated[float, Meta(ge=0, le=10**9)] | None,
+        Meta(description="What an hour of labeling costs, in any currency."),
+    ] = None
     by_hand_project: Annotated[
         Annotated[int, Meta(ge=1, le=2**31 - 1)] | None,
         Meta(description="A connected project whose by-hand images are the time baseline."),

@@ -60,6 +60,11 @@ def duration(seconds: float) -> str:
     return f"{sign}{size / 3600:,.1f} h"
 
 
+def amount(money: float) -> str:
+    """An amount of money, in no particular currency."""
+    return f"{money:,.0f}" if abs(money) >= 99.995 or money == int(money) else f"{money:,.2f}"
+
+
 class Advice(Struct):
     title: str
     evidence: str

@@ -53,7 +53,7 @@ def test_the_interval_is_welchs(sizes):
     assert reach == pytest.approx((expected.high - expected.low) / 2, rel=1e-3)
 
 
-def test_the_verdict_leads_with_a_measurement_that_the_estimate_contradicts():
+def test_the_verdict_leads_with_the_measurement():
     report = score(project([10, 11, 9, 10, 10], [20, 21, 19, 20, 20]))
     assert report["time"]["measured"]["saved_per_image"] == -10
     assert report["time"]["estimate_disagrees"]
@@ -62,7 +62,8 @@ def test_the_verdict_leads_with_a_measurement_that_the_estimate_contradicts():
 
     agreeing = score(project([18, 22, 20, 19, 21], [9, 11, 10, 10, 10], final=[box(), box(60)]))
     assert not agreeing["time"]["estimate_disagrees"]
-    assert agreeing["verdict"]["text"].startswith("The assistance score is 50%")
+    assert agreeing["verdict"]["text"].startswith("Measured")
+    assert "The assistance score is 50%" in agreeing["verdict"]["text"]
 
 
 def test_a_separate_export_replaces_the_by_hand_images(deployment):
@@ -70,3 +71,17 @@ def test_a_separate_export_replaces_the_by_hand_images(deployment):
     (deployment.folder / "b.json").write_text(json.dumps(project([70, 90], [1])))
     time = deployment.json("score", "a.json", "--by-hand", "b.json")["time"]
     assert (time["by_hand_seconds"], time["by_hand_images"]) == (80, 2)
+
+
+def test_a_saving_that_the_clocks_do_not_show_is_not_claimed():
+    report = score(project([5, 30, 12, 25, 8], [4, 28, 10, 24, 9], final=[box(), box(60)]))
+    assert not report["time"]["estimate_disagrees"]
+    assert report["verdict"]["headline"] == "The prelabels show no clear time saving"
+    assert "estimated" not in report["verdict"]["text"]
+    assert report["decisions"][0]["answer"] == "unclear"
+
+
+def test_no_more_is_saved_than_the_by_hand_time():
+    time = score(project([1, 1, 1, 1, 200], [0.5] * 5))["time"]
+    assert time["measured"]["high"] == time["by_hand_seconds"]
+    assert time["measured"]["low"] == -0.5

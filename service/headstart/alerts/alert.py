@@ -29,6 +29,7 @@ class AlertType(StrEnum):
     STALL_ENDED = auto()
     SLOWDOWN = auto()  # prelabeled images take longer than blind ones
     SLOWDOWN_ENDED = auto()
+    UNTOUCHED = auto()  # a labeler submits prelabels without checking them
     EVAL_DIVERGED = auto()  # the assistance score rises, and the clean score does not
     EVAL_LABELED = auto()  # an eval task was labeled in the training project
     EVAL_SATURATED = auto()  # the eval set can no longer show a gain

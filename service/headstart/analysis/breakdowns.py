@@ -1,4 +1,4 @@
-"""The outcomes by kind, by class and by labeler, and the most corrected images."""
+"""The outcomes by kind and by class, and the most corrected images."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,13 +6,10 @@ import numpy as np
 from msgspec import Struct, field
 
 from headstart.analysis.counts import Counts, count_fields, credit_and_total
-from headstart.analysis.labeling_time import working_times
-from headstart.analysis.scored import NO_LABELER
 from headstart.analysis.selection import Selection
 from headstart.scoring.drawing import Panel
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.matching import Outcome
-from headstart.scoring.names import Names
 
 MOST_CLASS_CHANGES = 10
 MOST_CORRECTED = 6
@@ -35,13 +32,6 @@ class ClassChange(Struct):
     predicted: str
     final: str
     count: int
-
-
-class LabelerRow(Counts, kw_only=True):
-    labeler: int
-    name: str
-    images: int
-    seconds_per_image: float | None
 
 
 class CorrectedImage(Counts, kw_only=True):
@@ -85,33 +75,6 @@ def class_changes(selection: Selection) -> list[ClassChange]:
     ]
     changes.sort(key=lambda change: (-change.count, change.predicted, change.final))
     return changes[:MOST_CLASS_CHANGES]
-
-
-def by_labeler(selection: Selection) -> list[LabelerRow]:
-    labelers = selection.column("labeler")
-    if not len(labelers):
-        return []
-    order = np.argsort(labelers, kind="stable")
-    ids, starts = np.unique(labelers[order], return_index=True)
-    counts = count_fields(np.add.reduceat(selection.counts.take(order, axis=0), starts))
-    lead_times = np.split(selection.column("lead_time")[order], starts[1:])
-    rows = []
-    for labeler, fields, times in zip(ids.tolist(), counts, lead_times, strict=True):
-        seconds = working_times(times).seconds
-        rows.append(
-            LabelerRow(
-                **fields,
-                labeler=labeler,
-                name=selection.scored.name_of(labeler),
-                images=len(times),
-                seconds_per_image=float(seconds.mean()) if len(seconds) else None,
-            )
-        )
-    return sorted(rows, key=lambda row: -row.images)
-
-
-def labeler_name(labeler: int, names: Names) -> str:
-    return "Unknown" if labeler == NO_LABELER else names.get(labeler, f"Labeler {labeler}")
 
 
 def most_corrected(

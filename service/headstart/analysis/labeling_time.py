@@ -19,6 +19,11 @@ class TimeSaved(Interval):
 
     saved_per_image: float
 
+    @property
+    def clear(self) -> bool:
+        """Whether it shows a saving or a loss beyond chance."""
+        return self.low > 0 or self.high < 0
+
 
 class MeasuredTime(TimeSaved):
     """The saving on the report's images."""
@@ -42,10 +47,6 @@ class LabelingTime(Struct):
     measured: MeasuredTime | None
     estimate_disagrees: bool  # it lies outside the measured interval
     by_experiment: bool = False  # the by-hand images are the gateway's blind sample
-
-    @property
-    def go_by_measurement(self) -> bool:
-        return self.estimate_disagrees or self.by_experiment
 
 
 class MeanTime(NamedTuple):
@@ -111,7 +112,9 @@ def time_saved(unaided: Floats, prelabeled: Floats) -> TimeSaved | None:
     if min(len(unaided), len(prelabeled)) < FEWEST_TO_MEASURE:
         return None
     saved, half_width = difference_of_means(unaided, prelabeled)
-    return TimeSaved(saved - half_width, saved + half_width, saved)
+    # Neither group can take less than no time.
+    low = max(saved - half_width, -float(prelabeled.mean()))
+    return TimeSaved(low, min(saved + half_width, float(unaided.mean())), saved)
 
 
 def labeling_time(
@@ -125,14 +128,18 @@ def labeling_time(
     """Puts the estimate from the score beside the measured saving, if there is one."""
     on_images = compared if remaining is None else remaining
     estimate = unaided.seconds * score
-    measured = saving and MeasuredTime(
-        low=saving.low,
-        high=saving.high,
-        saved_per_image=saving.saved_per_image,
-        with_prelabels_seconds=prelabeled.seconds,
-        saved_seconds=saving.saved_per_image * on_images,
-        images=prelabeled.images,
-        idle_tabs=prelabeled.idle_tabs,
+    measured = (
+        None
+        if saving is None
+        else MeasuredTime(
+            low=saving.low,
+            high=saving.high,
+            saved_per_image=saving.saved_per_image,
+            with_prelabels_seconds=prelabeled.seconds,
+            saved_seconds=saving.saved_per_image * on_images,
+            images=prelabeled.images,
+            idle_tabs=prelabeled.idle_tabs,
+        )
     )
     return LabelingTime(
         by_hand_seconds=unaided.seconds,

@@ -44,6 +44,12 @@ class Filters(Struct, frozen=True, omit_defaults=True):
         """Whether the user chose a stretch of the past."""
         return (self.version, self.since, self.until) != (None, None, None)
 
+    def describe(self) -> str:
+        """The filters that are set, in words: "class car; not labeler 2,3"."""
+        return "; ".join(
+            f"{name.replace('exclude_', 'not ')} {text}" for name, text in self.as_query().items()
+        )
+
     def as_query(self) -> dict[str, str]:
         """The filters that are set, as the text that `parse_filters` reads."""
         return {

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from headstart.analysis.counts import credit_and_total
 from headstart.analysis.scored import NO_LABELER, Scored
 from headstart.analysis.timeline import Timeline, cut
 from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
-from headstart.scoring.matching import Outcome
+from headstart.text import Advice, counted, duration, percent, printable
 
 FEWEST_IMAGES = 10
 FEWEST_PER_STRATUM = 20  # versions with fewer images are pooled with their neighbours
@@ -62,8 +63,8 @@ class _Sums(NamedTuple):
 
 def untouched(counts: Ints) -> Bools:
     """Marks the rows of outcomes in which nothing was corrected."""
-    corrections = counts[:, Outcome.ADJUSTED] + counts[:, Outcome.CLASS_CHANGED]
-    found: Bools = corrections + counts[:, Outcome.DELETED] + counts[:, Outcome.MISSED] == 0
+    credit, total = credit_and_total(counts)
+    found: Bools = credit == total
     return found
 
 
@@ -161,4 +162,22 @@ def _flag(labeler: int, name: str, sums: _Sums) -> LabelerFlag:
         others_untouched_share=float(1 - sums.others_corrected / sums.weight),
         seconds=seconds,
         others_seconds=seconds / float(np.exp(sums.log_time_ratio / sums.weight)),
+    )
+
+
+def describe_flag(flag: LabelerFlag, unit: str, project_id: int | None) -> Advice:
+    """Words a flag for reports and alerts. `project_id` is None for a report on a file."""
+    name = printable(flag.name)
+    listing = (
+        f"`--labeler {flag.labeler} --images-csv FILE` lists them"
+        if project_id is None
+        else f"`headstart report {project_id} --review-tab {flag.labeler}` makes a tab of them"
+    )
+    return Advice(
+        f"{name} may not be checking the prelabels",
+        f"{name} submitted {flag.untouched:,} of {counted(flag.images, unit)} untouched, typically "
+        f"in {duration(flag.seconds)}. On the same model versions the others left "
+        f"{percent(flag.others_untouched_share)} untouched, and took "
+        f"{duration(flag.others_seconds)}.",
+        f"Have those {unit}s reviewed before they train the model: {listing}.",
     )

@@ -1,25 +1,31 @@
-"""The compact summary of a report."""
-
-from rich import box
-from rich.table import Table
+"""A report in the terminal."""
 
 from headstart.analysis.breakdowns import unit
-from headstart.analysis.counts import OUTCOMES
-from headstart.cli.terminal import console, say
+from headstart.analysis.counts import OUTCOMES, level_of
+from headstart.analysis.interval import Estimate
+from headstart.cli.terminal import print_table, say
 from headstart.gateway.experiment import describe_anchoring, describe_time
+from headstart.report.brief import without_names
 from headstart.report.building import Report
-from headstart.text import duration, percent
+from headstart.text import counted, duration, percent
+
+MOST_ROWS = 10
 
 
 def print_report(report: Report, title: str) -> None:
     verdict = report.verdict
     say(f"{title}: {verdict.headline}", "bold")
+    _print_filters(report)
     say(verdict.text)
     for check in verdict.checks:
         say(f"- {check}")
+    _print_decisions(report)
     if report.summary.score is not None:
-        console().print(_outcomes(report))
-    if verdict.trend:
+        _print_outcomes(report)
+        _print_classes(report)
+        _print_labelers(report)
+        say("")
+    if verdict.trend and not report.decisions:  # a report that was kept without them
         say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
     for line in _details(report):
         say(line)
@@ -29,14 +35,93 @@ def print_report(report: Report, title: str) -> None:
         say(f"Note: {notice}", "yellow")
 
 
-def _outcomes(report: Report) -> Table:
-    summary = report.summary
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in ("score", "level", f"{unit(report.by_kind)}s", *OUTCOMES):
-        table.add_column(name.replace("_", " ").capitalize(), justify="right")
-    counts = (f"{getattr(summary, name):,}" for name in ("images", *OUTCOMES))
-    table.add_row(percent(summary.score or 0), report.efficiency_level, *counts)
-    return table
+def print_brief(report: Report, title: str) -> None:
+    say(f"{title}: {report.verdict.headline}", "bold")
+    _print_filters(report)
+    say(report.verdict.text)
+    _print_decisions(without_names(report))
+
+
+def _print_filters(report: Report) -> None:
+    if filters := report.filters.describe():
+        say(f"Filters: {filters}", "yellow")
+
+
+def _print_decisions(report: Report) -> None:
+    for decision in report.decisions:
+        if report.summary.score is not None or decision.answer == "yes":
+            say("")
+            say(f"{decision.question} {decision.title}.", "bold")
+            say(decision.evidence)
+            say(f"Next: {decision.action}")
+
+
+def _print_outcomes(report: Report) -> None:
+    rows = {"Past work": report.summary}
+    if report.as_worked:
+        rows = {"What-if": report.summary, "As worked": report.as_worked}
+    columns = ("images", *OUTCOMES)
+    names = ("score", "level", f"{unit(report.by_kind)}s", *OUTCOMES)
+    print_table(
+        ["", *(">" + name.removeprefix("class_").capitalize() for name in names)],
+        [
+            [
+                name,
+                percent(row.score or 0),
+                level_of(row.score),
+                *(getattr(row, c) for c in columns),
+            ]
+            for name, row in rows.items()
+        ],
+    )
+
+
+def _print_classes(report: Report) -> None:
+    if not (report.classes and report.recent):
+        return
+    rates = report.classes.rates()
+    say("")
+    which = "Classes, as a what-if" if report.as_worked else "Classes"
+    say(f"{which}, from {report.recent.describe(unit(report.by_kind))}, with 95% intervals:")
+    print_table(
+        ["Class", ">Work", *(f">{name.capitalize()}" for name in rates)],
+        [
+            [
+                row.label or "(no label)",
+                percent(row.work_share),
+                *(_rate(getattr(row, name)) for name in rates),
+            ]
+            for row in report.classes.rows
+        ],
+        MOST_ROWS,
+    )
+
+
+def _rate(rate: Estimate | None) -> str:
+    return f"{percent(rate.value)} ({rate.low * 100:.0f}-{rate.high * 100:.0f})" if rate else "-"
+
+
+def _print_labelers(report: Report) -> None:
+    """The flagged come first, so that the cut to a few rows never hides one."""
+    each = unit(report.by_kind)
+    print_table(
+        ["Labeler", ">Id", f">{each.capitalize()}s", ">Score", ">Untouched", f">Per {each}", ""],
+        [
+            [
+                row.name,
+                str(row.labeler),
+                row.images,
+                *("-" if x is None else percent(x) for x in (row.score, row.untouched_share)),
+                "-" if row.seconds_per_image is None else duration(row.seconds_per_image),
+                "flagged" if row.flagged else "",
+            ]
+            for row in sorted(report.by_labeler, key=lambda row: not row.flagged)
+        ],
+        MOST_ROWS,
+    )
+    if (shared := report.agreement) and shared.agreement is not None:
+        tasks = counted(shared.tasks, "task")
+        say(f"Agreement where two labeled one task: {percent(shared.agreement)}, on {tasks}.")
 
 
 def _details(report: Report) -> list[str]:
@@ -50,7 +135,8 @@ def _details(report: Report) -> list[str]:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"
         lines.append(f"{line}.")
     if experiment := report.experiment:
-        line = describe_time(experiment.time, each) if experiment.time else "Too small so far."
+        shown = experiment.time if not time or time.by_experiment else None
+        line = describe_time(shown, each) if shown else "Too small so far."
         if more := experiment.more_blind_images:
             line += (
                 f" A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
@@ -60,9 +146,10 @@ def _details(report: Report) -> list[str]:
             lines.append(f"Anchoring: {describe_anchoring(experiment.anchoring)}")
     confidence = report.confidence
     if (curve := confidence.regions).auc is not None:
+        source = f", from {report.recent.describe(each)}" if report.recent else ""
         t2 = "none yet" if curve.suggested_t2 is None else curve.suggested_t2
         lines.append(
-            f"Confidence: AUC {curve.auc:.3f} ({curve.reading}). "
+            f"Confidence{source}: AUC {curve.auc:.3f} ({curve.reading}). "
             f"Suggested T1: {confidence.suggested_t1}; T2: {t2}."
         )
     if report.settings.t1 and confidence.what_if.score is not None:

@@ -11,30 +11,33 @@ from hashlib import sha256
 import msgspec
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from headstart.analysis import breakdowns, points
+from headstart.analysis import breakdowns, labelers, points
+from headstart.analysis.classes import Classes, class_figures
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import confidence_subjects
 from headstart.analysis.counts import Level, level_of
 from headstart.analysis.labeling_time import (
     LabelingTime,
-    by_hand,
-    labeling_time,
-    time_saved,
     working_times,
 )
+from headstart.analysis.money import Money, money
 from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.recent import Recent, latest, recent_of
 from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.trend import Trend
+from headstart.analysis.untouched import LabelerFlag
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
 from headstart.gateway.experiment import Experiment, describe_anchoring
 from headstart.report import verdict
+from headstart.report.decisions import Decision, decide
+from headstart.report.savings import time_of
+from headstart.report.verdict import AsWorked
 from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
@@ -57,13 +60,16 @@ class Report(Struct, kw_only=True):
     project: Project | None
     efficiency_level: Level
     verdict: verdict.Verdict
+    decisions: list[Decision] = []
     summary: Summary
+    as_worked: AsWorked | None = None  # with it, the other scores are a what-if
     dropped_below_confidence: int
     left_out: dict[str, int]
     unreadable: list[UnreadableAnnotation]  # the first hundred
     unscored_results: dict[str, int]
     notices: list[str]
     time: LabelingTime | None
+    money: Money | None = None
     current: Current | None = None
     recent: Recent | None = None  # behind the classes, `most_corrected` and `confidence`
     trend: Trend
@@ -73,9 +79,12 @@ class Report(Struct, kw_only=True):
     merged_chart: MergedChart | None
     by_kind: list[breakdowns.KindRow]
     by_class: list[breakdowns.ClassRow]
+    classes: Classes | None = None
     class_changes: list[breakdowns.ClassChange]
     by_version: list[VersionRow]
-    by_labeler: list[breakdowns.LabelerRow]
+    by_labeler: list[labelers.LabelerRow]
+    flags: list[LabelerFlag] = []
+    agreement: labelers.Agreement | None = None
     most_corrected: list[breakdowns.CorrectedImage]
     confidence: Confidence
     eval: CleanScore | None
@@ -92,6 +101,7 @@ class Source:
 
     draw: Callable[[int], list[Panel]]  # by row of the images table
     reselect: Callable[[Thresholds], Selection]  # the same images; see `thresholds_used`
+    match_rows: labelers.MatchRows
     project: Project | None = None
     remaining: int | None = None
     baseline: Table | None = None  # images of another export or project, for the by-hand time
@@ -109,35 +119,26 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     confidence = _begin_confidence(recent, settings, source, link)
     summary = points.summarize(counts)
     left_out = _left_out(selection)
-    time = _time(selection, summary, settings, source)
-    if time and time.on_remaining and current:
-        time.saved_seconds = time.by_hand_seconds * current.score * time.on_images
+    worked, as_worked = _as_worked(selection, settings, source), None
+    if worked is not selection:
+        fields = asdict(points.summarize(worked.counts))
+        as_worked = AsWorked(**fields, current=outlook_of(worked, settings).current)
+    trusted = _trusted(worked)
+    past = summary if trusted is selection else points.summarize(trusted.counts)
+    time = _time(trusted, past, as_worked.current if as_worked else current, settings, source)
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
     dropped = int(counts[:, Outcome.DROPPED].sum())
     anchoring = source.experiment.anchoring if source.experiment else None
 
-    if summary.score is None:
-        words = verdict.not_scored(
-            left_out,
-            compared=summary.images,
-            unscored=unscored,
-            dropped=dropped,
-            unopened=sorted(unopened),
-            model_version=source.model_version,
-            filtered=selection.filters != Filters() and len(scored.images) > 0,
-            from_file=source.project is None,
-        )
-    else:
-        words = verdict.scored(summary, current, time, outlook.trend, by_kind, source.model_version)
-
     report = Report(
         report_id="",
         project=source.project,
         efficiency_level=level_of(summary.score),
-        verdict=words,
+        verdict=verdict.Verdict("", ""),
         summary=summary,
+        as_worked=as_worked,
         dropped_below_confidence=dropped,
         left_out=left_out,
         unreadable=_unreadable(selection),
@@ -159,9 +160,12 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         merged_chart=points.merged_chart(timeline, counts, settings.images_per_point),
         by_kind=by_kind,
         by_class=breakdowns.by_class(recent),
+        classes=class_figures(recent),
         class_changes=breakdowns.class_changes(recent),
         by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
-        by_labeler=breakdowns.by_labeler(selection),
+        by_labeler=labelers.by_labeler(worked),
+        flags=selection.flags,
+        agreement=labelers.agreement(selection, source.match_rows),
         most_corrected=breakdowns.most_corrected(recent, source.draw, link),
         confidence=confidence.result(),
         eval=source.clean_score,
@@ -171,6 +175,23 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         filters=selection.filters,
         settings=settings,
     )
+    if settings.hourly_rate:
+        seconds = working_times(recent.column("lead_time")).mean().seconds
+        report.money = money(settings.hourly_rate, time, past.images, report.trend, seconds)
+    if summary.score is None:
+        report.verdict = verdict.not_scored(
+            left_out,
+            compared=summary.images,
+            unscored=unscored,
+            dropped=dropped,
+            unopened=sorted(unopened),
+            model_version=source.model_version,
+            filtered=selection.filters != Filters() and len(scored.images) > 0,
+            from_file=source.project is None,
+        )
+    else:
+        report.verdict = verdict.scored(report, past)
+    report.decisions = decide(report)
     # The id follows from the content: equal reports have equal ids, wherever they were made.
     report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]
     return report
@@ -230,26 +251,27 @@ def _unreadable(selection: Selection) -> list[UnreadableAnnotation]:
     return [UnreadableAnnotation(*entry) for entry in found[:MOST_LISTED]]
 
 
+def _trusted(selection: Selection) -> Selection:
+    """Leaves out flagged labelers' work, unless nothing else is scored."""
+    trusted = selection.trusted()
+    return trusted if trusted is selection or trusted.counts.any() else selection
+
+
+def _as_worked(selection: Selection, settings: Settings, source: Source) -> Selection:
+    """The selection as labelers saw it: itself, unless the threshold hid what they were shown."""
+    if not settings.confidence_threshold:
+        return selection
+    if not selection.counts[selection.column("as_opened"), Outcome.DROPPED].any():
+        return selection
+    return source.reselect(replace(settings.thresholds, confidence_threshold=0.0))
+
+
 def _time(
-    selection: Selection, summary: Summary, settings: Settings, source: Source
+    work: Selection, past: Summary, current: Current | None, settings: Settings, source: Source
 ) -> LabelingTime | None:
-    score = summary.score
-    if score is None or selection.filters.label is not None:
-        return None  # a labeler's clock runs per image, not per class
     remaining = source.remaining if settings.remaining is None else settings.remaining
-    saved = source.experiment.time if source.experiment else None
-    if saved and saved.enough:
-        time = labeling_time(*saved.arms(), saved, score, summary.images, remaining)
-        return replace(time, by_experiment=True)
-    baseline = selection.scored.images if source.baseline is None else source.baseline
-    unaided = by_hand(baseline) & selection.filters.fits_labeler(baseline["labeler"])
-    # A fixed model that nobody opened took no time off anyone's clock.
-    prelabeled = selection.column("as_opened")
-    if source.model_version is not None:
-        prelabeled &= ~by_hand(selection.scored.images)[selection.timeline.rows]
-    without = working_times(np.sort(baseline["lead_time"][unaided]))
-    if not len(without.seconds):
-        return None
-    aided = working_times(selection.column("lead_time")[prelabeled])
-    saving = time_saved(without.seconds, aided.seconds)
-    return labeling_time(without.mean(), aided.mean(), saving, score, summary.images, remaining)
+    blind = source.experiment.time if source.experiment else None
+    time = time_of(work, past.score, source.baseline, blind, remaining)
+    if time and time.on_remaining and current:
+        time.saved_seconds = time.by_hand_seconds * current.score * time.on_images
+    return time

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from headstart.analysis.labelers import match_labels
 from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.errors import InputError
@@ -17,7 +19,8 @@ from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.progress import Progress, silent
 from headstart.report.building import Report, Source, build_report, thresholds_used
 from headstart.scoring.arrays import Ints, owners
-from headstart.scoring.drawing import Panel, draw
+from headstart.scoring.drawing import draw
+from headstart.scoring.overlaps import Comparison
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
 
@@ -47,10 +50,11 @@ def report_on_export(
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
     scored, positions = _score(export, reading, thresholds_used(settings), progress)
 
-    def draw_image(row: int) -> list[Panel]:
+    def comparison(row: int) -> Comparison:
         images = read_images(export.tasks([positions[row]]), reading)
-        return draw(images[row - np.searchsorted(positions, positions[row])].comparison, thresholds)
+        return images[row - int(np.searchsorted(positions, positions[row]))].comparison
 
+    @cache
     def selected(under: Thresholds) -> Selection:
         pattern, fixed = settings.version_pattern, reading.model_version is not None
         unhidden, chosen = replace(under, confidence_threshold=0.0), filters or Filters()
@@ -61,7 +65,13 @@ def report_on_export(
     if by_hand is not None:
         unaided = _score(Export(by_hand), Reading(), [thresholds], progress)
         baseline = unaided.scored[thresholds].images
-    source = Source(draw_image, selected, baseline=baseline, model_version=reading.model_version)
+    source = Source(
+        lambda row: draw(comparison(row), thresholds),
+        selected,
+        lambda pairs: match_labels([(comparison(a), comparison(b)) for a, b in pairs], thresholds),
+        baseline=baseline,
+        model_version=reading.model_version,
+    )
     selection = selected(thresholds)
     return build_report(selection, settings, source), selection
 

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
+from headstart.analysis.labelers import MOST_SHARED_TASKS, Matches, match_labels
 from headstart.analysis.scored import Scored, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
@@ -47,15 +48,24 @@ def project_report(
         except NotFoundError as error:
             notices.append(f"The by-hand baseline is missing. {error}")
             baseline = images[:0]
+
+    @cache
+    def selected(under: Thresholds) -> Selection:
+        if under == settings.thresholds:
+            return selection
+        return selection_of(service, project, replace(settings, **asdict(under)), filters)
+
+    seen = replace(settings.thresholds, confidence_threshold=0.0)
     source = Source(
         lambda row: _draw(service, project, images[row], settings.thresholds),
-        lambda other: selection_of(service, project, replace(settings, **asdict(other)), filters),
+        selected,
+        lambda pairs: _match_rows(service, project, images.take(pairs), seen),
         describe(service, project),
         remaining=_remaining(service, project, selection.scored) or None,
         baseline=baseline,
         notices=tuple(notices),
         clean_score=clean_score(service, project_id, selection),
-        experiment=experiment_of(service, project_id, selection, settings.thresholds),
+        experiment=experiment_of(service, project_id, selected(seen), seen),
     )
     return build_report(selection, settings, source), selection
 
@@ -94,6 +104,30 @@ def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
     with service.database.read() as connection:
         total = tasks.count(connection, project.project_id)
     return max(total - len(run_starts(finished)), 0)
+
+
+def _match_rows(
+    service: Service, project: StoredProject, pairs: Table, thresholds: Thresholds
+) -> list[Matches]:
+    """Compares the two annotations in each row of `pairs`."""
+    task_ids = pairs["task"][:, 0].tolist()
+    with service.database.read() as connection:
+        stored = tasks.regions(connection, project.project_id, task_ids)
+    reading = reading_of(project)
+    return [
+        _matched(stored.get(task, {}).get(a), stored.get(task, {}).get(b), reading, thresholds)
+        for task, (a, b) in zip(task_ids, pairs["annotation"].tolist(), strict=True)
+    ]
+
+
+@lru_cache(2 * MOST_SHARED_TASKS)
+def _matched(
+    first: bytes | None, second: bytes | None, reading: Reading, thresholds: Thresholds
+) -> Matches:
+    """Nothing, if either annotation has gone since its score was loaded."""
+    annotations = [recall(memory) for memory in (first, second) if memory]
+    sides = [compare(a.paired, a, reading)[0] for a in annotations if a.paired]
+    return match_labels([(sides[0], sides[1])], thresholds)[0] if len(sides) == 2 else (0, 0)
 
 
 def _draw(

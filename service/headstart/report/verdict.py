@@ -1,10 +1,11 @@
 """The report's findings in plain words."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from headstart.analysis.breakdowns import KindRow, noun, unit
+from headstart.analysis.breakdowns import noun, unit
 from headstart.analysis.counts import level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, working_times
 from headstart.analysis.outlook import Current
@@ -13,8 +14,12 @@ from headstart.analysis.scored import Topic
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
+from headstart.report import savings
 from headstart.scoring.arrays import Table
 from headstart.text import Advice, counted, duration, percent
+
+if TYPE_CHECKING:
+    from headstart.report.building import Report
 
 _REASONS = {
     "skipped": "The labeler skipped the task.",
@@ -30,6 +35,12 @@ _HEADLINES = {
     "moderate": "The prelabels help, but need a lot of correcting",
     "high": "The prelabels do most of the work",
     "excellent": "The prelabels need almost no correcting",
+}
+_FIXED_MODEL_HEADLINES = {
+    "low": "Labelers would redo most of this model's prelabels",
+    "moderate": "This model's prelabels would need a lot of correcting",
+    "high": "This model's prelabels would do most of the work",
+    "excellent": "This model's prelabels would need almost no correcting",
 }
 _ONLY_IDS = (
     "This file names predictions by id and does not hold their content. With a live ML backend "
@@ -55,48 +66,82 @@ def reason(name: str, model_version: str | None) -> str:
     return _REASONS[name]
 
 
-def scored(
-    summary: Summary,
-    current: Current | None,
-    time: LabelingTime | None,
-    trend: Trend,
-    kinds: Sequence[KindRow],
-    model_version: str | None,
-) -> Verdict:
-    assert summary.score is not None
-    regions, each = noun(kinds), unit(kinds)
-    headline = _HEADLINES[level_of(current.score if current else summary.score)]
-    sentences = [
-        _scores(summary, current, each),
-        f"{regions.capitalize()} kept as predicted: {summary.kept:,}; "
-        f"corrected: {summary.adjusted + summary.class_changed:,}; deleted: {summary.deleted:,}; "
-        f"added by hand: {summary.missed:,}.",
-    ]
-    if time and time.measured and time.go_by_measurement:
-        headline = _measured_headline(time)
-        sentences.insert(0, _measurement(time, each))
-        if time.estimate_disagrees:
-            estimate = duration(time.by_hand_seconds - time.with_prelabels_seconds)
-            sentences.append(
-                f"The score suggests {estimate} saved per {each}, which is outside the measured "
-                "interval: go by the measurement."
-            )
-    elif time:
+class AsWorked(Summary, kw_only=True):
+    """Beside a what-if: past work and the current model, with every prediction shown."""
+
+    current: Current | None
+
+
+def scored(report: "Report", past: Summary) -> Verdict:
+    """Words a report that has a score. `past` is the work as it was done, less flagged work."""
+    each, time, version = unit(report.by_kind), report.time, report.model_version
+    current = report.as_worked.current if report.as_worked else report.current
+    level = level_of(current.score if current else past.score or 0)
+    headline = (_HEADLINES if version is None else _FIXED_MODEL_HEADLINES)[level]
+    sentences = []
+    if time and time.measured:
+        sentences.append(savings.describe_measurement(time, each))
+        sentences.append(_total_time(time, report.trend, each))
+        headline = savings.measured_headline(time)
+    sentences.append(_scores(past, current, each))
+    sentences.append(_outcomes(past, noun(report.by_kind), version))
+    if time and not time.measured:
         sentences.append(
-            f"That {'saves' if model_version is None else 'would save'} an estimated "
-            f"{duration(time.saved_seconds)} on {images_meant(time, each)}."
+            f"The prelabels {'save' if version is None else 'would save'} an estimated "
+            f"{duration(time.saved_seconds)} on {savings.images_meant(time, each)}."
         )
-    if model_version is not None:
-        sentences.append(
-            f'This grades model version "{model_version}", whether or not labelers saw it.'
-        )
-    return Verdict(headline, " ".join(sentences), trend=describe_trend(trend, each))
+    if version is not None:
+        sentences.append(f'This grades model version "{version}", whether or not labelers saw it.')
+    sentences.append(_flagged(report, each))
+    if report.as_worked:
+        sentences.append(_what_if(report))
+    text = " ".join(filter(None, sentences))
+    return Verdict(headline, text, trend=describe_trend(report.trend, each))
+
+
+def _total_time(time: LabelingTime, trend: Trend, unit: str) -> str:
+    """The measured saving over many images. One that is unclear, or overtaken, gives no total."""
+    assert time.measured
+    if not time.measured.clear or (time.on_remaining and trend.state == "regressed"):
+        return ""
+    total = duration(abs(time.measured.saved_seconds))
+    return f"At that rate, it comes to {total} on {savings.images_meant(time, unit)}."
+
+
+def _outcomes(past: Summary, regions: str, model_version: str | None) -> str:
+    counts = {
+        "kept as predicted": past.kept,
+        "corrected": past.adjusted + past.class_changed,
+        "deleted": past.deleted,
+        "added by hand": past.missed,
+    }
+    listed = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
+    return f"{regions.capitalize()} {'' if model_version is None else 'that would be '}{listed}."
+
+
+def _what_if(report: "Report") -> str:
+    return (
+        f"Labelers saw the {counted(report.dropped_below_confidence, 'prediction')} below a "
+        f"confidence of {report.settings.confidence_threshold:g}. As a what-if, hiding those would "
+        f"have scored {percent(report.summary.score or 0)} on all past work."
+    )
+
+
+def _flagged(report: "Report", unit: str) -> str:
+    """Says whose work was left out, or that nobody else's is selected."""
+    flagged = [row for row in report.by_labeler if row.flagged]
+    if not flagged:
+        return ""
+    who = f"{counted(len(flagged), 'labeler')} flagged for submitting untouched"
+    images = sum(row.images for row in flagged)
+    if len(flagged) == len(report.by_labeler):
+        return f"All of this is the work of {who}, so it says little about the model."
+    return f"This leaves out {counted(images, unit)} by {who}."
 
 
 def _scores(summary: Summary, current: Current | None, unit: str) -> str:
     """States the current model's score, and that of all past work where the two differ."""
-    assert summary.score is not None
-    past = f"{percent(summary.score)} on {counted(summary.images, unit)}"
+    past = f"{percent(summary.score or 0)} on {counted(summary.images, unit)}"
     if current is None or (current.score, current.images) == (summary.score, summary.images):
         words = f"The assistance score is {past}."
     else:
@@ -108,33 +153,6 @@ def _scores(summary: Summary, current: Current | None, unit: str) -> str:
     if current and not current.representative:
         words += f" The recent {unit}s are unlike the rest, so others may score differently."
     return words
-
-
-def images_meant(time: LabelingTime, unit: str = "image") -> str:
-    which = "left to label" if time.on_remaining else "compared"
-    return f"the {counted(time.on_images, unit)} {which}"
-
-
-def _measured_headline(time: LabelingTime) -> str:
-    assert time.measured
-    if time.measured.high < 0:
-        return "The prelabels slow labelers down"
-    if time.measured.low <= 0:
-        return "The prelabels show no clear time saving"
-    share = time.measured.saved_per_image / time.by_hand_seconds
-    return f"The prelabels save {percent(share)} of the labeling time"
-
-
-def _measurement(time: LabelingTime, unit: str) -> str:
-    assert time.measured
-    measured = time.measured
-    return (
-        f"{'By experiment' if time.by_experiment else 'Measured'}, "
-        f"{'an image' if unit == 'image' else 'a ' + unit} takes "
-        f"{duration(measured.with_prelabels_seconds)} with prelabels and "
-        f"{duration(time.by_hand_seconds)} by hand: {duration(abs(measured.saved_seconds))} "
-        f"{'saved' if measured.saved_per_image >= 0 else 'lost'} on {images_meant(time, unit)}."
-    )
 
 
 def not_scored(

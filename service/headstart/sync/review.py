@@ -2,6 +2,7 @@
 
 import time
 
+from headstart.alerts.labeler_flags import review_flags
 from headstart.alerts.trend_changes import review_trend
 from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.outlook import outlook_of
@@ -26,6 +27,7 @@ def review(service: Service, project_id: int) -> None:
         session, trend, *_ = outlook_of(selection, settings)
         if session is not None:
             review_trend(service, project_id, session, trend, each)
+        review_flags(service, project_id, selection.flags, each)
         if experiment := experiment_of(service, project_id, selection, settings.thresholds):
             review_experiment(service, project_id, experiment, each)
     with service.database.write() as connection:

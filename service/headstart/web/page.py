@@ -12,7 +12,9 @@ from markupsafe import Markup, escape
 
 from headstart import settings, text
 from headstart.analysis.counts import LEVEL_STARTS, OUTCOMES
-from headstart.report import verdict
+from headstart.analysis.untouched import describe_flag
+from headstart.core.links import task_url
+from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
 
 
@@ -36,6 +38,7 @@ def _templates() -> jinja2.Environment:
         percent=lambda share: "–" if share is None else text.percent(share),
         duration=lambda seconds: "–" if seconds is None else text.duration(seconds),
         number="{:,}".format,
+        amount=text.amount,
         counted=text.counted,
         words=lambda name: name.replace("_", " ").capitalize(),
         prose=_with_code,
@@ -51,6 +54,9 @@ def _templates() -> jinja2.Environment:
             key=lambda name: (name != "headstart.css", name),  # the others build on it
         ),
         wording=verdict,
+        savings=savings,
+        describe_flag=describe_flag,
+        task_url=task_url,
         examples=examples_link,
         asset_text=lambda name: Markup(assets()[name].read_text(encoding="utf-8")),
     )
@@ -70,7 +76,7 @@ def examples_link(count: float, text: str | None = None, **filters: object) -> M
 
 def _with_code(sentence: str) -> Markup:
     """Escapes a message, and shows its commands, which are in backticks, as code."""
-    return Markup(re.sub(r"`([\w -]+)`", r"<code>\1</code>", str(escape(sentence))))
+    return Markup(re.sub(r"`([\w-][^`]*)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def render(template: str, **values: Any) -> str:
@@ -80,3 +86,9 @@ def render(template: str, **values: Any) -> str:
 def offline_page(report: Report, title: str) -> str:
     """One file, with its styles and scripts inside."""
     return render("report.html", report=report, title=title, offline=True)
+
+
+def brief_page(report: Report, title: str) -> str:
+    """One printed page for a manager."""
+    values = {"report": brief.without_names(report), "line": brief.score_line(report)}
+    return render("brief.html", **values, title=title, offline=True, brief=True)

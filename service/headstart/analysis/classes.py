@@ -1,0 +1,221 @@
+"""How well the model does on each class, what it confuses, and what to do about it."""
+
+from math import isnan
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from headstart.analysis.counts import OUTCOMES, Counts, count_fields, credit_and_total
+from headstart.analysis.interval import Estimate, wilson
+from headstart.analysis.outcomes import Outcomes, tally
+from headstart.analysis.selection import Selection
+from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.matching import Outcome
+
+BATCHES = 40  # the spread between batches of images shows how alike an image's regions fare
+MOST_IN_MATRIX = 12
+CUTOFF_STEPS = 20
+FEWEST_TO_ADVISE = 5  # corrections
+MOST_TO_FIX = 3
+CLEAR = 3.0  # standard errors; many classes and cut-offs are tried
+WORTH_CUTTING = 0.1  # of the class's work
+
+_CREDIT, _COUNTED = credit_and_total(np.eye(len(Outcome), dtype=np.int64))
+_WORK = _COUNTED - _CREDIT  # of each outcome, where drawing a region by hand is 1
+_PREDICTED = _COUNTED * (np.arange(len(Outcome)) != Outcome.MISSED)
+_LABELED = _COUNTED * (np.arange(len(Outcome)) != Outcome.DELETED)
+_SAVED_BY_HIDING = _PREDICTED * (_WORK - _LABELED)
+
+ClassAdvice = Literal["fix", "cut_off", "switch_off"]
+
+
+class Rates(Struct, kw_only=True):
+    """A prediction is right if the labeler kept its class, even if they moved it."""
+
+    predicted: int
+    labeled: int
+    precision: Estimate | None
+    recall: Estimate | None
+    f1: Estimate | None
+    score: Estimate | None
+
+
+class ClassFigures(Rates, kw_only=True):
+    label: str = field(name="class")
+    outcomes: Counts
+    changed_to: int  # regions that the model gave another class
+    work_share: float  # of all correcting; a change of class counts half for each of the two
+    mistaken_for: str | None  # the class that takes a quarter or more of those not recalled
+    advice: ClassAdvice | None
+    cutoff: float | None  # with "cut_off": hide its predictions below this confidence
+
+
+class Confusion(Struct):
+    """Rows are the labelers' classes and columns the model's.
+
+    After `classes`, both have one entry for all other classes and one for no region: the last
+    row holds the deleted regions, and the last column the missed ones.
+    """
+
+    classes: list[str]
+    counts: list[list[int]]
+
+
+class Classes(Struct):
+    rows: list[ClassFigures]  # the most work first
+    overall: Rates | None  # None where all four rates are one figure: a classifier's accuracy
+    confusion: Confusion
+
+    def rates(self) -> list[str]:
+        """The rates worth a column. A classifier's score only repeats its precision."""
+        repeats = all(row.score == row.precision for row in self.rows)
+        return ["precision", "recall", "f1", *([] if repeats else ["score"])]
+
+    def corrections(self) -> list[str]:
+        """The outcomes other than kept that occur."""
+        return [name for name in OUTCOMES[1:] if any(getattr(r.outcomes, name) for r in self.rows)]
+
+
+def class_figures(selection: Selection) -> Classes:
+    """Rates each class. A class filter only picks the row: recall needs the other classes too."""
+    outcomes = selection.scored.outcomes.of_images(selection.of_any_class)
+    names = [selection.scored.names[key] for key in outcomes.classes.tolist()]
+    size, changed = len(names), outcomes.only(outcomes.label != outcomes.final_label)
+    counts = _by_batch(outcomes, outcomes.label, size)
+    left, joined = (_by_batch(changed, to, size) for to in (changed.label, changed.final_label))
+    right = (counts - left) @ (_PREDICTED * _LABELED)
+    labeled = (counts - left + joined) @ _LABELED
+    terms = right, counts @ _PREDICTED, labeled, counts @ _CREDIT, counts @ _COUNTED
+
+    work = (counts + (joined - left) / 2).sum(axis=0) @ _WORK
+    shares = (work / (work.sum() or 1)).tolist()
+    cutoffs = suggest_cutoffs(outcomes)
+    pairs = _pairs(changed, size)
+    often = np.maximum((labeled - right).sum(axis=0) / 4, 2)
+    mistaken_for = {final: names[other] for final, other, n in pairs[::-1] if n >= often[final]}
+    outcome_fields, changed_to = count_fields(counts.sum(axis=0)), joined.sum(axis=(0, 2))
+    found = {
+        code: ClassFigures(
+            **rates,
+            label=names[code],
+            outcomes=Counts(**outcome_fields[code]),
+            changed_to=int(changed_to[code]),
+            work_share=shares[code],
+            mistaken_for=mistaken_for.get(code),
+            advice=None,
+            cutoff=None,
+        )
+        for code, rates in enumerate(_rates(*terms))
+        if rates["predicted"] or rates["labeled"]
+    }
+    order = sorted(found, key=lambda code: (-shares[code], names[code]))
+    regions = (terms[1] + labeled).sum(axis=0)
+    fair_share = work.sum() * regions / (regions.sum() or 1) - 1e-9
+    weak = [code for code in order if work[code] >= max(fair_share[code], FEWEST_TO_ADVISE)]
+    for code in order:
+        _advise(found[code], cutoffs.get(code), code in weak[:MOST_TO_FIX])
+
+    overall = Rates(**_rates(*(term.sum(axis=1, keepdims=True) for term in terms))[0])
+    same = len({e and e.value for e in (overall.precision, overall.recall, overall.score)}) == 1
+    rows = [found[code] for code in order if selection.filters.label in (None, names[code])]
+    confusion = _confusion(outcomes, names, pairs, order)
+    return Classes(rows, None if same or len(rows) < 2 else overall, confusion)
+
+
+def suggest_cutoffs(outcomes: Outcomes) -> dict[int, float]:
+    """The confidence below which hiding a class's predictions clearly saves work, by its code.
+
+    Hiding a region saves deleting it, or costs drawing it. Infinity means all of the class.
+    """
+    size = len(outcomes.classes)
+    step = np.nan_to_num(outcomes.confidence * CUTOFF_STEPS + 1e-9, nan=CUTOFF_STEPS)
+    cells = outcomes.label * (CUTOFF_STEPS + 1) + step.clip(0, CUTOFF_STEPS).astype(np.int32)
+    counts = outcomes.tally(cells, size * (CUTOFF_STEPS + 1))
+    hidden = counts.reshape(size, CUTOFF_STEPS + 1, len(Outcome)).cumsum(axis=1)
+    saved = hidden @ _SAVED_BY_HIDING
+    clear = saved > CLEAR * np.sqrt(hidden @ _SAVED_BY_HIDING**2)
+    clear &= saved >= WORTH_CUTTING * (hidden[:, -1:] @ _WORK)
+    best, predictions = np.where(clear, saved, 0).argmax(axis=1), hidden @ _PREDICTED
+    hides_all = predictions[np.arange(size), best] == predictions[:, -1]
+    cutoffs = np.where(hides_all, np.inf, (best + 1) / CUTOFF_STEPS)
+    return {code: float(cutoffs[code]) for code in np.flatnonzero(clear.any(axis=1)).tolist()}
+
+
+def _advise(row: ClassFigures, cutoff: float | None, much_work: bool) -> None:
+    if cutoff == np.inf:
+        row.advice = "switch_off"
+    elif cutoff:
+        row.advice, row.cutoff = "cut_off", cutoff
+    elif much_work:
+        row.advice = "fix"
+
+
+def _by_batch(outcomes: Outcomes, label: NDArray[np.int32], classes: int) -> Ints:
+    """Counts of shape (batches, classes, outcomes). Each image is in one batch."""
+    group = outcomes.image % BATCHES * classes + label
+    return tally(group, outcomes.outcome, BATCHES * classes).reshape(BATCHES, classes, len(Outcome))
+
+
+def _rates(
+    right: Floats, predicted: Floats, labeled: Floats, credit: Floats, counted: Floats
+) -> list[dict[str, Any]]:
+    """The fields of `Rates` for each class. Each argument has the shape (batches, classes)."""
+    overlap = _shares(
+        right, predicted + labeled - right
+    )  # F1 rises with it, so its ends carry over
+    columns = {
+        "predicted": predicted.sum(axis=0).astype(int).tolist(),
+        "labeled": labeled.sum(axis=0).astype(int).tolist(),
+        "precision": _estimates(_shares(right, predicted)),
+        "recall": _estimates(_shares(right, labeled)),
+        "f1": _estimates(2 * overlap / (1 + overlap)),
+        "score": _estimates(_shares(credit, counted)),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _shares(part: Floats, whole: Floats) -> Floats:
+    """The low end, the high end and the value of each class's share; NaN where it has no whole.
+
+    Regions on one image fare alike, so the sample counts only as much as the batches' spread shows.
+    """
+    size = whole.sum(axis=0)
+    share = part.sum(axis=0) / np.maximum(size, 1)
+    spread = ((part - share * whole) ** 2).sum(axis=0)
+    design_effect = np.maximum(spread / np.maximum(size * share * (1 - share), 1e-9), 1)
+    return np.where(size > 0, [*wilson(share, size / design_effect), share], np.nan)
+
+
+def _estimates(shares: Floats) -> list[Estimate | None]:
+    return [None if isnan(row[0]) else Estimate(*row) for row in shares.T.tolist()]
+
+
+def _pairs(changed: Outcomes, classes: int) -> list[tuple[int, int, int]]:
+    """Each final class, predicted class and count of changes, the most frequent first."""
+    both = changed.final_label.astype(np.int64) * classes + changed.label
+    pairs, counts = np.unique(both, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return [
+        (*divmod(p, classes), n)
+        for p, n in zip(pairs[order].tolist(), counts[order].tolist(), strict=True)
+    ]
+
+
+def _confusion(
+    outcomes: Outcomes, names: list[str], pairs: list[tuple[int, int, int]], by_work: list[int]
+) -> Confusion:
+    """Of many classes it shows those that are confused most, each beside its partner."""
+    confused = [code for final, predicted, _ in pairs for code in (final, predicted)]
+    shown = list(dict.fromkeys(confused + by_work))[:MOST_IN_MATRIX]
+    other, nothing = len(shown), len(shown) + 1
+    place = np.full(len(names), other)
+    place[shown] = np.arange(len(shown))
+    row = np.where(outcomes.outcome == Outcome.DELETED, nothing, place[outcomes.final_label])
+    column = np.where(outcomes.outcome == Outcome.MISSED, nothing, place[outcomes.label])
+    side = nothing + 1
+    counts = np.bincount(row * side + column, _COUNTED[outcomes.outcome], side * side)
+    return Confusion(
+        [names[code] for code in shown], counts.astype(int).reshape(side, side).tolist()
+    )
