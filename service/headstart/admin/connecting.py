@@ -6,24 +6,32 @@ from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, register_webhook
 from headstart.errors import HeadstartError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
+from headstart.gateway.relay import Relay
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.client import LabelStudioError
 from headstart.progress import Progress, silent
-from headstart.store import inbox, projects, tasks
+from headstart.store import facts, inbox, projects, tasks, upkeep
 from headstart.store.projects import StoredProject
 from headstart.sync.step import project_lock, step
-from headstart.sync.sweep import refresh_details, sweep_of
+from headstart.sync.sweep import checked_info, refresh_details, sweep_of
 
 MOST_FAILURES = 5  # in a row, before `connect` leaves the rest to the service
 
 
 def connect(service: Service, project_id: int) -> StoredProject:
     """Registers the webhook and schedules a backfill, in that order, so that nothing is missed."""
-    refuse_eval_project(service, reads.project_info(service.label_studio, project_id))
-    register_webhook(service, project_id)
     with service.database.lock(project_lock(project_id), wait=True):
+        with service.database.read() as connection:
+            known = projects.identities(connection, [project_id])
+        if known:
+            checked_info(service, service.project(project_id))
+        info = reads.project_info(service.label_studio, project_id)
+        refuse_eval_project(service, info)
+        register_webhook(service, project_id)
         with service.database.write() as connection:
             projects.add(connection, project_id)
+            projects.update(connection, project_id, identity=info.created_at)
+            facts.remove(connection, f"{facts.RESTORED}{project_id}")
         project = refresh_details(service, service.project(project_id))
         sweep = sweep_of(project)
         resumable = sweep.since is None and sweep.after is not None
@@ -57,6 +65,17 @@ def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> 
     lock = service.database.lock(project_lock(project_id), wait=True)
     with lock, service.database.write() as connection:
         projects.delete(connection, project_id)
+        facts.remove(connection, f"{facts.RESTORED}{project_id}")
+    relay = Relay(service.environment)  # its files hold the backend's login, and predictions
+    relay.refresh(service.database)
+    relay.journal.store(service.database)
+    try:
+        upkeep.erase_deleted(service.database)
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"Project {project_id} is forgotten, but its rows can still be recovered from "
+            f"{service.database.file}. {error} Stop the service, and run VACUUM on that file."
+        ) from None
 
 
 def backfill(

@@ -1,18 +1,20 @@
 """Checks an installation, and says how to fix each fault. It changes nothing in Label Studio."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack
 
 import httpx
 
 from headstart.admin.project_checks import Finding, check_project, fault, fine
 from headstart.alerts.channels import configured_channels
+from headstart.core.change_guard import not_taken_over
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import HeadstartError
 from headstart.labelstudio import webhooks
 from headstart.store import alerts, projects
 from headstart.sync.queue import open_queue, ping_worker
+from headstart.text import listed_ids
 
 WORKER_SECONDS = 10
 
@@ -24,15 +26,26 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
     except HeadstartError as error:
         yield fault("settings", str(error), "Correct it, and run `headstart doctor` again.")
         return
-    try:
-        service = Service(environment)
-        service.check_writable()
-    except (HeadstartError, OSError) as error:
-        fix = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
-        yield fault("database", str(error), fix)
-        return
-    with closing(service.database) as database:
-        yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
+    with ExitStack() as stack:
+        try:
+            service = stack.enter_context(Service.existing_or_temporary(environment))
+            service.check_writable()
+        except (HeadstartError, OSError) as error:
+            fix = "Check DATABASE_URL, or that HEADSTART_DATA_DIR is writable and has room."
+            yield fault("database", str(error), fix)
+            return
+        database = service.database
+        if service.environment.database_url == environment.database_url:
+            yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
+        else:
+            place = "DATABASE_URL" if environment.database_url else environment.data_dir
+            yield fine("database", f"There is none in {place} yet. `headstart serve` creates it.")
+        if restored := not_taken_over(database):
+            problem = "This copy of a backup changes nothing in Label Studio yet."
+            fix = (
+                f"If it replaces the original, run `headstart connect` for {listed_ids(restored)}."
+            )
+            yield fault("restored", problem, fix)
         yield from _web(service)
         yield from _queue(service)
         with database.read() as connection:

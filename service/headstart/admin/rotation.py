@@ -20,6 +20,8 @@ def rotate_token(environment: Environment) -> None:
     """Replaces the token. The old one opens nothing once this returns."""
     if environment.token:
         raise InputError("HEADSTART_TOKEN is set. Give it a new value, and restart the service.")
+    if not (environment.data_dir / TOKEN_FILE).exists():
+        raise InputError(f"{environment.data_dir} holds no token. Check HEADSTART_DATA_DIR.")
     replace_secret(environment.data_dir / TOKEN_FILE)
     time.sleep(FOLLOW_SECONDS)
 
@@ -31,6 +33,7 @@ def rotate_webhook_secret(service: Service) -> int:
     """
     environment, api = service.environment, service.label_studio
     previous_file = environment.data_dir / PREVIOUS_SECRET_FILE
+    api.before_change()  # or the secret would be replaced here, and in no webhook
     with service.database.lock("rotation", wait=True):
         before = environment.secrets()
         old = before.previous_webhook or before.webhook
@@ -48,7 +51,9 @@ def rotate_webhook_secret(service: Service) -> int:
 
         new = environment.secrets().webhook
         try:
-            ours = [w for w in webhooks.list_webhooks(api) if w.has_secret(old) or w.bears(new)]
+            ours = [
+                w for w in webhooks.list_webhooks(api) if w.has_secret(old) or w.has_secret(new)
+            ]
             for webhook in ours:
                 webhooks.change(api, webhook, headers=webhooks.signed(webhook, new))
         except LabelStudioError as error:

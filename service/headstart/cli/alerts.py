@@ -23,7 +23,7 @@ def list_(as_json: bool) -> None:
     from headstart.cli.output import print_json
     from headstart.core.service import Service
 
-    found = recent_alerts(Service())
+    found = recent_alerts(Service.existing())
     if as_json:
         print_json(found)
         return
@@ -45,8 +45,10 @@ def test() -> None:
     """
     from headstart.alerts.delivery import send_test
     from headstart.core.service import Service
+    from headstart.environment import Environment
 
-    results = send_test(Service())
+    with Service.existing_or_temporary(Environment()) as service:
+        results = send_test(service)
     for channel, error in results:
         click.echo(printable(f"{channel}: {error or 'sent'}"))
     sys.exit(1 if any(error for _, error in results) else 0)
@@ -63,4 +65,4 @@ def retry() -> None:
     from headstart.alerts.delivery import retry_deliveries
     from headstart.core.service import Service
 
-    click.echo(f"Deliveries to try again: {retry_deliveries(Service())}")
+    click.echo(f"Deliveries to try again: {retry_deliveries(Service.existing())}")

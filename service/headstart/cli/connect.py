@@ -36,16 +36,22 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     from headstart.admin import connecting
     from headstart.cli.report_output import print_report
     from headstart.cli.terminal import progress_bar
+    from headstart.core.change_guard import not_taken_over
     from headstart.core.service import Service
-    from headstart.core.webhook import webhook_url
+    from headstart.core.webhook import own_webhooks, webhook_url
+    from headstart.environment import Environment
     from headstart.report.from_store import project_report
 
-    service, started = Service(), time.time()
-    if ml_backend is None and blind_share is None:
+    service, started = Service(Environment()), time.time()
+    moving = {hook.url for hook in own_webhooks(service, project_id)} - {webhook_url(service)}
+    with_gateway = ml_backend is not None or blind_share is not None
+    if not with_gateway or project_id in not_taken_over(service.database):
         connecting.connect(service, project_id)
-    else:
+    if with_gateway:
         connect_gateway(service, project_id, ml_backend, blind_share)
     click.echo(f"Label Studio sends this project's changes to {webhook_url(service)}")
+    for url in moving:
+        click.echo(f"They no longer go to {printable(url)}")
     with progress_bar() as progress:
         connecting.backfill(service, project_id, started, progress)
     report, _ = project_report(service, project_id)
@@ -72,7 +78,7 @@ def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
     from headstart.core.service import Service
     from headstart.gateway.connecting import disconnect
 
-    service = Service()
+    service = Service.existing()
     title = printable(service.project(project_id).title)
     question = (
         f"Delete the scores, reports, alerts and eval sets of project {project_id} ({title})?"

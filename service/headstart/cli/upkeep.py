@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from headstart.text import counted, printable
 
 @click.command()
 @click.argument("file", type=shared.FILE)
-@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+@click.option("--replace", is_flag=True, help="Overwrite an earlier backup at FILE.")
 def backup(file: Path, replace: bool) -> None:
     """Write the database and the generated secrets to one file. Safe while the service runs.
 
@@ -21,8 +22,9 @@ def backup(file: Path, replace: bool) -> None:
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it removes its draft
     with progress_bar() as progress:
-        back_up(Service(), file, replace=replace, progress=progress)
+        back_up(Service.existing(), file, replace=replace, progress=progress)
     click.echo(f"Wrote {click.format_filename(file)}. It holds secrets, so keep it private.")
 
 
@@ -39,10 +41,19 @@ def restore(file: Path, replace: bool) -> None:
     from headstart.admin.backup import restore as load
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
+    from headstart.environment import TOKEN_FILE, Environment
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar() as progress:
-        load(Service(), file, replace=replace, progress=progress)
-    click.echo("Restored. When the service starts, it reads what has changed since the backup.")
+        secrets = load(Service(Environment()), file, replace=replace, progress=progress)
+    click.echo(
+        "Restored. When the service starts, it reads what has changed since the backup. It changes "
+        "nothing in Label Studio until you have run `headstart connect` for each project."
+    )
+    if TOKEN_FILE in secrets:
+        click.echo(
+            "The token is the backup's. If it was rotated since, run `headstart rotate token`."
+        )
 
 
 @click.command()
@@ -57,7 +68,7 @@ def retry(project_id: int) -> None:
     from headstart.core.service import Service
     from headstart.sync.step import retry_failures
 
-    failures = retry_failures(Service(), project_id)
+    failures = retry_failures(Service.existing(), project_id)
     for task, _, cause in failures:
         click.echo(printable(f"Task {task}: {cause}"))
     click.echo(f"Still failing: {counted(len(failures), 'task')}.")
@@ -84,7 +95,7 @@ def rotate(secret: str) -> None:
         rotation.rotate_token(environment)
         click.echo(f"The new token is in {environment.data_dir / 'token'}. See `headstart login`.")
         return
-    updated = rotation.rotate_webhook_secret(Service(environment))
+    updated = rotation.rotate_webhook_secret(Service.existing())
     click.echo(f"The new secret is in {counted(updated, 'webhook')}.")
     if environment.previous_webhook_secret:
         click.echo("Now unset HEADSTART_PREVIOUS_WEBHOOK_SECRET, and restart the service.")

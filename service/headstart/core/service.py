@@ -2,15 +2,21 @@
 
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
+from tempfile import TemporaryDirectory
+from typing import Self
 
+from headstart.core.change_guard import ChangeGuard
 from headstart.core.loading import Loader
 from headstart.core.loop import Loop, Work
 from headstart.environment import DEFAULT_PORT, Environment
+from headstart.errors import InputError
 from headstart.labelstudio.client import LabelStudio
-from headstart.store import facts, projects
+from headstart.store import facts, projects, upkeep
 from headstart.store.database import Database
-from headstart.store.migrations import migrate
+from headstart.store.migrations import exists, migrate
 
 
 class Service:
@@ -20,10 +26,39 @@ class Service:
         migrate(self.database)
         self.loader = Loader(self.database)
         self._loops: list[Loop] = []
+        self._until_closed = ExitStack()
+
+    @classmethod
+    def existing(cls) -> Self:
+        """Opens the installation for a command, and creates none where a variable is mistyped."""
+        environment = Environment()
+        if not exists(environment.data_dir, environment.database_url):
+            place = "DATABASE_URL" if environment.database_url else environment.data_dir
+            raise InputError(
+                f"Headstart has no data in {place}. Check HEADSTART_DATA_DIR and DATABASE_URL, or "
+                "begin with `headstart serve` and `headstart connect PROJECT_ID`."
+            )
+        return cls(environment)
+
+    @classmethod
+    @contextmanager
+    def existing_or_temporary(cls, environment: Environment) -> Iterator[Self]:
+        """Opens the installation for a check that also works before the first start."""
+        with TemporaryDirectory() as folder:
+            if not exists(environment.data_dir, environment.database_url):
+                temporary = {"DATABASE_URL": f"sqlite:///{folder}/empty"}
+                environment = Environment({**environment.variables, **temporary})
+            with closing(cls(environment)) as service:
+                yield service
+
+    def mark_running(self) -> None:
+        """Tells `restore` that the database is in use."""
+        upkeep.mark_running(self.database, self._until_closed)
 
     def close(self) -> None:
         for loop in self._loops:
             loop.stop()
+        self._until_closed.close()
         self.database.close()
 
     def start_loop(self, name: str, work: Work, seconds: float, meanwhile: str = "") -> Loop:
@@ -39,7 +74,9 @@ class Service:
 
     @cached_property
     def label_studio(self) -> LabelStudio:
-        return LabelStudio.from_environment(self.environment)
+        api = LabelStudio.from_environment(self.environment)
+        api.before_change = ChangeGuard(self.database, api).check
+        return api
 
     def project(self, project_id: int) -> projects.StoredProject:
         with self.database.read() as connection:
@@ -49,8 +86,8 @@ class Service:
     def installation(self) -> str:
         """Tells our webhooks from those of another Headstart on the same project."""
         with self.database.write() as connection:
-            facts.put(connection, "installation", secrets.token_hex(8), replace=False)
-            return facts.get(connection, "installation") or ""
+            facts.put(connection, facts.INSTALLATION, secrets.token_hex(8), replace=False)
+            return facts.get(connection, facts.INSTALLATION) or ""
 
     @property
     def public_url(self) -> str:

@@ -2,6 +2,7 @@
 
 from headstart.core.service import Service
 from headstart.labelstudio import webhooks
+from headstart.labelstudio.client import LabelStudio
 
 
 def webhook_url(service: Service) -> str:
@@ -9,9 +10,11 @@ def webhook_url(service: Service) -> str:
 
 
 def register_webhook(service: Service, project_id: int) -> None:
+    """Registers it past the `ChangeGuard`, since `connect` is how a person lifts that."""
     secret = service.environment.secrets().webhook
     url = webhook_url(service)
-    webhooks.register(service.label_studio, project_id, url, secret, service.installation)
+    api = LabelStudio.from_environment(service.environment)
+    webhooks.register(api, project_id, url, secret, service.installation)
 
 
 def own_webhooks(service: Service, project_id: int | None) -> list[webhooks.Webhook]:

@@ -1,7 +1,7 @@
 """Calls Label Studio's API. The SDK handles the tokens; replies are decoded with msgspec."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from email.utils import parsedate_to_datetime
@@ -37,6 +37,7 @@ class LabelStudio:
     def __init__(self, url: str, api_key: str) -> None:
         self.url = url
         self._api_key = api_key
+        self.before_change: Callable[[], None] = lambda: None  # raises to refuse the change
         self._patience = 0.0  # seconds for which a request waits out a rate limit
 
     @classmethod
@@ -88,6 +89,8 @@ class LabelStudio:
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
         """Calls a path like `api/projects/1/`. Raises `LabelStudioError` unless it answers 2xx."""
+        if method != "GET":
+            self.before_change()
         send = partial(self._http.request, method, f"{self.url}/{path}", **arguments)
         with self._explained():
             response = send(headers=self._sdk.get_auth_headers())

@@ -220,3 +220,13 @@ def _task_list(
         query=msgspec.json.encode(query).decode(),
         **params,
     )
+
+
+def is_same_project(identity: str | None, other: str | None) -> bool:
+    """Compares two projects' times of creation, in any time zone. An unknown one fits any."""
+    if not identity or not other or identity == other:
+        return True
+    try:
+        return datetime.fromisoformat(identity) == datetime.fromisoformat(other)
+    except ValueError:
+        return False

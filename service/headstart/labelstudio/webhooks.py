@@ -54,6 +54,7 @@ class Event(NamedTuple):
     project: int
     title: str
     changes: list[Change]
+    identity: str | None = None  # when the project was created
 
 
 class _Reference(Struct, gc=False):
@@ -63,6 +64,7 @@ class _Reference(Struct, gc=False):
 class _Project(Struct):
     id: Annotated[int, Meta(ge=1, le=2**31 - 1)]
     title: str | None = None
+    created_at: Annotated[str, Meta(pattern=r"^[ -~]{,64}$")] | None = None
 
 
 class _Hint(Struct, gc=False):
@@ -113,7 +115,7 @@ def parse_webhook(data: bytes | bytearray) -> Event | None:
     if any(isinstance(named, list) and len(named) > MOST_CHANGES for named in lists):
         raise TooLarge(f"names more than {MOST_CHANGES:,} changes")
     title = (body.project.title or "")[:1000].replace("\0", "")
-    return Event(body.project.id, title, _changes(action, body))
+    return Event(body.project.id, title, _changes(action, body), body.project.created_at)
 
 
 def _changes(action: str, body: _Body) -> list[Change]:

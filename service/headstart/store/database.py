@@ -25,11 +25,9 @@ WRITER_SECONDS = 20  # for the writes to SQLite of this process
 
 class Database:
     def __init__(self, data_dir: Path, url: str | None = None) -> None:
-        address = (
-            _address(url) if url else sql.URL.create("sqlite", database=str(data_dir / FILE_NAME))
-        )
-        self.is_sqlite = address.get_backend_name() == "sqlite"
-        self.file = Path(address.database or "") if self.is_sqlite else None
+        self.file = sqlite_file(data_dir, url)
+        self.is_sqlite = self.file is not None
+        address = _address(url) if url else sql.URL.create("sqlite", database=str(self.file))
         if self.file and not self.file.exists():
             self.file.touch(mode=0o600)
         self.engine = sql.create_engine(
@@ -124,6 +122,14 @@ class Database:
             watch = sql.func.set_config("tcp_keepalives_idle", "20", True)
             often = sql.func.set_config("tcp_keepalives_interval", "5", True)
             yield connection.scalar(sql.select(take(key), watch, often)) is not False
+
+
+def sqlite_file(data_dir: Path, url: str | None) -> Path | None:
+    """Returns where the database's file is, or None for PostgreSQL."""
+    if not url:
+        return data_dir / FILE_NAME
+    address = _address(url)
+    return Path(address.database or "") if address.drivername == "sqlite" else None
 
 
 def upsert(

@@ -1,6 +1,6 @@
 """The projects that Headstart follows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -28,12 +28,24 @@ class StoredProject(NamedTuple):
     error: str | None
     scored: int
 
+    @property
+    def confirmed(self) -> bool:
+        """Whether Label Studio has been asked about it. Until then it is a webhook's word."""
+        return self.people is not None
+
 
 _SELECT = sql.select(*(projects.c[name] for name in StoredProject._fields))
+_IDENTITIES = sql.select(projects.c.project_id, projects.c.identity).where(
+    projects.c.project_id.in_(sql.bindparam("ids")), projects.c.people.is_not(None)
+)
 
 
 def every(connection: Connection) -> list[StoredProject]:
     return [StoredProject(*row) for row in connection.execute(_SELECT.order_by("project_id"))]
+
+
+def count(connection: Connection) -> int:
+    return connection.scalar(sql.select(sql.func.count()).select_from(projects)) or 0
 
 
 def get(connection: Connection, project: int) -> StoredProject:
@@ -48,10 +60,20 @@ def add(connection: Connection, project: int) -> None:
     upsert(connection, projects, [{"project_id": project}])
 
 
-def note_webhooks(connection: Connection, titles: Mapping[int, str], now: float) -> None:
-    """Notes when each project's last webhook came. That connects one which is not known yet."""
-    rows = [{"project_id": id_, "title": titles[id_], "webhook_at": now} for id_ in sorted(titles)]
+def note_webhooks(
+    connection: Connection, senders: Mapping[int, tuple[str, str | None]], now: float
+) -> None:
+    """Notes that projects sent a webhook. An unknown one is added, with its title and identity."""
+    rows = [
+        {"project_id": id_, "title": title, "identity": identity, "webhook_at": now}
+        for id_, (title, identity) in sorted(senders.items())
+    ]
     upsert(connection, projects, rows, update=["webhook_at"])
+
+
+def identities(connection: Connection, ids: Collection[int]) -> dict[int, str | None]:
+    """Returns the identity of each of these projects that is confirmed."""
+    return dict(connection.execute(_IDENTITIES, {"ids": list(ids)}).all())
 
 
 def update(connection: Connection, project: int, **values: Any) -> None:

@@ -17,6 +17,7 @@ LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, 
 def start_background(service: Service) -> Callable[[], None]:
     """Starts the loops of every web and worker process. Returns what wakes the dispatcher."""
     service.database.longest_statement = LONGEST_STATEMENT_SECONDS
+    service.mark_running()
     dispatcher = start_dispatcher(service)
     for channel in configured_channels(service.environment):
         service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)

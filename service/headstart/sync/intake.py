@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from headstart.core.service import Service
-from headstart.errors import UnavailableError
+from headstart.errors import InputError, UnavailableError
+from headstart.labelstudio.reads import is_same_project
 from headstart.labelstudio.webhooks import MOST_CHANGES, Event, PayloadMissing, parse_webhook
 from headstart.store import facts, inbox, projects
 from headstart.store.facts import PAYLOAD_MISSING_AT
@@ -21,12 +22,23 @@ SQLITE_SECONDS = 30
 SECONDS_PER_CHANGE = 0.001  # more, for a bulk action's webhook
 
 
+class ForeignWebhook(InputError):
+    http_status = 409
+
+    def __init__(self, project_id: int) -> None:
+        super().__init__(
+            f"This webhook is from another project {project_id} than the connected one. Give each "
+            "Label Studio a Headstart of its own."
+        )
+
+
 @dataclass
 class _Commit:
     events: list[Event] = field(default_factory=list)
     changes: int = 0
     done: threading.Event = field(default_factory=threading.Event)
     error: Exception | None = None
+    foreign: list[Event] = field(default_factory=list)
 
 
 class Intake:
@@ -65,6 +77,8 @@ class Intake:
             raise UnavailableError("The webhook was not stored in time: the database is slow.")
         if commit.error:
             raise UnavailableError(f"The webhook was not stored. {commit.error}")
+        if event in commit.foreign:
+            raise ForeignWebhook(event.project)
         return len(event.changes)
 
     def _write(self) -> None:
@@ -74,7 +88,7 @@ class Intake:
         if not (commit.events or missed):
             return
         try:
-            self._store(commit.events, missed)
+            commit.foreign = self._store(commit.events, missed)
             self._wake()
         except Exception as error:  # every request of this commit must learn of it
             if commit.events:
@@ -85,15 +99,25 @@ class Intake:
         finally:
             commit.done.set()
 
-    def _store(self, events: list[Event], missed: set[int]) -> None:
+    def _store(self, events: list[Event], missed: set[int]) -> list[Event]:
+        """Stores the events, but for those of another Label Studio, which it returns."""
         now = time.time()
-        arrivals = [(event.project, *change) for event in events for change in event.changes]
+        ours: list[Event] = []
+        foreign: list[Event] = []
         with self._database.write() as connection:
-            projects.note_webhooks(connection, {e.project: e.title for e in events}, now)
+            known = projects.identities(connection, {event.project for event in events})
+            for event in events:
+                same = is_same_project(known.get(event.project), event.identity)
+                (ours if same else foreign).append(event)
+            projects.note_webhooks(
+                connection, {e.project: (e.title, e.identity) for e in ours}, now
+            )
+            arrivals = [(event.project, *change) for event in ours for change in event.changes]
             inbox.add(connection, arrivals, now, live=True)
         for project_id in missed:
             with self._database.write() as connection:
                 projects.update(connection, project_id, sweep_at=0)
+        return foreign
 
     def _look_everywhere(self, error: PayloadMissing) -> None:
         log.warning("%s", error)

@@ -9,6 +9,7 @@ import time
 
 from headstart.core.service import Service
 from headstart.errors import HeadstartError, NotFoundError
+from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.store import inbox, projects
 from headstart.store.projects import StoredProject
@@ -90,7 +91,12 @@ def _score_due(service: Service, project: StoredProject, now: float, *, live: bo
 
 def _work(service: Service, project: StoredProject) -> None:
     database, project_id = service.database, project.project_id
-    unsure = project.failures or project.identity is None
+    if not project.confirmed and not _is_in_label_studio(service, project):
+        log.warning("Dropped a webhook of another Label Studio", extra={"project": project_id})
+        with database.write() as connection:
+            projects.delete(connection, project_id)
+        return
+    unsure = project.failures or not project.confirmed
     if unsure:
         project = refresh_details(service, project)
 
@@ -108,6 +114,17 @@ def _work(service: Service, project: StoredProject) -> None:
         sweep_page(service, project)
     if project.review_at is not None and project.review_at <= time.time():
         review(service, project_id)
+
+
+def _is_in_label_studio(service: Service, project: StoredProject) -> bool:
+    """Returns whether a project that only a webhook has named is in the Label Studio we read."""
+    try:
+        info = reads.project_info(service.label_studio, project.project_id)
+    except LabelStudioError as error:
+        if error.status != 404:
+            raise
+        return False
+    return reads.is_same_project(project.identity, info.created_at)
 
 
 def _pause(service: Service, project: StoredProject, error: Exception) -> None:

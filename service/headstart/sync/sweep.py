@@ -43,10 +43,10 @@ def checked_info(service: Service, project: StoredProject) -> reads.ProjectInfo:
     """Refuses a project that has only the id of the connected one."""
     project_id = project.project_id
     info = reads.project_info(service.label_studio, project_id)
-    if project.identity and info.created_at != project.identity:
+    if not reads.is_same_project(project.identity, info.created_at):
         raise InputError(
             f"Project {project_id} in Label Studio is not the one that was connected under this "
-            f"id. To start over with the new one, run `headstart forget {project_id}`."
+            f"id. Check LABEL_STUDIO_URL, or start over with `headstart forget {project_id}`."
         )
     return info
 
@@ -57,7 +57,7 @@ def refresh_details(service: Service, project: StoredProject) -> StoredProject:
     info = checked_info(service, project)
     people = {str(id_): name for id_, name in (reads.people(api) or {}).items()}
     with service.database.write() as connection:
-        if project.identity and info.controls != project.controls:  # decides what is scored
+        if project.confirmed and info.controls != project.controls:  # decides what is scored
             tasks.mark_all_changed(connection, project_id)
             projects.update(connection, project_id, sweep=None, sweep_at=0)
         projects.update(

@@ -1,6 +1,7 @@
 """Who may call what. A route needs the token unless it names another guard."""
 
 from collections.abc import Callable
+from secrets import token_hex
 from typing import Any, TypeVar
 
 from flask import (
@@ -18,8 +19,9 @@ from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from werkzeug.wrappers import Response as AnyResponse
 
 from headstart.environment import Secrets
+from headstart.store import facts
 from headstart.web import keys
-from headstart.web.context import as_json, as_page, context
+from headstart.web.context import as_json, as_page, context, service
 
 View = TypeVar("View", bound=Callable[..., Any])
 Guard = Callable[[], bool]
@@ -63,11 +65,19 @@ def opens_webhook(authorization: str, secrets: Secrets) -> bool:
 def reader() -> bool:
     if _bears(request.headers.get("Authorization", ""), context().secrets.token):
         return True
-    if not session.get("logged_in"):
+    if not _is_logged_in():
         return False
     if request.method not in ("GET", "HEAD") and OWN_PAGE_HEADER not in request.headers:
         abort(403, "A browser may change things only from Headstart's own pages.")
     return True
+
+
+def _is_logged_in() -> bool:
+    """Checks the cookie. Its signature outlives a logout, so the database lists those."""
+    if "login" not in session:
+        return False
+    with service().database.read() as connection:
+        return facts.get(connection, facts.LOGGED_OUT + session["login"]) is None
 
 
 def _bears(authorization: str, secret: str) -> bool:
@@ -110,12 +120,16 @@ def login() -> AnyResponse:
     if not right:
         return as_page("login.html", 401, problem=problem)
     session.permanent = True
-    session["logged_in"] = True
+    if not _is_logged_in():  # else one logout would leave the earlier cookie working
+        session["login"] = token_hex(16)
     project = request.args.get("project", type=int)
     return redirect(f"{request.script_root}/{f'projects/{project}' if project else ''}", 303)
 
 
 @routes.post("/logout")
 def logout() -> Response:
+    if "login" in session:
+        with service().database.write() as connection:
+            facts.put(connection, facts.LOGGED_OUT + session["login"], "")
     session.clear()
     return Response(status=204)

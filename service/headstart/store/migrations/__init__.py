@@ -1,11 +1,12 @@
 """Brings a database up to date. Each file in `versions` starts with its four-digit revision."""
 
+from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sql
 
 from headstart.errors import InputError
-from headstart.store.database import Database
+from headstart.store.database import Database, sqlite_file
 
 FOLDER = Path(__file__).parent
 
@@ -28,6 +29,15 @@ def migrate(database: Database) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "headstart.store:migrations")
         command.upgrade(config, "head")
+
+
+def exists(data_dir: Path, url: str | None) -> bool:
+    """Returns whether Headstart has a database there, and creates none."""
+    file = sqlite_file(data_dir, url)
+    if file:
+        return file.is_file() and file.stat().st_size > 0
+    with closing(Database(data_dir, url)) as database:
+        return revision_of(database) is not None
 
 
 def revision_of(database: Database) -> str | None:
