@@ -272,6 +272,6 @@ def test_properties_of_every_kind(name):
     assert score([*rng.sample(tasks, len(tasks)), first]) == report
 
     shapes = [shape for panel in report["most_corrected"][0]["panels"] for shape in panel["shapes"]]
-    assert any(shape["outlines"] for shape in shapes) == (
+    assert any(shape["outlines"] or shape["stretches"] for shape in shapes) == (
         name not in ("choice", "taxonomy", "text")
     )

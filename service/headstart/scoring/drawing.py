@@ -1,6 +1,11 @@
-"""One image's predicted and final regions as outlines, with the outcome of each."""
+"""One image's predicted and final regions, ready to draw, with the outcome of each.
 
-from collections.abc import Hashable, Sequence
+A kind says how it is drawn: with `outlines` on a picture, with `stretches` in a text or along a
+timeline, and with neither by its class alone.
+"""
+
+import re
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,119 +13,149 @@ from msgspec import Struct
 
 from headstart.scoring.arrays import Floats
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, Regions
-from headstart.scoring.kinds.geometry import rectangle
-from headstart.scoring.matching import Outcome, grade, match
-from headstart.scoring.names import Names
-from headstart.scoring.overlaps import Comparison, is_size, measure
-from headstart.scoring.regions import KIND_OF_REGION
+from headstart.scoring.overlaps import Comparison, is_size
+from headstart.scoring.pairs import pair_regions
+from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
 
-MOST_SHAPES = 80  # more cannot be told apart in a thumbnail; corrections come first
+MOST_SHAPES = 400  # more cannot be told apart on a screen; corrections come first
+MOST_SKETCHED = 80
 MOST_POINTS = 200  # of an outline
+MOST_CHARACTERS = 20_000
 
 Side = Literal["predicted", "final"]
-
-_STRIP = 1000, 200  # the panel for spans, with a lane for each side
-_LANES = {"predicted": (25, 90), "final": (110, 175)}
-_MARGIN = 20
+Edit = tuple[Literal["same", "removed", "added"], str]
 
 
-class Shape(Struct):
+class Shape(Struct, omit_defaults=True):
     side: Side
-    outcome: str
+    outcome: str  # empty where nothing was compared
     kind: str
     label: str
     outlines: list[list[list[float]]]
+    stretches: list[list[float]] = []
+    pair: int | None = None  # a predicted region shares it with the final one that it became
+    confidence: float | None = None  # of the predicted region of the pair
+    overlap: float | None = None
+    attributes: list[str] = []
+    control: str | None = None  # of an answer about the whole task
+    text: str | None = None  # what a span quotes, or what was written
+    edits: list[Edit] = []  # on a final region, from the predicted text to its own
 
 
-class Panel(Struct):
+class Panel(Struct, omit_defaults=True):
     """One data object of a task, such as one of its images."""
 
     width: float
     height: float
     shapes: list[Shape]
+    name: str | None = None  # in the labeling config
+    item: int = 0
+    omitted: int = 0  # shapes past the limit
 
 
-def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
-    by_place: dict[Hashable, list[tuple[Shape, Result]]] = {}
-    for shape, region in _graded(comparison, thresholds):
-        by_place.setdefault(_place(region), []).append((shape, region))
-    every = [*comparison.predicted, *comparison.final]
-    return [
-        panel
-        for place, shapes in by_place.items()
-        for panel in _panels(shapes, _size([r for r in every if _place(r) == place]))
-    ]
+def draw(comparison: Comparison, thresholds: Thresholds, *, detailed: bool = False) -> list[Panel]:
+    """Draws both sides. A kept region is drawn once, as it ended up.
+
+    Only a `detailed` drawing holds any of the task's text.
+    """
+    (pairs,) = pair_regions([comparison], thresholds)
+    shown = []
+    for number, pair in enumerate(sorted(pairs, key=lambda pair: pair.outcome == "kept")):
+        sides: dict[Side, Result | None] = {"predicted": pair.predicted, "final": pair.final}
+        for side, region in sides.items():
+            if region and (side, pair.outcome) != ("predicted", "kept"):
+                shape = _shape(region, side, pair.outcome, detailed)
+                shape.pair, shape.confidence, shape.overlap = number, pair.confidence, pair.overlap
+                if detailed and side == "final" and pair.predicted:
+                    shape.edits = _edits(pair.predicted, region)
+                shown.append((shape, region))
+    most = MOST_SHAPES if detailed else MOST_SKETCHED
+    return _panels(shown, [*comparison.predicted, *comparison.final], most)
 
 
-def _graded(comparison: Comparison, thresholds: Thresholds) -> list[tuple[Shape, Result]]:
-    """The regions to show, still without outlines. A kept one is shown once, as it ended up."""
-    names = Names()
-    overlaps = measure([comparison], names)
-    of_predicted = grade(overlaps, thresholds)["outcome"][: len(comparison.predicted)]
-    _, paired, paired_as = match(overlaps, thresholds, of_predicted != Outcome.DROPPED)
-    of_final = np.full(len(comparison.final), Outcome.MISSED)
-    of_final[paired] = paired_as
+def draw_labels(regions: Sequence[Result]) -> list[Panel]:
+    """Draws the regions of one annotation, which is compared with nothing."""
+    return _panels([(_shape(r, "final", "", True), r) for r in regions], regions, MOST_SHAPES)
 
-    hidden = int(Outcome.KEPT), int(Outcome.DROPPED)
-    final = zip(of_final.tolist(), comparison.final, overlaps.final["label"], strict=True)
-    predicted = zip(
-        of_predicted.tolist(), comparison.predicted, overlaps.predicted["label"], strict=True
+
+def word_edits(before: str, after: str) -> list[Edit]:
+    """The words that stayed, were removed and were added, in reading order."""
+    from rapidfuzz.distance import Indel
+
+    old, new = (re.findall(r"\w+\s*|\W\s*", text) for text in (before, after))
+    keys = ([word.rstrip() for word in words] for words in (old, new))
+    edits: list[Edit] = []
+    for step in Indel.opcodes(*keys):
+        if step.tag == "delete":
+            # What was removed reads better before what took its place.
+            place = len(edits) - (bool(edits) and edits[-1][0] == "added")
+            edits.insert(place, ("removed", "".join(old[step.src_start : step.src_end])))
+        else:
+            words = "".join(new[step.dest_start : step.dest_end])
+            edits.append(("same" if step.tag == "equal" else "added", words))
+    return edits
+
+
+def _shape(region: Result, side: Side, outcome: str, texts: bool) -> Shape:
+    kind = KIND_OF_REGION[region.type]
+    return Shape(
+        side,
+        outcome,
+        kind.name,
+        class_name(labels_of([region])[0]),
+        [],
+        attributes=sorted(str(value) for _, value in attributes_of(region)) if texts else [],
+        control=region.from_name or "" if kind.whole_task else None,
+        text=_text(region) if texts else None,
     )
-    rows: list[tuple[Side, int, Result, int]] = [("final", *row) for row in final]
-    rows += [("predicted", *row) for row in predicted if row[0] not in hidden]
-    rows.sort(key=lambda row: row[1] in hidden)
-    return [
-        (
-            Shape(
-                side, Outcome(outcome).name.lower(), KIND_OF_REGION[r.type].name, names[label], []
-            ),
-            r,
-        )
-        for side, outcome, r, label in rows[:MOST_SHAPES]
-    ]
 
 
-def _panels(shapes: list[tuple[Shape, Result]], size: Floats) -> list[Panel]:
-    """The picture, and a strip for the regions that lie along a line."""
-    pictured: list[Shape] = []
-    lined: list[tuple[Shape, Floats]] = []
+def _text(region: Result) -> str | None:
+    text = region.value.text
+    return (text if isinstance(text, str) else "\n".join(text or ()))[:MOST_CHARACTERS] or None
+
+
+def _edits(predicted: Result, final: Result) -> list[Edit]:
+    """A span's text is a quote, which changes with its ends, so only an answer has edits."""
+    before, after = _text(predicted) or "", _text(final) or ""
+    written = KIND_OF_REGION[final.type].whole_task
+    return word_edits(before, after) if written and before != after else []
+
+
+def _panels(shown: list[tuple[Shape, Result]], every: Sequence[Result], most: int) -> list[Panel]:
+    by_place: dict[tuple[str | None, int], list[tuple[Shape, Result]]] = {}
+    for shape, region in shown:
+        by_place.setdefault(_place(region), []).append((shape, region))
+    panels = []
+    for place, shapes in by_place.items():
+        size = _size([region for region in every if _place(region) == place])
+        _add_geometry(shapes[:most], size)
+        drawn = [shape for shape, _ in shapes[:most]]
+        panels.append(Panel(float(size[0]), float(size[1]), drawn, *place, len(shapes[most:])))
+    return panels
+
+
+def _add_geometry(shapes: list[tuple[Shape, Result]], size: Floats) -> None:
     for kind in dict.fromkeys(KIND_OF_REGION[region.type] for _, region in shapes):
         of_kind = [shape for shape, _ in shapes if shape.kind == kind.name]
         regions = [region for shape, region in shapes if shape.kind == kind.name]
         count = len(regions)
         read = kind.read(Regions(regions, np.zeros(count, np.int64), np.tile(size, (count, 1))))
-        if stretches := kind.stretches(read):
-            lined += zip(of_kind, (parts[:MOST_SHAPES] for parts in stretches), strict=True)
-            continue
         for shape, outlines in zip(of_kind, kind.outlines(read), strict=True):
             thinned = (outline[:: len(outline) // MOST_POINTS + 1] for outline in outlines)
-            shape.outlines = [outline.round(1).tolist() for outline in thinned]
-        pictured += of_kind
-    panels = [Panel(float(size[0]), float(size[1]), pictured)] if pictured else []
-    return [*panels, _strip(lined)] if lined else panels
+            shape.outlines = [outline.round(2).tolist() for outline in thinned]
+        for shape, stretches in zip(of_kind, kind.stretches(read) or (), strict=False):
+            shape.stretches = stretches[:MOST_POINTS].tolist()
 
 
-def _strip(lined: list[tuple[Shape, Floats]]) -> Panel:
-    """From the start of the first region to the end of the last."""
-    ends = np.concatenate([stretches for _, stretches in lined])
-    first, scale = ends.min(), (_STRIP[0] - 2 * _MARGIN) / max(np.ptp(ends), 1e-9)
-    for shape, stretches in lined:
-        top, bottom = _LANES[shape.side]
-        if shape.outcome == "kept":
-            top = _LANES["predicted"][0]
-        bars = (_MARGIN + (stretches - first) * scale).round(1)
-        shape.outlines = [rectangle(start, top, end, bottom).tolist() for start, end in bars]
-    return Panel(*_STRIP, [shape for shape, _ in lined])
-
-
-def _place(region: Result) -> Hashable:
+def _place(region: Result) -> tuple[str | None, int]:
     return region.to_name, region.item_index or 0
 
 
 def _size(regions: Sequence[Result]) -> Floats:
-    """The last that is given, as in scoring."""
+    """The last size that is given, as in scoring."""
     given = [(region.original_width, region.original_height) for region in regions]
     sizes = np.array([(SIZE_UNKNOWN, SIZE_UNKNOWN), *given], np.float64)
     size: Floats = sizes[is_size(sizes)][-1]

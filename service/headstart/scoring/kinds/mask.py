@@ -16,7 +16,8 @@ from headstart.scoring.kinds.runs import Runs, RunShapes, run_overlaps
 if TYPE_CHECKING:
     from headstart.scoring.results import Result
 
-_CELLS_DRAWN = 48  # along each side of the image
+_PIXELS_DRAWN = 1024
+_MOST_BORDERS = 50
 
 
 class Masks(NamedTuple):
@@ -49,7 +50,7 @@ class Mask(Kind[Masks]):
         return run_overlaps(predicted.shapes, final.shapes)
 
     def outlines(self, shapes: Masks) -> list[list[Floats]]:
-        return list(map(_coarse_outlines, shapes.shapes.runs, shapes.sizes))
+        return list(map(_traced, shapes.shapes.runs, shapes.sizes))
 
     def bitmaps(self, shapes: Masks) -> Iterator[Bools]:
         for runs, (width, height) in zip(shapes.shapes.runs, shapes.sizes, strict=True):
@@ -101,16 +102,18 @@ def _resized(runs: Runs, size: tuple[int, int], new_size: tuple[int, int]) -> Ru
     return Runs.merged(row * new_width + starts, row * new_width + ends)
 
 
-def _coarse_outlines(runs: Runs, size: tuple[int, int]) -> list[Floats]:
-    """The borders of the cells of a coarse grid that are painted."""
-    import shapely
+def _traced(runs: Runs, size: tuple[int, int]) -> list[Floats]:
+    """Traces the borders of a mask, holes included, on a copy of at most a screen's size."""
+    import cv2
 
     if size[1] == 1:
         return []
-    grid = _resized(runs, size, (_CELLS_DRAWN, _CELLS_DRAWN))
-    row, column = np.divmod(ranges(grid.starts, grid.ends - grid.starts), _CELLS_DRAWN)
-    if not len(row):  # thinner than a cell
-        return [rectangle(*_edges(runs, size[0]))]
-    whole = shapely.simplify(shapely.union_all(shapely.box(column, row, column + 1, row + 1)), 0)
-    rings = shapely.get_rings(shapely.get_parts(whole))
-    return [shapely.get_coordinates(ring)[:-1] * size / _CELLS_DRAWN for ring in rings]
+    width, height = (min(side, _PIXELS_DRAWN) for side in size)
+    small = _resized(runs, size, (width, height))
+    bitmap = np.zeros(width * height, np.uint8)
+    bitmap[ranges(small.starts, small.ends - small.starts)] = 1
+    borders, _ = cv2.findContours(bitmap.reshape(height, -1), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    largest = sorted(borders, key=len, reverse=True)[:_MOST_BORDERS]
+    simple = (cv2.approxPolyDP(border, 0.7, closed=True)[:, 0] for border in largest)
+    outlines = [(points + 0.5) * size / (width, height) for points in simple if len(points) > 2]
+    return outlines or [rectangle(*_edges(runs, size[0]))]  # it is too thin to trace

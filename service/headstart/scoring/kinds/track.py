@@ -12,6 +12,7 @@ from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.box import corners, edges, shared_area
 from headstart.scoring.kinds.geometry import Extents, collect, iou, touching
+from headstart.scoring.kinds.runs import Runs
 
 _BROKEN = "a video box needs key frames, each with a number for frame, x, y, width and height"
 _FRAMES_AT_ONCE = 1 << 14
@@ -75,6 +76,15 @@ class Track(Kind[Tracks]):
     def outlines(self, shapes: Tracks) -> list[list[Floats]]:
         """Each track's first and last box."""
         return [list(np.transpose(corners(key.numbers[:, [0, -1]]))) for key in shapes.keys]
+
+    def stretches(self, shapes: Tracks) -> list[Floats]:
+        """The frames on which each track has a box."""
+        found = []
+        for (frames, goes_on, _), last in zip(shapes.keys, shapes.video_frames, strict=True):
+            ends = np.where(goes_on, np.append(frames[1:], last + 1), frames + 1)
+            runs = Runs.merged(frames.astype(np.int64), ends.astype(np.int64))
+            found.append(np.array(runs, np.float64).T)
+        return found
 
     def overlaps(self, predicted: Tracks, final: Tracks) -> CandidatePairs:
         groups = np.concatenate([predicted.group, final.group])
