@@ -111,9 +111,6 @@ class Environment:
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
         self.variables = dict(os.environ) if variables is None else variables
 
-    def get(self, name: str) -> str | None:
-        return Variable(name, _text).__get__(self)
-
     def backend_url(self, project_id: int) -> str | None:
         return Variable(f"HEADSTART_BACKEND_URL_{project_id}", _address).__get__(self)
 
@@ -131,11 +128,15 @@ class Environment:
         self.secrets()
 
     @property
-    def data_dir(self) -> Path:
+    def data_path(self) -> Path:
         named = self.named_data_dir
-        path = Path(named).expanduser() if named else platformdirs.user_data_path("headstart")
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return path
+        return Path(named).expanduser() if named else platformdirs.user_data_path("headstart")
+
+    @property
+    def data_dir(self) -> Path:
+        """The data directory, which is made if it is missing."""
+        self.data_path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.data_path
 
     @property
     def label_studio_link(self) -> str | None:

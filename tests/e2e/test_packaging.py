@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import zipfile
 
 import pytest
 
@@ -47,6 +48,8 @@ def test_installed_outside_the_checkout_it_scores_an_export(tmp_path, source):
     report = json.loads(installed("score", "export.json", "--json", "--html", "report.html"))
     assert report["summary"]["score"] == 0.5
     assert report["verdict"]["headline"] in (tmp_path / "report.html").read_text()
+    with zipfile.ZipFile(ROOT / "tests" / "upgrade" / "released.zip") as archive:
+        installed("restore", archive.extract("headstart.backup", tmp_path))
     assert "/login?key=" in installed("login")  # the migrations came along
 
 

@@ -4,6 +4,7 @@ from functools import cache, partial
 
 from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
+from headstart.environment import Environment
 from headstart.sync.queue import MOST_STEP_THREADS, WorkerState, enqueue, open_queue
 from headstart.sync.step import run_step
 
@@ -11,7 +12,7 @@ from headstart.sync.step import run_step
 @cache
 def service() -> Service:
     """Returns the process's one service, so that jobs share its connections and its cache."""
-    return Service()
+    return Service(Environment())
 
 
 @cache

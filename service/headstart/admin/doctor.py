@@ -38,7 +38,7 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
         if service.environment.database_url == environment.database_url:
             yield fine("database", f"{database.file or 'PostgreSQL'} can be written.")
         else:
-            place = "DATABASE_URL" if environment.database_url else environment.data_dir
+            place = "DATABASE_URL" if environment.database_url else environment.data_path
             yield fine("database", f"There is none in {place} yet. `headstart serve` creates it.")
         if restored := not_taken_over(database):
             problem = "This copy of a backup changes nothing in Label Studio yet."

@@ -20,8 +20,8 @@ def rotate_token(environment: Environment) -> None:
     """Replaces the token. The old one opens nothing once this returns."""
     if environment.token:
         raise InputError("HEADSTART_TOKEN is set. Give it a new value, and restart the service.")
-    if not (environment.data_dir / TOKEN_FILE).exists():
-        raise InputError(f"{environment.data_dir} holds no token. Check HEADSTART_DATA_DIR.")
+    if not (environment.data_path / TOKEN_FILE).exists():
+        raise InputError(f"{environment.data_path} holds no token. Check HEADSTART_DATA_DIR.")
     replace_secret(environment.data_dir / TOKEN_FILE)
     time.sleep(FOLLOW_SECONDS)
 

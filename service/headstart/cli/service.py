@@ -51,5 +51,5 @@ def login() -> None:
     from headstart.core.service import Service
     from headstart.web.keys import login_link
 
-    service = Service()
+    service = Service.existing()
     click.echo(login_link(service.public_url, service.environment.secrets().token))

@@ -36,7 +36,7 @@ def settings(project_id: int, reset: bool, **options: Any) -> None:
     from headstart.core.projects import save_settings, settings_of
     from headstart.core.service import Service
 
-    service, given = Service(), shared.given_settings(options)
+    service, given = Service.existing(), shared.given_settings(options)
     if given or reset:
         save_settings(service, project_id, given, merge=not reset)
     saved = settings_of(service.project(project_id))

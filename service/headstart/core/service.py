@@ -32,8 +32,8 @@ class Service:
     def existing(cls) -> Self:
         """Opens the installation for a command, and creates none where a variable is mistyped."""
         environment = Environment()
-        if not exists(environment.data_dir, environment.database_url):
-            place = "DATABASE_URL" if environment.database_url else environment.data_dir
+        if not exists(environment.data_path, environment.database_url):
+            place = "DATABASE_URL" if environment.database_url else environment.data_path
             raise InputError(
                 f"Headstart has no data in {place}. Check HEADSTART_DATA_DIR and DATABASE_URL, or "
                 "begin with `headstart serve` and `headstart connect PROJECT_ID`."
@@ -45,7 +45,7 @@ class Service:
     def existing_or_temporary(cls, environment: Environment) -> Iterator[Self]:
         """Opens the installation for a check that also works before the first start."""
         with TemporaryDirectory() as folder:
-            if not exists(environment.data_dir, environment.database_url):
+            if not exists(environment.data_path, environment.database_url):
                 temporary = {"DATABASE_URL": f"sqlite:///{folder}/empty"}
                 environment = Environment({**environment.variables, **temporary})
             with closing(cls(environment)) as service:

@@ -77,7 +77,7 @@ def coco_document(contents: Contents) -> dict[str, Any]:
 def verify_set(named: str, expected: str | None) -> Verified:
     read: Read | None = None
     if (project_id := project_named(named)) is not None:
-        service = Service()
+        service = Service.existing()
         artifact = sets.artifact_of(service, sets.frozen_set(service, project_id))
         read = from_store(service, project_id)
     else:

@@ -17,5 +17,5 @@ def set_named(text: str) -> Contents:
     from headstart.core.service import Service
     from headstart.evalset import sets
 
-    service = Service()
+    service = Service.existing()
     return sets.contents_of(service, sets.find_set(service, project_id))

@@ -62,6 +62,7 @@ def score_entries(service: Service, project: StoredProject, entries: Sequence[in
 def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
     project_id, ids = project.project_id, {entry.task_id for entry in entries}
     found = reads.fetch_listed(service.label_studio, project_id, ids)
+    checked_info(service, project)  # another Label Studio answers for the same ids
     fetched = {listed.id: task for listed, task in found}
     with service.database.read() as connection:
         stored = tasks.regions(connection, project_id, ids)
@@ -95,7 +96,6 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
 def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -> None:
     """Checks absent tasks by other routes, since an empty reply must not erase history."""
     api = service.label_studio
-    checked_info(service, project)
     reads.newest_change(api, project.project_id)
     for task in {*absent[:2], *absent[-2:]}:
         if reads.has_annotations(api, project.project_id, task):
