@@ -178,12 +178,14 @@ def test_doctor_names_each_fault_of_a_project_and_its_mend(service, label_studio
     assert faults(service, project) == {}
 
     label_studio.call("POST", "predictions/", PREDICTION | {"task": task, "model_version": "v2"})
-    assert "pinned to 'v1'" in faults(service, project)["prelabels"]
-    assert "choose 'v2'" in faults(service, project)["prelabels"]
+    assert faults(service, project) == {}
+    details = [finding.detail for finding in check_project(service, project)]
+    assert any("from 'v1'. 'v2' has newer predictions" in detail for detail in details)
     label_studio.call("PATCH", f"projects/{project}/", {"show_collab_predictions": False})
     assert "switched off" in faults(service, project)["prelabels"]
     label_studio.call("PATCH", f"projects/{project}/", {"show_collab_predictions": True})
     assert "No model version" in faults(service, project)["prelabels"]
+    assert "choose 'v2'" in faults(service, project)["prelabels"]
     label_studio.call("PATCH", f"projects/{project}/", {"model_version": "v2"})
     assert faults(service, project) == {}
 

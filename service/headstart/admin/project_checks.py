@@ -137,10 +137,11 @@ def _prelabels(service: Service, info: reads.ProjectInfo) -> Finding:
         return fault("prelabels", "The project has no predictions and no ML backend.", fix)
     if chosen and [chosen] == stored[:1]:
         return fine("prelabels", f"They come from the newest version, {chosen!r}.")
+    if chosen and chosen in stored:  # a newer import may be a candidate, kept back on purpose
+        newer = f"{stored[0]!r} has newer predictions. {_WHERE} you can choose it."
+        return fine("prelabels", f"They come from {chosen!r}. {newer}")
     if not chosen:
         problem = "No model version is chosen, so Label All Tasks shows none."
-    elif chosen in stored:
-        problem = f"The project is pinned to {chosen!r}, but {stored[0]!r} has newer predictions."
     else:
         problem = f"The project is pinned to {chosen!r}, which has no predictions."
     best = next(filter(None, (*backends, *stored)), None)

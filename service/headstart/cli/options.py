@@ -73,6 +73,11 @@ def output_options() -> Callable[[Command], Command]:
     return _stack(
         click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
         click.option("--html", type=FILE, help="Write the report as one page that opens offline."),
+        click.option(
+            "--brief",
+            is_flag=True,
+            help="Only the decisions, with nobody named. With --html, one page to print.",
+        ),
         click.option("--points-csv", type=FILE, help="Write the points as CSV."),
         click.option("--images-csv", type=FILE, help="Write a row for each annotation as CSV."),
         click.option("--inter-csv", type=FILE, help="Write the images between T1 and T2 as CSV."),

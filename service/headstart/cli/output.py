@@ -9,6 +9,7 @@ import click
 import msgspec
 
 from headstart.analysis.selection import Selection
+from headstart.errors import InputError
 from headstart.files.outputs import PAGE, check_outputs, csv_format
 from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
@@ -23,6 +24,8 @@ _FILES = {
 
 def refuse_overwriting(options: Mapping[str, Any], inputs: Iterable[Path | None] = ()) -> None:
     """Checks the paths that `present` will write."""
+    if options.get("brief") and options.get("as_json"):
+        raise InputError("--brief has no JSON form. The full report's JSON has its `decisions`.")
     check_outputs([(options.get(name), format_) for name, format_ in _FILES.items()], inputs)
 
 
@@ -30,9 +33,10 @@ def present(
     report: Report, selection: Selection | None, options: Mapping[str, Any], title: str
 ) -> None:
     if path := options.get("html"):
-        from headstart.web.page import offline_page
+        from headstart.web.page import brief_page, offline_page
 
-        path.write_text(offline_page(report, title), encoding="utf-8")
+        page = brief_page if options.get("brief") else offline_page
+        path.write_text(page(report, title), encoding="utf-8")
     if path := options.get("points_csv"):
         path.write_bytes(spreadsheets.points_csv(report.points))
     if selection and (path := options.get("images_csv")):
@@ -43,9 +47,9 @@ def present(
     if options.get("as_json"):
         print_json(report)
     else:
-        from headstart.cli.report_output import print_report
+        from headstart.cli.report_output import print_brief, print_report
 
-        print_report(report, title)
+        (print_brief if options.get("brief") else print_report)(report, title)
     for path in filter(None, (options.get(name) for name in _FILES)):
         click.echo(f"Wrote {click.format_filename(path)}", err=True)
 

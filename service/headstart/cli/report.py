@@ -14,10 +14,22 @@ from headstart.errors import InputError
 @click.option(
     "--inter-tab", is_flag=True, help="Show the images between T1 and T2 as a tab in Label Studio."
 )
+@click.option(
+    "--review-tab",
+    "to_review",
+    type=int,
+    metavar="LABELER_ID",
+    help="Show the tasks that this labeler submitted untouched as a tab in Label Studio.",
+)
 @shared.settings_options()
 @shared.filter_options()
 def report(
-    project_id: int, keep: bool, report_id: str | None, inter_tab: bool, **options: Any
+    project_id: int,
+    keep: bool,
+    report_id: str | None,
+    inter_tab: bool,
+    to_review: int | None,
+    **options: Any,
 ) -> None:
     """Report on a connected project.
 
@@ -32,17 +44,18 @@ def report(
     from headstart.core.tabs import show_tasks
     from headstart.report import from_store
     from headstart.report.building import all_inter
+    from headstart.report.review_tab import review_tab
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
-    service = Service()
+    service = Service.existing()
     if report_id is None:
         found, selection = from_store.project_report(
             service, project_id, overrides, parse_filters(filters)
         )
     elif overrides or filters or inter_tab or options["images_csv"] or options["inter_csv"]:
         raise InputError(
-            "With --id only --json, --html and --points-csv apply: it is kept as it was."
+            "With --id only --json, --html, --brief and --points-csv apply: it is kept as it was."
         )
     else:
         found, selection = from_store.kept_report(service, report_id), None
@@ -56,4 +69,6 @@ def report(
         tasks = [image.task for image in all_inter(found, selection).images]
         made = show_tasks(service, project_id, "Inter", tasks, if_empty=NO_INTER)
         click.echo(made.describe(), err=True)
+    if to_review is not None:
+        click.echo(review_tab(service, project_id, to_review).describe(), err=True)
     present(found, selection, options, found.project.title)

@@ -12,8 +12,9 @@ from contextlib import contextmanager
 import httpx
 
 from headstart.admin import connecting
+from headstart.core.projects import save_settings
 from headstart.core.service import Service
-from headstart.demo import simulation
+from headstart.demo import simulation, team
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
@@ -54,13 +55,14 @@ def demo_service() -> Iterator[tuple[Service, StandIn]]:
 
 def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> None:
     """Submits each task through the webhook, and ends when all are scored."""
-    tasks = list(simulation.simulate())
-    stand_in.users = simulation.USERS
+    tasks = list(team.with_findings(simulation.simulate()))
+    stand_in.users = [*simulation.USERS, team.USER]
     project = stand_in.add_project(simulation.TITLE, [simulation.CONTROL])
     project.put({"id": number + 1} for number in range(len(tasks) + UNLABELED_TASKS))
     started = time.time()
     connecting.connect(service, project.id)
     connecting.backfill(service, project.id, started)
+    save_settings(service, project.id, {"hourly_rate": team.HOURLY_RATE}, merge=True)
     for number, task in enumerate(tasks, 1):
         stand_in.submit(project, task)
         progress("Simulated labelers submit", number, len(tasks))

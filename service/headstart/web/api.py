@@ -14,6 +14,7 @@ from headstart.core.projects import selection_of, settings_of
 from headstart.core.tabs import Tabs, show_tasks
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
+from headstart.report.review_tab import review_tab
 from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.access import guarded_by, reader
@@ -56,6 +57,15 @@ def report_file(project_id: int) -> Response:
     found = _report(project_id)
     body = page.offline_page(found, found.project.title if found.project else "")
     return as_download(body.encode(), f"headstart-{project_id}.html", "text/html")
+
+
+@routes.get("/projects/<int:project_id>/brief.html")
+@described("text/html", query=True)
+def brief_file(project_id: int) -> Response:
+    """The report as one printed page, which names nobody and shows no task."""
+    found = _report(project_id)
+    body = page.brief_page(found, found.project.title if found.project else "")
+    return as_download(body.encode(), f"headstart-{project_id}-brief.html", "text/html")
 
 
 @routes.post("/projects/<int:project_id>/reports")
@@ -118,6 +128,13 @@ def inter_tab(project_id: int) -> Response:
     """Shows the images between T1 and T2 as tabs in Label Studio's data manager."""
     tasks = [image.task for image in _all_inter(project_id).images]
     return as_json(show_tasks(service(), project_id, "Inter", tasks, if_empty=NO_INTER), 201)
+
+
+@routes.post("/projects/<int:project_id>/labelers/<int:labeler>/tab")
+@described(Tabs, status=201)
+def labeler_tab(project_id: int, labeler: int) -> Response:
+    """Shows the tasks that a labeler submitted untouched as tabs in Label Studio."""
+    return as_json(review_tab(service(), project_id, labeler), 201)
 
 
 def reader_or_badge_key() -> bool:

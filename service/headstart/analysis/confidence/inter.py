@@ -23,7 +23,7 @@ class InterImage(Struct):
 
 
 class Inter(Struct):
-    count: int
+    count: int  # of tasks
     images: list[InterImage]  # the least confident first
 
 
@@ -41,10 +41,10 @@ def find_inter(
     rows = subjects.image.take(between)
     starts = run_starts(rows)
     rows, lowest = rows[starts], np.minimum.reduceat(score.take(between), starts)
-    if most is not None and len(rows) > most:
-        near = lowest <= np.partition(lowest, most)[most]
-        rows, lowest = rows[near], lowest[near]
     task, annotation = (selection.scored.images[name][rows] for name in ("task", "annotation"))
-    order = np.lexsort((annotation, task, lowest))[:most]
+    order = np.lexsort((annotation, lowest, task))
+    # Each task once, by its least confident annotation. Tasks with no id, 0 here, stay apart.
+    order = order[(np.diff(task[order], prepend=-1) != 0) | (task[order] == 0)]
+    count, order = len(order), order[np.argsort(lowest[order], kind="stable")[:most]]
     listed = zip(*(column[order].tolist() for column in (task, annotation, lowest)), strict=True)
-    return Inter(len(starts), [InterImage(t, a, c, task_url(t)) for t, a, c in listed])
+    return Inter(count, [InterImage(t, a, c, task_url(t)) for t, a, c in listed])

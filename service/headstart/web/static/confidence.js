@@ -110,6 +110,7 @@
       Object.assign(find(`[data-mark="${name}"]`).style, place);
     }
     updateInter();
+    updateShareLinks();
   }
 
   function address(path) {
@@ -130,6 +131,16 @@
       item.append(link(image.url, `Task ${image.task}`), ` ${image.confidence.toFixed(3)}`);
       return item;
     }));
+  }
+
+  // A report that is kept or downloaded must have the thresholds that the page shows.
+  function updateShareLinks() {
+    for (const element of document.querySelectorAll("#share .actions > *")) {
+      const attribute = element.dataset.post ? "data-post" : "href";
+      const url = new URL(element.getAttribute(attribute), location.href);
+      for (const [name, value] of Object.entries({ ...moved, inter_by: subject })) url.searchParams.set(name, value);
+      element.setAttribute(attribute, url.pathname + url.search);
+    }
   }
 
   function updateInter() {
