@@ -111,3 +111,9 @@ def test_the_terminal_has_the_decisions_and_the_brief_names_nobody(tmp_path):
         assert "A labeler may not be checking" in brief
         assert ADDRESS not in brief
         assert "private words" not in brief
+
+
+def test_a_handful_of_images_decides_nothing():
+    report = score([task(n, PREDICTED, PREDICTED[:1]) for n in range(1, 8)])
+    assert [decision["answer"] for decision in report["decisions"]] == [*["unclear"] * 3, "no"]
+    assert "cannot be told yet" in report["decisions"][3]["evidence"]

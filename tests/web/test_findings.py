@@ -41,12 +41,12 @@ def test_the_four_decisions_are_on_the_first_screen(site, visit, page):
 
 def test_the_filter_form_takes_several_labelers(visit, page):
     visit("?exclude_labeler=4&exclude_labeler=3#labelers")
-    expect(page.locator("#labelers tbody tr")).to_have_count(2)
+    expect(page.locator("#by-labeler tbody tr")).to_have_count(2)
     expect(page.get_by_label("Not these labelers")).to_have_values(["3", "4"])
     page.get_by_label("Not these labelers").select_option([])
     page.get_by_label("Only these labelers").select_option(["1", "2", "4"])
     page.get_by_role("button", name="Apply filters").click()
-    expect(page.locator("#labelers tbody tr")).to_have_count(3)
+    expect(page.locator("#by-labeler tbody tr")).to_have_count(3)
 
 
 def test_a_report_is_kept_with_the_thresholds_on_the_page(visit, page):

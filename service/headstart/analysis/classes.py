@@ -46,6 +46,7 @@ class ClassFigures(Rates, kw_only=True):
     label: str = field(name="class")
     outcomes: Counts
     changed_to: int  # regions that the model gave another class
+    region_share: float  # of all regions, predicted and final
     work_share: float  # of all correcting; a change of class counts half for each of the two
     mistaken_for: str | None  # the class that takes a quarter or more of those not recalled
     advice: ClassAdvice | None
@@ -83,14 +84,20 @@ def class_figures(selection: Selection) -> Classes:
     outcomes = selection.scored.outcomes.of_images(selection.of_any_class)
     names = [selection.scored.names[key] for key in outcomes.classes.tolist()]
     size, changed = len(names), outcomes.only(outcomes.label != outcomes.final_label)
-    counts = _by_batch(outcomes, outcomes.label, size)
-    left, joined = (_by_batch(changed, to, size) for to in (changed.label, changed.final_label))
+    batch = np.zeros(len(selection.status), np.int64)  # by the timeline, whatever a file's order
+    batch[selection.whole.rows] = np.arange(len(selection.whole.rows)) % BATCHES
+    counts = _by_batch(outcomes, batch, outcomes.label, size)
+    left, joined = (
+        _by_batch(changed, batch, to, size) for to in (changed.label, changed.final_label)
+    )
     right = (counts - left) @ (_PREDICTED * _LABELED)
     labeled = (counts - left + joined) @ _LABELED
     terms = right, counts @ _PREDICTED, labeled, counts @ _CREDIT, counts @ _COUNTED
 
     work = (counts + (joined - left) / 2).sum(axis=0) @ _WORK
     shares = (work / (work.sum() or 1)).tolist()
+    regions = (terms[1] + labeled).sum(axis=0)
+    sizes = (regions / (regions.sum() or 1)).tolist()
     cutoffs = suggest_cutoffs(outcomes)
     pairs = _pairs(changed, size)
     often = np.maximum((labeled - right).sum(axis=0) / 4, 2)
@@ -102,6 +109,7 @@ def class_figures(selection: Selection) -> Classes:
             label=names[code],
             outcomes=Counts(**outcome_fields[code]),
             changed_to=int(changed_to[code]),
+            region_share=sizes[code],
             work_share=shares[code],
             mistaken_for=mistaken_for.get(code),
             advice=None,
@@ -111,9 +119,7 @@ def class_figures(selection: Selection) -> Classes:
         if rates["predicted"] or rates["labeled"]
     }
     order = sorted(found, key=lambda code: (-shares[code], names[code]))
-    regions = (terms[1] + labeled).sum(axis=0)
-    fair_share = work.sum() * regions / (regions.sum() or 1) - 1e-9
-    weak = [code for code in order if work[code] >= max(fair_share[code], FEWEST_TO_ADVISE)]
+    weak = [c for c in order if work[c] >= FEWEST_TO_ADVISE and shares[c] > sizes[c] - 1e-9]
     for code in order:
         _advise(found[code], cutoffs.get(code), code in weak[:MOST_TO_FIX])
 
@@ -152,9 +158,9 @@ def _advise(row: ClassFigures, cutoff: float | None, much_work: bool) -> None:
         row.advice = "fix"
 
 
-def _by_batch(outcomes: Outcomes, label: NDArray[np.int32], classes: int) -> Ints:
-    """Counts of shape (batches, classes, outcomes). Each image is in one batch."""
-    group = outcomes.image % BATCHES * classes + label
+def _by_batch(outcomes: Outcomes, batch: Ints, label: NDArray[np.int32], classes: int) -> Ints:
+    """Counts of shape (batches, classes, outcomes). `batch` has an entry for every image."""
+    group = batch.take(outcomes.image) * classes + label
     return tally(group, outcomes.outcome, BATCHES * classes).reshape(BATCHES, classes, len(Outcome))
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from headstart.analysis.breakdowns import unit
+from headstart.analysis.breakdowns import noun, unit
 from headstart.analysis.classes import ClassFigures
 from headstart.analysis.untouched import describe_flag
 from headstart.gateway.experiment import describe_anchoring
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from headstart.report.building import Report
 
 MOST_CLASSES_NAMED = 3
+FEWEST_IMAGES = 20
 SLIGHT = 0.1  # of the by-hand time
 HELPFUL = 0.4  # the score at which the level "moderate" starts
 
@@ -57,7 +58,7 @@ def _prelabels(report: "Report", each: str) -> _Found:
         f"(95% interval {percent(current.low)} to {percent(current.high)})."
     )
     state, time = report.trend.state, report.time
-    if state in ("regressed", "stalled") and current.high < HELPFUL:
+    if state in ("regressed", "stalled") and current.representative and current.high < HELPFUL:
         action = "Go back to a version that worked, or label without prelabels until there is one."
         return "no", Advice("Not from this model: most of them are wrong", score, action)
 
@@ -85,6 +86,10 @@ def _prelabels(report: "Report", each: str) -> _Found:
         evidence, action = score, "Clear the class filter to see the time saved."
     elif time:
         action = f"To measure it, time five or more {each}s with prelabels, and five without."
+    if current.images < FEWEST_IMAGES:
+        return "unclear", Advice(f"Too few {each}s to say", evidence, action)
+    if not current.representative:
+        return "unclear", Advice(f"Not known: the recent {each}s are not typical", evidence, action)
     if current.low >= HELPFUL:
         return "yes", Advice("Probably: they do much of the work", evidence, action)
     if current.high < HELPFUL:
@@ -110,11 +115,16 @@ def _classes(report: "Report", each: str) -> _Found:
     if not (report.classes and report.classes.rows and report.recent):
         return _not_yet(report)
     source = f"{_what_if(report)}From {report.recent.describe(each)}"
+    if report.current and not report.current.representative:
+        source += ", which are not typical"
     advised = [row for row in report.classes.rows if row.advice]
+    later = f"Look again after more {each}s."
+    if report.recent.images < FEWEST_IMAGES:
+        evidence = f"The class figures rest on only {counted(report.recent.images, each)}."
+        return "unclear", Advice(f"Too few {each}s to say", evidence, later)
     if not advised:
-        evidence = f"{source}: no class causes clearly more than its share of the work."
-        answer: Answer = "no" if report.recent.images >= 100 else "unclear"
-        return answer, Advice("None stands out", evidence, f"Look again after more {each}s.")
+        evidence = f"{source}: no class stands out for the work that it causes."
+        return "no", Advice("None for now", evidence, later)
 
     named = sorted(advised, key=lambda row: row.advice == "fix")[:MOST_CLASSES_NAMED]
     verbs = {"switch_off": "switch off", "cut_off": "cut off", "fix": "fix"}
@@ -124,9 +134,11 @@ def _classes(report: "Report", each: str) -> _Found:
         if (names := [_name(row) for row in named if row.advice == advice])
     )
     first = named[0]
+    work = percent(sum(row.work_share for row in named))
+    regions = percent(sum(row.region_share for row in named))
     evidence = (
-        f"{source}: {'they are' if named[1:] else 'it is'} behind "
-        f"{percent(sum(row.work_share for row in named))} of the correcting. {_weakness(first)}"
+        f"{source}: {work} of the correcting, on {regions} of the {noun(report.by_kind)}. "
+        + _weakness(first)
     )
     return "yes", Advice(title[0].upper() + title[1:], evidence, _class_step(report, first))
 
@@ -137,8 +149,8 @@ def _name(row: ClassFigures) -> str:
 
 def _weakness(row: ClassFigures) -> str:
     if row.advice != "fix":
-        which = "it" if row.cutoff is None else f"it below a confidence of {row.cutoff:g}"
-        return f"For {_name(row)}, predicting {which} makes more work than it saves."
+        below = "" if row.cutoff is None else f" below a confidence of {row.cutoff:g}"
+        return f"Predictions of {_name(row)}{below} make more work than they save."
     rates = {"precision": row.precision, "recall": row.recall}
     known = [f"{name} is {percent(rate.value)}" for name, rate in rates.items() if rate]
     if row.outcomes.adjusted > row.predicted / 2:
@@ -164,7 +176,11 @@ def _problems(report: "Report", each: str) -> _Found:
     if not problems and report.summary.score is None:
         return _not_yet(report)
     if not problems:
-        evidence = "No fall in the score was found, and no annotation is unreadable."
+        evidence = "Every annotation could be read. " + (
+            "Whether the score has fallen cannot be told yet."
+            if report.trend.state in ("too_early", "cannot_tell")
+            else "The score shows no clear fall."
+        )
         if len(report.by_labeler) > 1:
             evidence += " No labeler is flagged."
         return "no", Advice("Nothing found", evidence, "None needed.")
