@@ -2,15 +2,20 @@
 
 import random
 import re
+import time
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 
 from headstart.admin import connecting
 from headstart.cli.eval_output import print_status
-from headstart.evalset import creating, labeling, sets
+from headstart.evalset import creating, labeling, sets, versions
 from headstart.evalset.alerting import review_set
+from headstart.labelstudio.tasks import Prediction
+from headstart.metrics import scorer
 from headstart.metrics.artifact import SetFrame
+from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.report.from_store import project_report
 from headstart.store import evalsets, projects
 from headstart.store.eval_records import EvalSet, LabelingStatus, LabelProblem, OpenTask
@@ -39,15 +44,39 @@ class Project:
 
     def version(self, name, kept, right):
         """Labelers keep a share of its prelabels, and it is right on a share of the eval set."""
+        self.label(name, kept)
+        self.score(name, right)
+
+    def label(self, name, kept=0.5):
         first, rng = len(self.tasks.tasks) + 1, random.Random(name)
         self.tasks.put(
             task(first + n, [box()], [box()] if rng.random() < kept else [], name)
             for n in range(150)
         )
         self.settle(sweep=True)
+
+    def score(self, name, right):
         found = [prediction(n, [box()], name, task=n) for n in range(round(right * FRAMES))]
         response = self.client.put(f"/api/projects/1/eval/scores/{name}", json=found)
         assert response.status_code == 200, response.text
+
+    def from_backend(self, name, right, whose="own"):
+        stored = sets.find_set(self.service, 1)
+        truth = truth_of_set(sets.contents_of(self.service, stored))
+        found = [{"result": [box()] * (n < right * FRAMES)} for n in range(FRAMES)]
+        predicted = predictions_of(msgspec.convert(found, list[Prediction]))
+        scored = scorer.score(truth, predicted, versions.options_of(self.service, 1))
+        if whose != "unknown":
+            return versions.record(self.service, stored, name, "backend", scored, whose)
+        with self.service.database.write() as connection:  # as the migration leaves older scores
+            return evalsets.add_score(
+                connection, stored, name, "backend", whose, time.time(), scored
+            )
+
+    def names(self):
+        """Of the live versions and of the candidates."""
+        clean = self.clean
+        return tuple([one["version"] for one in clean[key]] for key in ("versions", "candidates"))
 
     @property
     def clean(self):
@@ -80,7 +109,7 @@ def test_a_rise_that_the_eval_set_does_not_show_is_said_and_alerted_once(project
 
 @pytest.mark.parametrize(
     ("kept", "right", "title"),
-    [(0.8, 0.9, "really got better"), (0.42, 0.52, "No clear change"), (0.4, 0.2, "got worse")],
+    [(0.8, 0.9, "really got better"), (0.42, 0.52, "No clear change")],
 )
 def test_other_changes_raise_no_alert(project, kept, right, title):
     project.version("v1", kept=0.4, right=0.5)
@@ -90,12 +119,84 @@ def test_other_changes_raise_no_alert(project, kept, right, title):
 
 
 @on_both_databases
-def test_scoring_again_replaces_and_refreshes_the_page(project):
+def test_scoring_again_overwrites_no_point_and_refreshes_the_page(project):
     project.version("v1", kept=0.4, right=0.5)
-    before = project.client.get("/api/projects/1/revision").json
-    assert project.client.put("/api/projects/1/eval/scores/v1", json=[]).status_code == 200
-    assert [version["scores"]["map"] for version in project.clean["versions"]] == [0]
+    project.score("v1", 0.5)
+    assert project.names() == (["v1"], [])
+    before, curve = project.client.get("/api/projects/1/revision").json, project.clean["versions"]
+    project.score("v1", 0)
+    assert project.clean["versions"] == curve
+    (other,) = project.clean["candidates"]
+    assert (other["scores"]["map"], other["baseline"]) == (0, "v1")
     assert project.client.get("/api/projects/1/revision").json != before
+    assert (
+        project.client.delete(f"/api/projects/1/eval/candidates/{other['id']}").status_code == 200
+    )
+    assert project.names() == (["v1"], [])
+
+
+def test_a_candidate_moves_no_advice_and_hides_no_broken_release(project):
+    project.label("v1")
+    live = project.from_backend("v1", 0.8)
+    words = project.clean["words"]
+    project.from_backend("worse", 0.5, "other")
+    project.from_backend("v1", 1, "other")  # another model under the live one's name
+    project.score("from a file", 0.1)
+    assert project.names() == (["v1"], ["worse", "v1", "from a file"])
+    assert (project.clean["words"], project.alerts()) == (words, [])
+    assert project.clean["candidates"][0]["difference"]["map"]["high"] < 0
+    assert project.client.delete(f"/api/projects/1/eval/candidates/{live}").status_code == 400
+
+    project.from_backend("v2", 0.5)
+    assert project.clean["words"]["title"] == "The model got worse"
+    assert project.alerts() == ["eval_dropped"]
+    project.from_backend("v3", 0.52)
+    assert project.clean["words"]["action"] == "Consider going back to v1."
+    assert project.alerts() == ["eval_dropped"]
+    project.from_backend("v1", 0.8)
+    assert project.names()[0] == ["v1", "v2", "v3", "v1"]
+    assert "got better" in project.clean["words"]["title"]
+
+
+def test_live_versions_are_in_the_order_of_release(project):
+    for name, right in (("next", 0.1), ("new", 0.9), ("old", 0.5)):
+        project.score(name, right)
+    assert project.names() == ([], ["next", "new", "old"])
+    assert "No live model version" in project.clean["words"]["title"]
+    project.label("old")
+    project.label("new")
+    assert project.names() == (["old", "new"], ["next"])
+    assert "got better" in project.clean["words"]["title"]
+    project.from_backend("next", 0.1)
+    assert project.names() == (["old", "new", "next"], [])
+
+
+def test_no_advice_to_go_back_to_the_version_that_is_live(project):
+    project.version("good", kept=0.5, right=0.9)
+    project.version("bad", kept=0.5, right=0.3)
+    project.label("good")
+    assert project.clean["words"]["title"] == "An earlier version is live again"
+    project.score("next", 0.9)
+    assert (project.clean["candidates"][0]["baseline"], project.alerts()) == ("good", [])
+
+
+@pytest.mark.parametrize(
+    ("used", "scored", "live", "candidates"),
+    [
+        ("a", "ac", "a", "c"),
+        ("a", "acd", "a", "cd"),
+        ("a", "aca", "a", "c"),
+        ("", "aca", "a", "c"),
+        ("", "ab", "ab", ""),
+        ("ac", "abc", "abc", ""),
+    ],
+)
+def test_older_scores_are_told_apart_by_what_followed(project, used, scored, live, candidates):
+    for name in used:
+        project.label(name)
+    for name in scored:
+        project.from_backend(name, (ord(name) - 96) / 5, "unknown")
+    assert project.names() == (list(live), list(candidates))
 
 
 def test_an_eval_task_that_gets_labeled_is_alerted(project):

@@ -31,6 +31,7 @@ class AlertType(StrEnum):
     SLOWDOWN_ENDED = auto()
     UNTOUCHED = auto()  # a labeler submits prelabels without checking them
     EVAL_DIVERGED = auto()  # the assistance score rises, and the clean score does not
+    EVAL_DROPPED = auto()  # a live version is clearly worse on the eval set
     EVAL_LABELED = auto()  # an eval task was labeled in the training project
     EVAL_SATURATED = auto()  # the eval set can no longer show a gain
     EVAL_OLD = auto()  # the eval set is over a year old

@@ -4,13 +4,14 @@ import sys
 
 import click
 
-from headstart.cli.eval_use import SET_NUMBER, check_leakage, export, score, verify
+from headstart.cli.eval_score import remove, score
+from headstart.cli.eval_use import SET_NUMBER, check_leakage, export, verify
 from headstart.cli.options import json_option, project_argument
 from headstart.errors import HeadstartError, InputError
 from headstart.text import counted, printable
 
 
-@click.group("eval", commands=[check_leakage, export, score, verify])
+@click.group("eval", commands=[check_leakage, export, remove, score, verify])
 def eval_() -> None:
     """Keep a clean eval set, and score model versions on it.
 
@@ -75,7 +76,7 @@ def create(
 
     if min_iou != min_iou:
         raise InputError("--min-iou must be a number from 0.3 to 0.95.")
-    service = Service()
+    service = Service.existing()
     options = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
     with progress_bar() as progress:
         stored = creating.create(service, project_id, options, progress)
@@ -103,7 +104,7 @@ def hold_out(project_id: int, as_json: bool) -> None:
     from headstart.text import listed_ids
 
     with progress_bar() as progress:
-        done = holding_out.hold_out(Service(), project_id, progress)
+        done = holding_out.hold_out(Service.existing(), project_id, progress)
     if as_json:
         print_json(done)
     else:
@@ -130,7 +131,7 @@ def agree(project_id: int, as_json: bool) -> None:
     from headstart.core.service import Service
     from headstart.evalset.labeling import refresh
 
-    progress = refresh(Service(), project_id)
+    progress = refresh(Service.existing(), project_id)
     print_progress(project_id, progress, as_json)
     sys.exit(1 if progress.open or progress.unlabeled else 0)
 
@@ -168,7 +169,9 @@ def resolve(
 
     if (task is None) != all_reviewed or (all_reviewed and keep is not None):
         raise InputError("Give either --task, with --keep if it needs one, or --all-reviewed.")
-    done = labeling.resolve(Service(), project_id, None if task is None else {task: keep}, reviewer)
+    done = labeling.resolve(
+        Service.existing(), project_id, None if task is None else {task: keep}, reviewer
+    )
     if done.decided or not done.open:
         click.echo(f"Recorded the decision on {counted(done.decided, 'task')}.")
     if done.open:
@@ -196,7 +199,7 @@ def freeze(project_id: int, as_json: bool) -> None:
     from headstart.core.service import Service
     from headstart.evalset import labeling, sets
 
-    service = Service()
+    service = Service.existing()
     with progress_bar() as progress:
         stored = labeling.freeze(service, project_id, progress)
     if as_json or stored.info.frozen_at:
@@ -222,7 +225,7 @@ def status(project_id: int, number: int | None, as_json: bool) -> None:
     from headstart.core.service import Service
     from headstart.evalset import labeling, sets
 
-    service = Service()
+    service = Service.existing()
     if not sets.find_set(service, project_id, number).info.archived_at:
         try:
             labeling.refresh(service, project_id)

@@ -6,28 +6,40 @@ import click
 import msgspec
 
 from headstart.cli.output import print_json
-from headstart.evalset.clean_score import CleanScore
-from headstart.metrics.evaluation import METRIC_NAMES, Difference, Evaluation, show, show_difference
+from headstart.evalset.clean_score import CleanScore, VersionScore
+from headstart.metrics.evaluation import METRIC_NAMES, Difference, show, show_difference
 from headstart.store.eval_records import LabelingStatus, OpenTask
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
     from headstart.evalset.leakage import Leakage
+    from headstart.metrics.gate import Gate
+    from headstart.metrics.score_files import ScoredFile
 
 MOST_ROWS = 30
 _CLASS_METRICS = ("map", "map50", "precision", "recall", "f1")
 
 
 def print_scores(
-    version: str | None, scores: Evaluation, difference: dict[str, Difference], as_json: bool
+    new: "ScoredFile",
+    baseline: str | None,
+    difference: dict[str, Difference],
+    stored: VersionScore | None,
+    gate: "Gate | None",
+    as_json: bool,
 ) -> None:
+    scores = new.scored.evaluation
     if as_json:
-        plain = msgspec.to_builtins(scores)
-        print_json({"model_version": version, **plain, "difference": difference})
+        found = {"model_version": new.version, **msgspec.to_builtins(scores)}
+        found |= {"id": stored.id, "live": stored.live} if stored else {}
+        print_json(found | {"baseline": baseline, "difference": difference, "gate": gate})
         return
     from headstart.cli.terminal import print_table  # rich is slow to import, and JSON needs none
 
-    _say(f"{version or 'The predictions'}, on {counted(scores.images, 'image')}:")
+    role = "" if stored is None else " (live)" if stored.live else " (a candidate)"
+    against = f", against {baseline}" if baseline else ""
+    images = counted(scores.images, "image")
+    _say(f"{new.version or 'The predictions'}{role}, on {images}{against}:")
     rows = []
     for name, title in METRIC_NAMES.items():
         if (value := getattr(scores, name)) is not None:
@@ -46,6 +58,10 @@ def print_scores(
     )
     for notice in scores.notices:
         _say(f"Note: {notice}")
+    if gate:
+        _say(f"The gate {'passed' if gate.passed else 'FAILED'}.")
+        for reason in gate.reasons:
+            _say(f"  - {reason}")
 
 
 def print_status(found: CleanScore, as_json: bool) -> None:
@@ -63,19 +79,23 @@ def print_status(found: CleanScore, as_json: bool) -> None:
     if info.sha256:
         _say(f"SHA-256: {info.sha256}")
     _say(f"{words.title}. {words.evidence} {words.action}")
-    if metric := found.metric:
-        rows = [
-            [
-                one.version,
-                _cell(one.scores, metric),
-                show_difference(metric, one.difference[metric])
-                if metric in one.difference
-                else "–",
-                _cell(one.assistance, "score"),
-            ]
-            for one in found.versions[-MOST_ROWS:]
-        ]
-        print_table(["Version", f">{METRIC_NAMES[metric]}", ">Change", ">Assistance"], rows)
+    metric = found.metric or ""
+
+    def row(one: VersionScore) -> list[object]:
+        change = one.difference.get(metric)
+        shown = show_difference(metric, change) if change else "–"
+        return [one.version, _cell(one.scores, metric), shown]
+
+    if found.versions:
+        print_table(
+            ["Version", f">{METRIC_NAMES[metric]}", ">Change", ">Assistance", ">Id"],
+            [[*row(v), _cell(v.assistance, "score"), v.id] for v in found.versions[-MOST_ROWS:]],
+        )
+    if found.candidates:
+        print_table(
+            ["Candidate", f">{METRIC_NAMES[metric]}", ">Against the live version", ">Id"],
+            [[*row(one), one.id] for one in found.candidates[-MOST_ROWS:]],
+        )
     for notice in found.notices:
         _say(f"Note: {notice}")
 

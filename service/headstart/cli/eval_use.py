@@ -8,101 +8,13 @@ from pathlib import Path
 
 import click
 
-from headstart.cli.options import EXISTING, EXISTING_FILE, PROJECT, json_option, project_argument
+from headstart.cli.options import EXISTING, PROJECT, json_option, project_argument
 from headstart.errors import InputError
 from headstart.text import counted, printable
 
 SET_NUMBER = click.option(
     "--set", "number", type=int, metavar="N", help="An archived set. Default: the current one."
 )
-
-
-@click.command()
-@click.argument("project_id", type=PROJECT, required=False)
-@click.option("--truth", type=EXISTING, help="COCO or Label Studio labels, or an exported set.")
-@click.option("--predictions", type=EXISTING_FILE, help="COCO or Label Studio predictions.")
-@click.option(
-    "--baseline", type=EXISTING_FILE, help="With --truth: earlier predictions to compare with."
-)
-@click.option("--model-version", metavar="V", help="Names the version, or picks it from the file.")
-@click.option("--backend", metavar="URL", help="Call this in place of the project's ML backend.")
-@click.option(
-    "--max-detections",
-    type=click.IntRange(1, 10**6),
-    metavar="N",
-    help="The most that mAP counts of one class in an image. Default: 100, as in COCO.",
-)
-@click.option(
-    "--confidence-threshold",
-    type=click.FloatRange(0, 1),
-    help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
-)
-@json_option
-def score(
-    project_id: int | None,
-    truth: Path | None,
-    predictions: Path | None,
-    baseline: Path | None,
-    model_version: str | None,
-    backend: str | None,
-    max_detections: int | None,
-    confidence_threshold: float | None,
-    as_json: bool,
-) -> None:
-    """Score a model version on a project's frozen set, or against a file of true labels.
-
-    With a project and no file, the ML backend is called. With --truth, no server is needed.
-
-    \b
-    Examples:
-      headstart eval score 7
-      headstart eval score 7 --predictions v12.json --model-version v12
-      headstart eval score --truth instances.json --predictions results.json --json
-    """
-    from headstart.cli.eval_output import print_scores
-    from headstart.metrics.measures import Options
-
-    if project_id is None:
-        from headstart.metrics.evaluation import differences
-        from headstart.metrics.score_files import read_truth, score_file
-
-        if not (truth and predictions) or backend:
-            raise InputError("Give either PROJECT_ID, or both --truth and --predictions.")
-        true = read_truth(truth)
-        options = Options(max_detections or Options.max_detections, confidence_threshold or 0)
-        scored, version = score_file(true, predictions, model_version, options)
-        old = score_file(true, baseline, None, options).scored if baseline else None
-        print_scores(version, scored.evaluation, differences(old, scored) if old else {}, as_json)
-        return
-    if truth or baseline or confidence_threshold is not None or (predictions and backend):
-        raise InputError(
-            "A project has its own truth, baseline and confidence threshold, and is scored from "
-            "either --predictions or a backend."
-        )
-
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.backend import backend_of
-    from headstart.core.service import Service
-    from headstart.evalset import sets, versions
-
-    service = Service()
-    stored = sets.frozen_set(service, project_id)
-    options = versions.options_of(service, project_id, max_detections)
-    if predictions:
-        id_: int | None = versions.score_from_file(
-            service, stored, predictions, model_version, options
-        )
-    elif called := backend_of(service, project_id, backend):
-        with progress_bar() as progress:
-            id_ = versions.score_from_backend(
-                service, stored, called, options, name=model_version, progress=progress
-            )
-    else:
-        raise InputError(
-            f"Project {project_id} has no ML backend. Give --predictions or --backend."
-        )
-    found = next(one for one in sets.status(service, stored).versions if one.id == id_)
-    print_scores(found.version, found.scores, found.difference, as_json)
 
 
 @click.command("check-leakage")
@@ -183,7 +95,7 @@ def export(project_id: int, folder: Path, number: int | None, no_files: bool) ->
     from headstart.core.service import Service
     from headstart.evalset import exporting, sets
 
-    service = Service()
+    service = Service.existing()
     artifact = sets.artifact_of(service, sets.frozen_set(service, project_id, number))
     read = None if no_files else exporting.from_store(service, project_id)
     exporting.export(artifact, folder, read)

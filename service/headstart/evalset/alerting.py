@@ -37,8 +37,12 @@ def _due(
             (labeled, time.time()),
             labeled_words(project, listed_ids(labeled)),
         )
-    if (apart := found.divergence) and apart.since_id >= said.get(AlertType.EVAL_DIVERGED, 0):
+    apart = None if found.drop else found.divergence  # a drop is the greater news
+    if apart and apart.since_id >= said.get(AlertType.EVAL_DIVERGED, 0):
         yield AlertType.EVAL_DIVERGED, max(version.id for version in found.versions), found.words
+    told_since = said.get(AlertType.EVAL_DROPPED, [])
+    if found.drop and found.drop.since_id not in told_since:
+        yield AlertType.EVAL_DROPPED, [*told_since[-20:], found.drop.since_id], found.words
     if found.saturated and AlertType.EVAL_SATURATED not in said:
         words = Advice("The eval set is saturated", SATURATED_NOTICE, replace_it)
         yield AlertType.EVAL_SATURATED, True, words

@@ -1,7 +1,8 @@
 """The clean score of each model version, beside the assistance score that the version earned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from headstart.analysis.points import Summary, summarize
 from headstart.analysis.selection import Selection
+from headstart.evalset.history import History, Version
 from headstart.metrics.evaluation import (
     METRIC_NAMES,
     Difference,
@@ -19,8 +21,7 @@ from headstart.metrics.evaluation import (
     show_difference,
 )
 from headstart.scoring.arrays import Ints
-from headstart.scoring.names import key_of
-from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore
+from headstart.store.eval_records import EvalSet, LabelingStatus, Origin
 from headstart.text import Advice, counted
 
 SATURATED = 0.985
@@ -30,16 +31,31 @@ SATURATED_NOTICE = (
 )
 FEWEST_ASSISTED = 25  # images; some backends name a new version after every annotation
 LEAST_RISE = 0.03
+LEAST_DROP = 0.01
+BEST_OF_MANY = 1.5  # widens the interval against the best version, which was partly lucky
 
 
 class VersionScore(Struct, kw_only=True):
     id: int
     version: str
+    live: bool = True
     source: Origin
     scored_at: datetime
     scores: Evaluation
-    difference: dict[str, Difference]  # from the version before
+    # A live version is compared with the one before it, and a candidate with the one live now.
+    baseline_id: int | None = None
+    baseline: str | None = None
+    difference: dict[str, Difference]
     assistance: Summary | None
+    also_scored_as: list[int] = []  # earlier scores of the same predictions, as a candidate's
+
+
+class Drop(Struct):
+    """The newest live version is clearly worse than this earlier one."""
+
+    since_id: int
+    since: str
+    change: Difference
 
 
 class Divergence(Struct):
@@ -63,52 +79,79 @@ class CleanScore(Struct, kw_only=True):
     divergence: Divergence | None
     saturated: bool
     notices: list[str]
-    versions: list[VersionScore]  # oldest first
+    versions: list[VersionScore]  # the live ones, in the order in which they went live
     earlier_sets: list[EvalSet]
+    candidates: list[VersionScore] = []
+    live_id: int | None = None  # of the version that is live now
+    drop: Drop | None = None
 
 
 class CleanCurve(NamedTuple):
     versions: list[VersionScore]
+    candidates: list[VersionScore]
+    current: VersionScore | None  # live now: the last, unless labelers are back on an earlier one
     divergence: Divergence | None
+    drop: Drop | None
 
 
-def curve(stored: Sequence[StoredScore], selection: Selection) -> CleanCurve:
-    """No filter of the report applies: the eval set has no labelers or dates to filter by."""
-    ordered = _in_order(stored, selection)
-    starts = sorted(own[0] for _, own in ordered if len(own))
-    versions = [
-        VersionScore(
-            id=entry.id,
-            version=entry.version,
-            source=entry.source,
-            scored_at=datetime.fromtimestamp(entry.scored_at, UTC),
-            scores=entry.scored.evaluation,
-            difference=differences(ordered[n - 1][0].scored, entry.scored) if n else {},
-            assistance=_assistance(own, starts, selection),
+def curve(history: History, bodies: Mapping[int, Resampled], selection: Selection) -> CleanCurve:
+    """Compares the versions. No filter applies: the eval set has no labelers or dates."""
+
+    def repeats(a: Version, b: Version) -> bool:
+        same_name = a.score.version == b.score.version
+        return same_name and bodies[a.score.id].same_scores(bodies[b.score.id])
+
+    def described(one: Version, baseline: Version | None, *, live: bool) -> VersionScore:
+        row, scored = one.score, bodies[one.score.id]
+        return VersionScore(
+            id=row.id,
+            version=row.version,
+            live=live,
+            source=row.source,
+            scored_at=datetime.fromtimestamp(row.scored_at, UTC),
+            scores=scored.evaluation,
+            baseline_id=baseline.score.id if baseline else None,
+            baseline=baseline.score.version if baseline else None,
+            difference=differences(bodies[baseline.score.id], scored) if baseline else {},
+            assistance=_assistance(one.places, starts, selection) if live else None,
+            also_scored_as=[
+                o.score.id for o in every if live and o.score.id < row.id and repeats(o, one)
+            ],
         )
-        for n, (entry, own) in enumerate(ordered)
+
+    every = history.live + history.candidates
+    # An older Headstart scored the live version again after each candidate.
+    following = zip_longest(history.live, history.live[1:])
+    live = [one for one, after in following if not (after and repeats(one, after))]
+    starts = sorted(one.places[0] for one in live if len(one.places))
+    versions = [described(one, live[n - 1] if n else None, live=True) for n, one in enumerate(live)]
+    now = max(reversed(range(len(live))), key=lambda n: live[n].last_live, default=None)
+    candidates = [
+        described(one, None if now is None else live[now], live=False)
+        for one in history.candidates
+        if not any(one.score.id in version.also_scored_as for version in versions)
     ]
-    return CleanCurve(versions, _divergence(versions, [entry.scored for entry, _ in ordered]))
+    scored = [bodies[one.id] for one in versions]
+    current = None if now is None else versions[now]
+    if now != len(live) - 1:
+        return CleanCurve(versions, candidates, current, None, None)
+    divergence = _divergence(versions, scored)
+    return CleanCurve(versions, candidates, current, divergence, _drop(versions, scored))
 
 
-def _in_order(
-    stored: Sequence[StoredScore], selection: Selection
-) -> list[tuple[StoredScore, Ints]]:
-    """Each version with its places in the timeline. A restart uses names again, so these come
-    from the training session nearest in time to the scoring."""
-    timeline, images = selection.whole, selection.scored.images
-    keys, times = images["version"][timeline.rows], images["predicted_at"][timeline.rows]
-    found = []
-    for entry in stored:
-        own = np.flatnonzero(keys == key_of(entry.version))
-        if len(own):
-            nearest = own[np.abs(times[own] - entry.scored_at).argmin()]
-            own = own[timeline.session[own] == timeline.session[nearest]]
-        found.append((entry, own))
-    # Files may be scored in any order. The timeline knows better, if it knows them all.
-    if all(len(own) for entry, own in found if entry.source == "file"):
-        found.sort(key=lambda f: times[f[1][0]] if f[0].source == "file" else f[0].scored_at)
-    return found
+def _drop(versions: list[VersionScore], scored: list[Resampled]) -> Drop | None:
+    """Tests the newest version against the one before it, then against the best."""
+    if len(versions) < 2:
+        return None
+    metric = versions[-1].scores.headline
+    best = max(range(len(versions) - 1), key=lambda n: getattr(versions[n].scores, metric) or 0)
+    for n, widening in ((len(versions) - 2, 1), (best, BEST_OF_MANY)):
+        found = differences(scored[n], scored[-1]).get(metric)
+        if not found or found.high is None or found.change > -LEAST_DROP:
+            continue
+        if found.change + widening * (found.high - found.change) < 0:
+            return Drop(versions[n].id, versions[n].version, found)
+    return None
 
 
 def _assistance(own: Ints, starts: list[int], selection: Selection) -> Summary | None:
@@ -124,7 +167,7 @@ def _assistance(own: Ints, starts: list[int], selection: Selection) -> Summary |
 
 
 def _divergence(versions: list[VersionScore], scored: list[Resampled]) -> Divergence | None:
-    """The newest version that labelers have used, against each earlier one."""
+    """Tests the newest version that labelers have used against each earlier one."""
     used = [
         (version, version.assistance, resampled)
         for version, resampled in zip(versions, scored, strict=True)
@@ -153,16 +196,25 @@ def describe_clean(
 ) -> Advice:
     if not eval_set.frozen_at:
         return _unfrozen(project, eval_set, progress)
-    if not found.versions:
+    if not found.current:
+        scored = "only candidates are scored" if found.candidates else "no version is scored"
         return Advice(
-            "No model version has been scored yet",
-            f"The set is frozen, with {counted(eval_set.frames, 'frame')}.",
+            "No live model version has been scored yet",
+            f"The set is frozen, with {counted(eval_set.frames, 'frame')}, and {scored}.",
             "With an ML backend on the project, this happens by itself. Else run "
-            f"`headstart eval score {project} --predictions FILE --model-version V`.",
+            f"`headstart eval score {project} --predictions FILE --model-version V`, with the "
+            "version's name as labelers' prelabels have it.",
         )
-    newest = found.versions[-1]
+    newest = found.current
     metric = newest.scores.headline
     name = METRIC_NAMES[metric]
+    evidence = f"{name} of {newest.version} is {show(metric, getattr(newest.scores, metric))}."
+    if newest is not found.versions[-1]:
+        evidence += f" Labelers have had it again since {found.versions[-1].version}."
+        return Advice("An earlier version is live again", evidence, "Score the next one.")
+    if drop := found.drop:
+        evidence += f" Against {drop.since}, that is {show_difference(metric, drop.change)}."
+        return Advice("The model got worse", evidence, f"Consider going back to {drop.since}.")
     if apart := found.divergence:
         return Advice(
             "The assistance score is rising, and the clean score is not",
@@ -172,18 +224,16 @@ def describe_clean(
             "Do not read the rise as a better model. Labelers may be accepting its mistakes: "
             "review a sample of the regions that they kept, or see whether the footage got easier.",
         )
-    evidence = f"{name} of {newest.version} is {show(metric, getattr(newest.scores, metric))}."
-    change = newest.difference.get(metric)
-    if change is None:
+    if newest.baseline is None:
         return Advice("One version is scored", evidence, "Score the next one to see a change.")
-    before = found.versions[-2].version
-    evidence += f" Against {before}, that is {show_difference(metric, change)}."
+    if (change := newest.difference.get(metric)) is None:
+        evidence += f" That of {newest.baseline} was measured under other settings."
+        return Advice("The last two versions cannot be compared", evidence, "Score the next one.")
+    evidence += f" Against {newest.baseline}, that is {show_difference(metric, change)}."
     if change.rose:
         return Advice("The model really got better", evidence, "Keep going.")
-    if change.fell:
-        return Advice("The model got worse", evidence, f"Consider going back to {before}.")
     return Advice(
-        "No clear change on the eval set",
+        "The model got slightly worse" if change.fell else "No clear change on the eval set",
         evidence,
         "A difference this small may be noise. Go by the curve over several versions.",
     )

@@ -16,6 +16,7 @@ from headstart.evalset.clean_score import (
     is_saturated,
     labeled_words,
 )
+from headstart.evalset.history import History, history_of
 from headstart.evalset.notices import set_notices
 from headstart.labelstudio.reads import ProjectInfo
 from headstart.store import evalsets
@@ -38,12 +39,14 @@ def results(
     project_id, info = stored.project_id, stored.info
     with service.database.read() as connection:
         earlier = [s.info for s in evalsets.every(connection, project_id)][: info.number - 1]
-        scores = evalsets.newest_scores(connection, stored, most)
+        whole = history_of(evalsets.list_scores(connection, stored), selection)
+        history = History(*(part[-(most or 0) :] for part in whole))
+        bodies = evalsets.score_bodies(connection, [v.score.id for part in history for v in part])
         held = set() if info.archived_at else evalsets.held_out_tasks(connection, project_id)
     images = selection.scored.images
     finished = images["task"][images["status"] != Status.SKIPPED] if held else images["task"][:0]
     labeled = np.unique(finished[np.isin(finished, list(held))]).tolist()
-    found, age_days = curve(scores, selection), (datetime.now(UTC) - info.created_at).days
+    found, age_days = curve(history, bodies, selection), (datetime.now(UTC) - info.created_at).days
 
     notices = []
     if labeled:
@@ -65,13 +68,16 @@ def results(
         progress=stored.progress,
         in_training=len(held),
         labeled_in_training=labeled,
-        metric=found.versions[-1].scores.headline if found.versions else None,
+        metric=next((one.scores.headline for one in found.versions[-1:] + found.candidates), None),
         words=describe_clean(project_id, info, stored.progress, found),
         divergence=found.divergence,
         saturated=saturated,
         notices=notices + set_notices(info, stored.progress, age_days),
         versions=found.versions,
         earlier_sets=earlier,
+        candidates=found.candidates,
+        live_id=found.current.id if found.current else None,
+        drop=found.drop,
     )
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 from headstart.core.backend import set_up
 from headstart.core.projects import settings_of
+from headstart.core.served import served_version
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.evalset import sets
 from headstart.labelstudio import copying
+from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.evaluation import Resampled
@@ -19,7 +21,7 @@ from headstart.metrics.scorer import score
 from headstart.metrics.task_files import predictions_of
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
-from headstart.store.eval_records import Origin
+from headstart.store.eval_records import Origin, Whose
 from headstart.store.evalsets import StoredSet
 
 LONGEST_VERSION = 500
@@ -31,23 +33,33 @@ class VersionChanged(BackendError):
 
 
 def options_of(service: Service, project_id: int, max_detections: int | None = None) -> Options:
-    """A raised cap stays, so that later versions are scored as the last one was."""
+    """The project's options. A raised cap stays, so that later versions are scored alike."""
     threshold = settings_of(service.project(project_id)).confidence_threshold
     with service.database.read() as connection:
-        last = evalsets.newest_scores(connection, sets.find_set(service, project_id), 1)
-    cap = last[0].scored.evaluation.max_detections if last else Options.max_detections
-    return Options(max_detections or cap, threshold)
+        rows = evalsets.list_scores(connection, sets.find_set(service, project_id))
+        last = evalsets.score_bodies(connection, [row.id for row in rows[-1:]]).values()
+    cap = next((one.evaluation.max_detections for one in last), Options.max_detections)
+    return Options(max_detections or cap, threshold, for_gate=True)
 
 
 def score_from_file(
     service: Service, stored: StoredSet, path: Path, version: str | None, options: Options
 ) -> int:
-    """The id of the score, here and below."""
+    """Scores a file of predictions, and returns the id of the score."""
     truth = truth_of_set(sets.contents_of(service, stored))
     scored, version = score_file(truth, path, version, options)
     if not version:
         raise InputError("The predictions name no model version. Give one with --model-version.")
     return record(service, stored, version, "file", scored)
+
+
+def whose_backend(service: Service, project_id: int, backend: Backend) -> Whose:
+    """Says what a backend that the user named is to the project."""
+    in_its_place = service.environment.backend_url(project_id) or ""
+    if backend.live or backend.url == bare(in_its_place):
+        return "own"
+    has_own = in_its_place or attached_backends(service.label_studio, project_id)
+    return "other" if has_own else None
 
 
 def score_from_backend(
@@ -56,15 +68,21 @@ def score_from_backend(
     backend: Backend,
     options: Options,
     *,
+    whose: Whose = "own",
     name: str | None = None,
     only_new: bool = False,
     progress: Progress = silent,
 ) -> int | None:
-    """None if `only_new`, and the backend serves the version that it served last time."""
+    """Scores what a backend predicts, and returns the id of the score. That is None if `only_new`,
+    and the project's backend serves the version that it served last time."""
     project_id, api = stored.project_id, service.label_studio
     setup, contents = copying.project_setup(api, project_id), sets.contents_of(service, stored)
     client = BackendClient(backend, project_id, setup.created_at or "", setup.label_config)
     tasks = [_as_task(service, stored, frame) for frame in contents.frames]
+
+    def known_as(version: str) -> str:
+        """The gateway tells its backend's versions apart by their answers, not their names."""
+        return served_version(service, project_id, version) if backend.live and version else version
 
     # A prediction's own version is what Label Studio stores, and may differ from that of /setup.
     announced = set_up(service, project_id, client)
@@ -72,49 +90,54 @@ def score_from_backend(
         predictions = [client.predict(tasks[0])]
     except BackendError as error:
         raise BackendError(f"{error} {_how_it_fetches(service)}") from None
-    version = name or predictions[0].version or announced or UNNAMED
+    first = known_as(predictions[0].version or announced or UNNAMED)
+    version, announced_as = name or first, known_as(announced)
     with service.database.read() as connection:
-        served = [
-            v for _, v, source in evalsets.versions(connection, stored) if source == "backend"
-        ]
+        served = [s.version for s in evalsets.list_scores(connection, stored) if s.backend == "own"]
     if only_new and served[-1:] == [_storable(version)]:
         return None
+    changed = VersionChanged("The model changed while it was being scored. Try again.")
     for task in tasks[1:]:
         predictions.append(client.predict(task))
         progress("Asking the backend", len(predictions), len(tasks))
-        if predictions[-1].version not in ("", predictions[0].version or announced):
-            break
-    named = {prediction.version for prediction in predictions} - {""}
-    if (
-        len(named) > 1
-        or len(predictions) < len(tasks)
-        or set_up(service, project_id, client) != announced
-    ):
-        raise VersionChanged("The model changed while it was being scored. Try again.")
+        if known_as(predictions[-1].version) not in ("", first):
+            raise changed
+    renamed = known_as(set_up(service, project_id, client)) != announced_as
+    if renamed or known_as(predictions[0].version or announced or UNNAMED) != first:
+        raise changed
     if not any(p.result for p in predictions) and _never_fetched(service, stored, contents.frames):
         raise BackendError(
             f"The ML backend predicted nothing and fetched no image. {_how_it_fetches(service)}"
         )
     scored = score(truth_of_set(contents), predictions_of(predictions), options)
     sets.save(service, stored, backend_error=None)
-    return record(service, stored, version, "backend", scored)
+    return record(service, stored, version, "backend", scored, whose)
 
 
 def record(
-    service: Service, stored: StoredSet, version: str, source: Origin, scored: Resampled
+    service: Service,
+    stored: StoredSet,
+    version: str,
+    source: Origin,
+    scored: Resampled,
+    whose: Whose = None,
 ) -> int:
-    """Scoring a version again replaces its score. But a backend that goes back to an earlier name
-    was restarted or rolled back, and that is a new point."""
+    """Stores a score, and returns its id. No score is ever overwritten: one that differs from
+    the earlier ones of its name is of another model. A backend that goes back to an earlier
+    version was rolled back, and that is a new point too."""
     version = _storable(version)
     with sets.changing(service, stored.project_id), service.database.write() as connection:
-        earlier = evalsets.versions(connection, stored)
-        if source == "backend":
-            earlier = [row for row in earlier if row[2] == "backend"][-1:]
-        if same := [id_ for id_, name, _ in earlier if name == version]:
-            evalsets.replace_score(connection, same[-1], scored)
-            return same[-1]
-        evalsets.add_score(connection, stored, version, source, time.time(), scored)
-        return evalsets.versions(connection, stored)[-1][0]
+        rows = evalsets.list_scores(connection, stored)
+        if whose == "own":
+            alike = [row for row in rows if row.backend in ("own", "unknown")][-1:]
+        else:
+            alike = [row for row in rows if (row.source, row.backend) == (source, whose)]
+        named = [row.id for row in alike if row.version == version]
+        for id_, earlier in evalsets.score_bodies(connection, named).items():
+            if earlier.same_scores(scored):
+                evalsets.confirm_score(connection, id_, whose, scored)
+                return id_
+        return evalsets.add_score(connection, stored, version, source, whose, time.time(), scored)
 
 
 def _storable(version: str) -> str:

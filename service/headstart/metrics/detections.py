@@ -115,6 +115,22 @@ def average_precision(
     return AveragePrecision(np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50"))
 
 
+def class_replicates(
+    truth: Detections,
+    predicted: Detections,
+    scene: Scene,
+    halves: Bools,
+    max_detections: int,
+    label: int,
+) -> Floats:
+    """The average precision of one class in each replicate; NaN where it has no truth."""
+    sides = [Detections(*side[:6]).only(side.label == label) for side in (truth, predicted)]
+    images = np.union1d(sides[0].image, sides[1].image)
+    true, found = (s._replace(image=images.searchsorted(s.image), label=0 * s.label) for s in sides)
+    own = Scene(scene.sizes[images], scene.episode[images], [scene.classes[label]])
+    return np.array(average_precision(true, found, own, halves, max_detections).map, float)
+
+
 def capped_images(predicted: Detections, classes: int, max_detections: int) -> int:
     """Counts the images on which a class has more detections than COCO's cap."""
     cells, counts = np.unique(predicted.image * classes + predicted.label, return_counts=True)

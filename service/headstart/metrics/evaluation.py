@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from headstart.analysis.interval import Interval
 from headstart.analysis.student import student
@@ -59,6 +60,11 @@ class Matches(Struct, kw_only=True):
 class ClassScore(Matches, kw_only=True, rename={"label": "class"}):
     label: str
 
+    @property
+    def headline(self) -> str:
+        """The name of the main metric."""
+        return "f1" if self.map is None else "map"
+
 
 class Evaluation(Matches, kw_only=True):
     """A metric is null where the truth has no regions that it applies to."""
@@ -81,14 +87,32 @@ class Evaluation(Matches, kw_only=True):
         return next(name for name in ("map", "accuracy", "f1") if getattr(self, name) is not None)
 
 
+class ClassReplicates(Struct):
+    """A class's main metric in each replicate."""
+
+    episodes: int  # that hold the class
+    packed: bytes  # little-endian float16: every report reads these for many versions
+
+    @property
+    def series(self) -> Series:
+        values: Series = np.frombuffer(self.packed, "<f2").tolist()
+        return values
+
+
 class Resampled(Struct):
     """An evaluation with its bootstrap replicates. This is what is stored."""
 
     evaluation: Evaluation
     replicates: dict[str, Series]
     class_f1: dict[str, Series] = {}
+    classes: dict[str, ClassReplicates] = {}
     # None in older stored scores, which matched a COCO file's polygons by their bounds.
     matched_by: Literal["bounds", "shape"] | None = None
+
+    def same_scores(self, other: "Resampled") -> bool:
+        """Whether the two scored alike in every replicate, as only the same predictions do."""
+        a, b = (replace(one.evaluation, notices=[], intervals={}) for one in (self, other))
+        return a == b and self.replicates == other.replicates
 
 
 def halves(episodes: int) -> Bools:
@@ -157,22 +181,25 @@ def comparable(metric: str, old: Resampled, new: Resampled) -> bool:
     return same_rule and (a.truth, a.confidence_threshold) == (b.truth, b.confidence_threshold)
 
 
-def paired(change: float, old: Series, new: Series, episodes: int) -> Difference:
-    half_width = _half_width(np.array(new, float) - np.array(old, float), episodes)
+def paired(
+    change: float, old: Series, new: Series, episodes: int, informative: int | None = None
+) -> Difference:
+    """The interval of a change. `informative` counts the episodes that hold a class."""
+    half_width = _half_width(np.array(new, float) - np.array(old, float), episodes, informative)
     if half_width is None:
         return Difference(change, None, None)
     return Difference(change, change - half_width, change + half_width)
 
 
-def _half_width(series: Floats, episodes: int) -> float | None:
+def _half_width(series: Floats, episodes: int, informative: int | None = None) -> float | None:
     """The half-width of the 95% interval. A half varies about the whole as the whole does about
     the truth."""
     values = series[np.isfinite(series)]
-    if episodes < 2 or len(values) < 2:
+    if (freedom := min(informative or episodes, len(values)) - 1.0) < 1:
         return None
     half = episodes // 2
     spread = values.std(ddof=1) * np.sqrt(half / (episodes - half))
-    return float(spread * student(min(episodes, len(values)) - 1.0))
+    return float(spread * student(freedom))
 
 
 def show(name: str, value: float, *, signed: bool = False) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from headstart.metrics import detections, evaluation
 from headstart.metrics.detections import COCO_MAX_DETECTIONS, Detections, Scene
-from headstart.metrics.evaluation import ClassScore, Evaluation, Resampled, Series
+from headstart.metrics.evaluation import ClassReplicates, ClassScore, Evaluation, Resampled, Series
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.thresholds import Thresholds
 from headstart.text import counted
@@ -23,7 +23,8 @@ LOW_CONFIDENCE = 0.25  # files written for mAP hold a long tail of detections be
 class Options:
     max_detections: int = COCO_MAX_DETECTIONS
     confidence_threshold: float = 0.0  # for all but mAP, which ranks by confidence
-    class_replicates: bool = False
+    class_replicates: bool = False  # of each class's F1
+    for_gate: bool = False  # keep the replicates of each class's main metric
 
     def shown(self, confidence: Floats) -> Bools:
         if not self.confidence_threshold:
@@ -92,10 +93,21 @@ def evaluate(
             )
     if not truth.crowd.all():
         _add_map(scored, by_class, truth, predicted, scene, halves)
-    if options.class_replicates:
+    if options.class_replicates or options.for_gate:
         halved = [[np.bincount(m.label, h[m.episode], classes) for h in halves] for m in marks]
-        f1 = _rates(*np.array(halved))["f1"]
-        scored.class_f1 = dict(zip(scene.classes, map(_series, f1.T), strict=True))
+        f1 = _rates(*np.array(halved))["f1"].T
+        if options.class_replicates:
+            scored.class_f1 = dict(zip(scene.classes, map(_series, f1), strict=True))
+        for label, row in enumerate(by_class):
+            if options.for_gate and row.truth:
+                series = f1[label]
+                if row.map is not None:
+                    cap = options.max_detections
+                    series = detections.class_replicates(
+                        truth, predicted, scene, halves, cap, label
+                    )
+                holding = len(np.unique(marks[0].episode[marks[0].label == label]))
+                scored.classes[row.label] = ClassReplicates(holding, series.astype("<f2").tobytes())
     if (
         not options.confidence_threshold
         and (predicted.score < LOW_CONFIDENCE).sum() > found.predicted / 2

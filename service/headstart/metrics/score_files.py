@@ -30,13 +30,15 @@ def read_truth(path: Path) -> LabelSet:
     return task_files.read_truth(path)
 
 
-def read_predictions(path: Path, truth: LabelSet, version: str | None) -> LabelSet:
+def read_predictions(
+    path: Path, truth: LabelSet, version: str | None, option: str = "--model-version"
+) -> LabelSet:
     """Reads predictions in the order of the truth's images. `version` picks one of several."""
     form = coco.form_of(coco.keys_of(path))
     if form == "results":
         return coco_files.read_results(path, truth)
     if form is None:
-        return aligned(task_files.read_predictions(path, version), truth.images, str(path))
+        return aligned(task_files.read_predictions(path, version, option), truth.images, str(path))
     images = truth.images
     if truth.image_ids:  # an eval set's images go by other ids in COCO than in Label Studio
         images = [replace(i, ids=(id_,)) for i, id_ in zip(images, truth.image_ids, strict=True)]
@@ -46,3 +48,13 @@ def read_predictions(path: Path, truth: LabelSet, version: str | None) -> LabelS
 def score_file(truth: LabelSet, path: Path, version: str | None, options: Options) -> ScoredFile:
     predicted = read_predictions(path, truth, version)
     return ScoredFile(score(truth, predicted, options), version or predicted.version)
+
+
+def score_baseline(
+    truth: LabelSet, path: Path, version: str | None, options: Options
+) -> ScoredFile:
+    """Scores the predictions to compare with. A version that is asked for must be in the file."""
+    predicted = read_predictions(path, truth, version, "--baseline-version")
+    if version and predicted.version != version:
+        raise InputError(f"{path} holds no predictions of the baseline version “{version}”.")
+    return ScoredFile(score(truth, predicted, options), predicted.version)

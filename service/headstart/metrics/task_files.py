@@ -69,8 +69,9 @@ def read_truth(path: Path) -> LabelSet:
     return LabelSet(images, notices=[notice] if unlabeled else [])
 
 
-def read_predictions(path: Path, version: str | None) -> LabelSet:
-    """Reads the predictions, oldest first. `version` chooses, if the file holds several."""
+def read_predictions(path: Path, version: str | None, option: str) -> LabelSet:
+    """Reads the predictions, oldest first. `version` chooses, if the file holds several,
+    and `option` is the flag that gives it."""
     export = Export(path)
     tasks = export.tasks(range(len(export.raw_tasks)))
     if tasks and {"task", "result"} <= export.plain(0).keys():
@@ -89,12 +90,14 @@ def read_predictions(path: Path, version: str | None) -> LabelSet:
     if len(versions) > 1 and version not in versions:
         raise InputError(
             f"{path} holds predictions of {len(versions):,} model versions, such as "
-            f"“{versions[0]}” and “{versions[-1]}”. Choose one with --model-version."
+            f"“{versions[0]}” and “{versions[-1]}”. Choose one with {option}."
         )
     if len(versions) > 1:
         found = [one for one in found if one[1].version == version]
     found.sort(key=lambda one: (seconds(one[1].created_at), one[1].id or 0))
-    return LabelSet([_predicted(*one) for one in found], version=next(iter(versions), None) or None)
+    return LabelSet(
+        [_predicted(*one) for one in found], version=found[0][1].version or None if found else None
+    )
 
 
 def _predicted(image: LabeledImage, prediction: Prediction) -> LabeledImage:

@@ -5,8 +5,6 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from headstart.metrics.evaluation import Resampled
-
 Reason = Literal[
     "needs_review",
     "skipped",
@@ -75,9 +73,16 @@ class LabelingStatus(Struct, kw_only=True):
 Origin = Literal["backend", "file"]
 
 
+# Whether the project's own backend made a score, or another in its place. It is unknown for older
+# scores. None where only the version's name can tell, as for a file.
+Whose = Literal["own", "other", "unknown"] | None
+
+
 class StoredScore(NamedTuple):
+    """A row of the scores, without the scores themselves."""
+
     id: int
     version: str
     source: Origin
+    backend: Whose
     scored_at: float
-    scored: Resampled

@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer,
 
 from headstart.metrics.evaluation import Resampled
 from headstart.store.database import upsert
-from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore
+from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore, Whose
 from headstart.store.tables import Serial, metadata, project_key
 
 sets = sql.Table(
@@ -55,6 +55,7 @@ scores = sql.Table(
     Column("source", Text, nullable=False),
     Column("scored_at", Double, nullable=False),
     Column("body", LargeBinary, nullable=False),
+    Column("backend", Text),
     sql.Index("eval_scores_set", "project_id", "number"),
 )
 
@@ -154,37 +155,46 @@ def file(connection: Connection, project: int, sha256: str) -> bytes | None:
 
 
 def add_score(
-    connection: Connection, of: StoredSet, version: str, source: Origin, now: float, body: Resampled
-) -> None:
+    connection: Connection,
+    of: StoredSet,
+    version: str,
+    source: Origin,
+    backend: Whose,
+    now: float,
+    body: Resampled,
+) -> int:
     row = {"project_id": of.project_id, "number": of.info.number, "version": version}
-    more = {"source": source, "scored_at": now, "body": msgspec.json.encode(body)}
-    connection.execute(sql.insert(scores), row | more)
+    more = {"source": source, "backend": backend, "scored_at": now}
+    insert = sql.insert(scores).values(**row, **more, body=msgspec.json.encode(body))
+    id_: int = connection.execute(insert.returning(scores.c.id)).scalar_one()
+    return id_
 
 
-def replace_score(connection: Connection, id_: int, body: Resampled) -> None:
+def confirm_score(connection: Connection, id_: int, backend: Whose, body: Resampled) -> None:
+    """Stores the same scores again, with what an older Headstart did not record."""
     that = sql.update(scores).where(scores.c.id == id_)
-    connection.execute(that.values(body=msgspec.json.encode(body)))
+    connection.execute(that.values(backend=backend, body=msgspec.json.encode(body)))
 
 
-def versions(connection: Connection, of: StoredSet) -> list[tuple[int, str, Origin]]:
-    """The id, name and source of each score, oldest first."""
-    select = sql.select(scores.c.id, scores.c.version, scores.c.source).where(_of(scores, of))
-    return [(id_, name, source) for id_, name, source in connection.execute(select.order_by("id"))]
+def delete_scores(connection: Connection, of: StoredSet, ids: Collection[int]) -> None:
+    connection.execute(sql.delete(scores).where(_of(scores, of), scores.c.id.in_(ids)))
 
 
-def newest_scores(connection: Connection, of: StoredSet, most: int | None) -> list[StoredScore]:
-    """Returns the `most` newest scores, oldest first."""
-    columns = scores.c.id, scores.c.version, scores.c.source, scores.c.scored_at, scores.c.body
-    select = sql.select(*columns).where(_of(scores, of)).order_by(scores.c.id.desc()).limit(most)
-    return [
-        StoredScore(id_, version, source, at, msgspec.json.decode(body, type=Resampled))
-        for id_, version, source, at, body in connection.execute(select)
-    ][::-1]
+def list_scores(connection: Connection, of: StoredSet) -> list[StoredScore]:
+    """Lists a set's scores in the order of scoring."""
+    select = sql.select(*(scores.c[name] for name in StoredScore._fields)).where(_of(scores, of))
+    return list(map(StoredScore._make, connection.execute(select.order_by(scores.c.id))))
+
+
+def score_bodies(connection: Connection, ids: Collection[int]) -> dict[int, Resampled]:
+    rows = connection.execute(sql.select(scores.c.id, scores.c.body).where(scores.c.id.in_(ids)))
+    return {id_: msgspec.json.decode(body, type=Resampled) for id_, body in rows}
 
 
 def score_stamp(connection: Connection, project: int) -> tuple[Any, ...]:
-    """Changes when a score is added or replaced."""
-    stamp = sql.select(sql.func.max(scores.c.id), sql.func.sum(sql.func.length(scores.c.body)))
+    """A value that changes when a score is added, confirmed or removed."""
+    sizes = sql.func.sum(sql.func.length(scores.c.body))
+    stamp = sql.select(sql.func.max(scores.c.scored_at), sql.func.count(), sizes)
     return tuple(connection.execute(stamp.where(scores.c.project_id == project)).one())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, request
 
 from headstart.errors import InputError
-from headstart.evalset import sets
+from headstart.evalset import candidates, sets
 from headstart.evalset.clean_score import CleanScore
 from headstart.metrics.artifact import FILE_NAME, Artifact
 from headstart.store import evalsets
@@ -51,6 +51,15 @@ def score(project_id: int, version: str) -> Response:
             versions.score_from_file(service(), stored, path, version, options)
         except InputError as error:
             raise InputError(str(error).replace(str(path), "the request")) from None
+    return as_json(sets.status(service(), stored))
+
+
+@routes.delete("/candidates/<int:score_id>")
+@described(CleanScore)
+def remove_candidate(project_id: int, score_id: int) -> Response:
+    """Removes a candidate's score."""
+    stored = sets.find_set(service(), project_id)
+    candidates.remove(service(), stored, id_=score_id)
     return as_json(sets.status(service(), stored))
 
 

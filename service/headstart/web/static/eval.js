@@ -6,7 +6,7 @@
   const interval = (p) => (p.low == null ? "" : ` (${percent(p.low)} to ${percent(p.high)})`);
 
   function curve(points, side, name) {
-    const known = points.map((point, x) => ({ x, name, version: point.version, ...point[side] }));
+    const known = points.map((point, x) => ({ x, name, version: point.version, live: point.live, ...point[side] }));
     return known.filter((point) => point.score != null);
   }
 
@@ -20,8 +20,9 @@
 
   withData("eval-data", ({ metric, points }) => {
     const assistance = curve(points, "assistance", "Assistance score");
-    const clean = curve(points, "clean", metric);
-    const title = (p) => `${p.version}\n${p.name} ${percent(p.score)}${interval(p)}`;
+    const scored = curve(points, "clean", metric);
+    const [clean, candidates] = [true, false].map((live) => scored.filter((p) => p.live === live));
+    const title = (p) => `${p.version}${p.live ? "" : " (candidate)"}\n${p.name} ${percent(p.score)}${interval(p)}`;
     plot("eval-chart", (narrow) => {
       const step = Math.ceil(points.length / (narrow ? 3 : 9));
       const ticks = [...points.keys()].filter((x) => (points.length - 1 - x) % step === 0);
@@ -31,9 +32,19 @@
         marks: [
           marks(assistance, color("accent"), "circle"),
           marks(clean, color("deleted"), "square"),
-          Plot.tip([...assistance, ...clean], Plot.pointer({ x: "x", y: "score", title })),
+          Plot.ruleX(candidates.slice(0, 1), { x: (p) => p.x - 0.5, strokeDasharray: "3 4", strokeOpacity: 0.4 }),
+          Plot.ruleX(candidates, { x: "x", y1: "low", y2: "high", stroke: color("deleted") }),
+          Plot.dot(candidates, { x: "x", y: "score", r: 5, symbol: "diamond2", stroke: color("deleted"), fill: "white", className: "candidates" }),
+          Plot.tip([...assistance, ...scored], Plot.pointer({ x: "x", y: "score", title })),
         ],
       };
     });
+  });
+
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-action=remove-candidate]");
+    if (!button) return;
+    const { once, send, refresh } = window.headstartLive;
+    once(button, () => send("DELETE", button.dataset.url).then(() => refresh())).catch((error) => alert(error.message));
   });
 })();

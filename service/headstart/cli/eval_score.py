@@ -1,0 +1,196 @@
+"""`headstart eval score` and `headstart eval remove`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from headstart.cli.options import EXISTING, EXISTING_FILE, PROJECT, json_option, project_argument
+from headstart.errors import InputError
+from headstart.text import counted
+
+if TYPE_CHECKING:
+    from headstart.evalset.clean_score import VersionScore
+    from headstart.metrics.measures import Options
+    from headstart.metrics.score_files import ScoredFile
+
+
+class _Scores(NamedTuple):
+    new: "ScoredFile"
+    baseline: "ScoredFile | None"
+    stored: "VersionScore | None" = None
+
+
+@click.command()
+@click.argument("project_id", type=PROJECT, required=False)
+@click.option("--truth", type=EXISTING, help="COCO or Label Studio labels, or an exported set.")
+@click.option("--predictions", type=EXISTING_FILE, help="COCO or Label Studio predictions.")
+@click.option(
+    "--baseline", type=EXISTING_FILE, help="With --truth: earlier predictions to compare with."
+)
+@click.option(
+    "--baseline-version",
+    metavar="V",
+    help="The version to compare with: from --baseline, else from --predictions, or of a "
+    "project's scores. Default for a project: the live version.",
+)
+@click.option(
+    "--max-drop",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="Exit with 1 if the score is lower than the baseline's by more than this, such as 0.02: "
+    "overall, or clearly in one class.",
+)
+@click.option("--model-version", metavar="V", help="Names the version, or picks it from the file.")
+@click.option("--backend", metavar="URL", help="Call this in place of the project's ML backend.")
+@click.option(
+    "--max-detections",
+    type=click.IntRange(1, 10**6),
+    metavar="N",
+    help="The most that mAP counts of one class in an image. Default: 100, as in COCO.",
+)
+@click.option(
+    "--confidence-threshold",
+    type=click.FloatRange(0, 1),
+    help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
+)
+@json_option
+def score(
+    project_id: int | None,
+    truth: Path | None,
+    predictions: Path | None,
+    baseline: Path | None,
+    baseline_version: str | None,
+    max_drop: float | None,
+    model_version: str | None,
+    backend: str | None,
+    max_detections: int | None,
+    confidence_threshold: float | None,
+    as_json: bool,
+) -> None:
+    """Score a model version on a project's frozen set, or against a file of true labels.
+
+    With a project and no file, the ML backend is called. A version that is not live is kept as a
+    candidate, and compared with the live one. With --truth, no server is needed.
+
+    \b
+    Examples:
+      headstart eval score 7
+      headstart eval score 7 --backend http://localhost:9091 --max-drop 0.02
+      headstart eval score 7 --predictions v12.json --model-version v12
+      headstart eval score --truth instances.json --predictions results.json --json
+    """
+    from headstart.cli.eval_output import print_scores
+    from headstart.metrics.evaluation import differences
+    from headstart.metrics.gate import check_gate
+    from headstart.metrics.measures import Options
+
+    if max_drop != max_drop or confidence_threshold != confidence_threshold:
+        raise InputError("--max-drop and --confidence-threshold take a number from 0 to 1.")
+    if project_id is not None:
+        if truth or baseline or confidence_threshold is not None or (predictions and backend):
+            raise InputError(
+                "A project has its own truth, baseline and confidence threshold, and is scored "
+                "from either --predictions or a backend."
+            )
+        found = _on_project(
+            project_id, predictions, backend, model_version, baseline_version, max_detections
+        )
+    elif not (truth and predictions) or backend:
+        raise InputError("Give either PROJECT_ID, or both --truth and --predictions.")
+    elif max_drop is not None and not (baseline or baseline_version):
+        raise InputError("--max-drop needs a baseline: give --baseline or --baseline-version.")
+    else:
+        cap = max_detections or Options.max_detections
+        options = Options(cap, confidence_threshold or 0, for_gate=max_drop is not None)
+        found = _on_files(truth, predictions, baseline, model_version, baseline_version, options)
+    new, old, gate = found.new, found.baseline, None
+    if max_drop is not None:
+        if old is None:
+            raise InputError(
+                "The score is stored, but --max-drop has nothing to compare it with: no other "
+                f"live version is scored. Run `headstart eval score {project_id}` for the live "
+                "one, or name a version with --baseline-version."
+            )
+        gate = check_gate(old.scored, new.scored, max_drop)
+    difference = differences(old.scored, new.scored) if old else {}
+    print_scores(new, old.version if old else None, difference, found.stored, gate, as_json)
+    sys.exit(1 if gate and not gate.passed else 0)
+
+
+def _on_files(
+    truth: Path,
+    predictions: Path,
+    baseline: Path | None,
+    version: str | None,
+    baseline_version: str | None,
+    options: "Options",
+) -> _Scores:
+    from headstart.metrics.score_files import read_truth, score_baseline, score_file
+
+    true = read_truth(truth)
+    new = score_file(true, predictions, version, options)
+    if not (baseline or baseline_version):
+        return _Scores(new, None)
+    if not baseline and baseline_version == new.version:
+        raise InputError(f"“{baseline_version}” would be compared with itself.")
+    return _Scores(new, score_baseline(true, baseline or predictions, baseline_version, options))
+
+
+def _on_project(
+    project_id: int,
+    predictions: Path | None,
+    url: str | None,
+    version: str | None,
+    baseline_version: str | None,
+    max_detections: int | None,
+) -> _Scores:
+    from headstart.cli.terminal import progress_bar
+    from headstart.core.backend import backend_of
+    from headstart.core.service import Service
+    from headstart.evalset import candidates, sets, versions
+    from headstart.metrics.score_files import ScoredFile
+
+    service = Service.existing()
+    stored = sets.frozen_set(service, project_id)
+    options = versions.options_of(service, project_id, max_detections)
+    if predictions:
+        id_: int | None = versions.score_from_file(service, stored, predictions, version, options)
+    elif backend := backend_of(service, project_id, url):
+        whose = versions.whose_backend(service, project_id, backend)
+        with progress_bar() as progress:
+            id_ = versions.score_from_backend(
+                service, stored, backend, options, whose=whose, name=version, progress=progress
+            )
+    else:
+        raise InputError(
+            f"Project {project_id} has no ML backend. Give --predictions or --backend."
+        )
+    found, old = candidates.with_baseline(sets.status(service, stored), id_ or 0, baseline_version)
+    scored, old_scored = candidates.replicates_of(service, found, old or found)
+    baseline = ScoredFile(old_scored, old.version) if old else None
+    return _Scores(ScoredFile(scored, found.version), baseline, found)
+
+
+@click.command()
+@project_argument
+@click.argument("version", required=False)
+@click.option("--id", "id_", type=int, metavar="N", help="One score, as `eval status` numbers it.")
+def remove(project_id: int, version: str | None, id_: int | None) -> None:
+    """Remove the candidates of this name. The scores of live versions stay.
+
+    With --id, a live version's score can go too if it came from a file.
+
+    \b
+    Example:
+      headstart eval remove 7 v13-rc1
+    """
+    from headstart.core.service import Service
+    from headstart.evalset import candidates, sets
+
+    if (version is None) == (id_ is None):
+        raise InputError("Give either VERSION or --id.")
+    service = Service.existing()
+    count = candidates.remove(service, sets.find_set(service, project_id), version=version, id_=id_)
+    click.echo(f"Removed {counted(count, 'score')}.")
