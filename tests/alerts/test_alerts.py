@@ -6,14 +6,16 @@ from standardwebhooks import Webhook
 
 from headstart.admin.connecting import connect
 from headstart.alerts import delivery
-from headstart.alerts.alert import AlertType, recent_alerts
+from headstart.alerts.alert import AlertType, News, announce, recent_alerts
 from headstart.alerts.channels import configured_channels
 from headstart.demo.simulation import Run, simulate
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.store import alerts
+from headstart.text import Advice
 from tests.scoring.shapes import span
 from tests.support.build import box, task
+from tests.support.deployment import on_both_databases
 from tests.support.real_parts import ROOT
 from tests.support.receiver import receiver
 
@@ -139,6 +141,40 @@ def test_a_delivery_that_gave_up_shows_and_can_be_retried(
     inbox.status = 200
     assert delivery.retry_deliveries(service) == 1
     assert delivery.deliver_next(service, hook, 0, now)
+    assert recent_alerts(service)[0].deliveries[0].state == "delivered"
+
+
+@on_both_databases
+def test_alerts_that_wait_behind_a_dead_channel_show(service, follow, client, inbox):
+    projects = [follow(()) for _ in range(5)]
+    for project in projects:
+        announce(service, project.id, News(AlertType.STALL, Advice("Title", "Why.", "Act.")), {})
+    hook, now = channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url), time.time()
+    inbox.status = 500
+    delivery.deliver_next(service, hook, 0, now)
+    states = [[sent.state for sent in alert.deliveries] for alert in recent_alerts(service)]
+    assert states == [["waiting"]] * 4 + [["retrying"]]
+    assert "5 alerts have not reached Webhook to 127.0.0.1: the receiver" in client.get("/").text
+    assert "1 alert has not reached" in client.get(f"/projects/{projects[-1].id}").text
+    assert "headstart_undelivered_alerts 5" in client.get("/metrics").text
+
+    inbox.status = 200
+    while delivery.deliver_next(service, hook, 0, now + 1):
+        pass
+    assert "not reached" not in client.get("/").text
+
+
+def test_alerts_are_sent_when_the_clock_has_gone_back(service, follow, inbox, monkeypatch):
+    project, real = follow(()), time.time
+    courier = delivery.Courier(service, channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url))
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: real() + 24 * HOUR)
+        courier.deliver()
+    announce(service, project.id, News(AlertType.STALL, Advice("Title", "Why.", "Act.")), {})
+    inbox.status = 500
+    delivery.deliver_next(service, courier._channel, 0, real() + 24 * HOUR)
+    inbox.status = 200
+    courier.deliver()
     assert recent_alerts(service)[0].deliveries[0].state == "delivered"
 
 

@@ -53,7 +53,9 @@ def examine(environment: Environment, project_id: int | None = None) -> Iterator
             undelivered = alerts.undelivered(connection)
         if undelivered:
             fix = "`headstart alerts list` has the causes; then run `headstart alerts retry`."
-            yield fault("alerts", f"Deliveries that failed: {undelivered}.", fix)
+            yield fault(
+                "alerts", f"Deliveries that failed, or wait behind one: {undelivered}.", fix
+            )
         yield (token := _token(service))
         if not (project_id or connected):
             yield fault("projects", "None is connected.", "Run `headstart connect PROJECT_ID`.")

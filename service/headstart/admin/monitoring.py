@@ -56,7 +56,7 @@ class Metrics:
         for project in stored:
             scored.add_metric([str(project.project_id)], project.scored)
         yield scored
-        meaning = "Deliveries of alerts that failed, and are retried or given up."
+        meaning = "Deliveries of alerts that have failed, or wait behind one that has."
         yield GaugeMetricFamily("headstart_undelivered_alerts", meaning, undelivered)
         if url := self._service.environment.redis_url:
             yield GaugeMetricFamily("headstart_redis_up", "Whether Redis answers.", _redis_up(url))

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_SECONDS = 3600
 MOST_ATTEMPTS = 35  # about a day
-NEW_CHANNEL_LOOKS_BACK_SECONDS = 3600  # `connect` can raise an alert before the first `serve`
+LOOK_BACK_SECONDS = 3600  # `connect` can raise an alert before the first `serve`
 
 
 class Courier:
@@ -26,17 +26,19 @@ class Courier:
         self._since: float | None = None
 
     def deliver(self) -> float | None:
-        self._since = self._since or owed_since(self._service, self._channel)
+        if self._since is None or self._since > time.time() - LOOK_BACK_SECONDS:
+            self._since = owed_since(self._service, self._channel)
         tried = deliver_next(self._service, self._channel, self._since, time.time())
         return 0 if tried else None
 
 
 def owed_since(service: Service, channel: Channel) -> float:
     """Returns the time from which a channel gets alerts, so that a new one gets no old ones."""
-    name, start = f"channel {channel.key}", time.time() - NEW_CHANNEL_LOOKS_BACK_SECONDS
+    name, start = f"channel {channel.key}", time.time() - LOOK_BACK_SECONDS
     with service.database.write() as connection:
-        facts.put(connection, name, str(start), replace=False)
-        return float(facts.get(connection, name) or start)
+        since = min(float(facts.get(connection, name) or start), start)  # the clock can go back
+        facts.put(connection, name, str(since))
+        return since
 
 
 def deliver_next(service: Service, channel: Channel, since: float, now: float) -> bool:
@@ -47,7 +49,8 @@ def deliver_next(service: Service, channel: Channel, since: float, now: float) -
     with service.database.lock(f"channel-{channel.key}") as ours:
         with service.database.read() as connection:
             owed = alerts.next_to_send(connection, channel.key, since) if ours else None
-        if owed is None or owed.due_at > now:
+        # A due time further off than its pause was set before the clock went back.
+        if owed is None or now < owed.due_at <= now + _pause(owed.attempts) + 1:
             return False
         service.check_writable()  # or it would be sent again every second
         failure = _send(channel, msgspec.json.decode(owed.body, type=Alert))
@@ -63,12 +66,16 @@ def deliver_next(service: Service, channel: Channel, since: float, now: float) -
             channel=channel.name,
             state=state,
             attempts=attempts,
-            due_at=now + min(2**owed.attempts, LONGEST_PAUSE_SECONDS),
+            due_at=now + _pause(owed.attempts),
             error=str(failure) if failure else None,
         )
         with service.database.write() as connection:
             alerts.record(connection, attempt)
         return True
+
+
+def _pause(attempts: int) -> float:
+    return min(2.0**attempts, LONGEST_PAUSE_SECONDS)
 
 
 def _send(channel: Channel, alert: Alert) -> NotDelivered | None:

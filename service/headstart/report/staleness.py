@@ -1,5 +1,6 @@
 """Says when a project's report may be behind Label Studio, and why."""
 
+import shutil
 import time
 
 from headstart.core.service import Service
@@ -12,6 +13,7 @@ from headstart.text import counted
 LATE_SECONDS = 15
 PAYLOAD_NOTICE_SECONDS = 3600
 MOST_FAILURES_NAMED = 5
+LEAST_FREE_BYTES = 16 << 20  # about what one batch of scores can need
 
 
 def sync_notices(service: Service, project: StoredProject) -> list[str]:
@@ -23,7 +25,9 @@ def sync_notices(service: Service, project: StoredProject) -> list[str]:
         payload_missing_at = float(facts.get(connection, PAYLOAD_MISSING_AT) or 0)
 
     notices = []
-    if project.error:
+    if cause := _why_unwritable(service):  # which could not be stored as the project's error
+        notices.append(f"This report may be out of date, since new work cannot be stored. {cause}")
+    elif project.error:
         notices.append(f"This report may be out of date. {project.error}")
     elif backlog or project.synced_at is None:
         notices.append("The project's past work is still being read, so this report is partial.")
@@ -44,3 +48,10 @@ def sync_notices(service: Service, project: StoredProject) -> list[str]:
     if payload_missing_at > max(now - PAYLOAD_NOTICE_SECONDS, project.webhook_at or 0):
         notices.append(str(PayloadMissing()))
     return notices
+
+
+def _why_unwritable(service: Service) -> str | None:
+    database = service.database
+    if database.file and (free := shutil.disk_usage(database.file.parent).free) < LEAST_FREE_BYTES:
+        return f"The disk of Headstart's database is full: {free >> 20} MB are free."
+    return database.write_problem

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from headstart.store.database import upsert
 from headstart.store.tables import alerts, deliveries, watches
 
-DeliveryState = Literal["delivered", "retrying", "gave_up"]
+DeliveryState = Literal["delivered", "retrying", "gave_up", "waiting"]
 
 
 class Outgoing(NamedTuple):
@@ -80,11 +80,32 @@ def record(connection: Connection, attempt: Attempt) -> None:
 
 
 def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt]:
-    select = sql.select(*(deliveries.c[name] for name in Attempt._fields))
-    rows = connection.execute(
-        select.where(deliveries.c.alert_id.in_(alert_ids)).order_by("channel")
+    """Returns the alerts' deliveries, with those that wait behind one which is being retried."""
+    tried = sql.select(*(deliveries.c[name] for name in Attempt._fields))
+    found = [
+        Attempt(*row)
+        for row in connection.execute(tried.where(deliveries.c.alert_id.in_(alert_ids)))
+    ]
+    found += [
+        Attempt(*row, "waiting", 0, 0, None)
+        for row in connection.execute(_waiting().where(alerts.c.alert_id.in_(alert_ids)))
+    ]
+    return sorted(found, key=lambda attempt: attempt.channel)
+
+
+def _waiting() -> sql.Select[Any, Any, Any, Any]:
+    """Selects the first fields of an `Attempt` for each alert that a failing channel holds up."""
+    ahead, its_alert = deliveries.alias(), alerts.alias()
+    tried = sql.exists().where(
+        deliveries.c.alert_id == alerts.c.alert_id, deliveries.c.channel_key == ahead.c.channel_key
     )
-    return [Attempt(*row) for row in rows]
+    return (
+        sql.select(alerts.c.alert_id, ahead.c.channel_key, alerts.c.project_id, ahead.c.channel)
+        .join_from(ahead, its_alert, its_alert.c.alert_id == ahead.c.alert_id)
+        .join(alerts, alerts.c.created_at >= its_alert.c.created_at)
+        .where(ahead.c.state == "retrying", ~tried)
+        .distinct()
+    )
 
 
 def retry_all(connection: Connection) -> int:
@@ -95,5 +116,7 @@ def retry_all(connection: Connection) -> int:
 
 
 def undelivered(connection: Connection) -> int:
+    """Counts the deliveries that have failed, or wait behind one that has."""
     failed = sql.select(sql.func.count()).where(deliveries.c.state != "delivered")
-    return connection.scalar(failed) or 0
+    waiting = sql.select(sql.func.count()).select_from(_waiting().subquery())
+    return (connection.scalar(failed) or 0) + (connection.scalar(waiting) or 0)
