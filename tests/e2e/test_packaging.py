@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 import zipfile
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -24,10 +26,14 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_outside_the_checkout_it_scores_an_export(tmp_path, source):
+@pytest.fixture
+def uv():
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    uv = require(shutil.which("uv", path=path), "needs uv, which `make test` installs")
+    return require(shutil.which("uv", path=path), "needs uv, which `make test` installs")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout_it_scores_an_export(uv, tmp_path, source):
     if source == "wheel":
         run(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT)
         (package,) = tmp_path.glob("*.whl")
@@ -53,15 +59,46 @@ def test_installed_outside_the_checkout_it_scores_an_export(tmp_path, source):
     assert "/login?key=" in installed("login")  # the migrations came along
 
 
-def test_compose_is_valid_and_its_commands_exist():
+@pytest.mark.parametrize("python", ["3.11", "3.13"])
+@pytest.mark.parametrize(
+    "platform",
+    [
+        "x86_64-manylinux_2_28",
+        "aarch64-manylinux_2_28",
+        "x86_64-apple-darwin",
+        "aarch64-apple-darwin",
+        "x86_64-pc-windows-msvc",
+    ],
+)
+def test_every_pin_has_a_wheel(uv, platform, python):
+    target = "--python-platform", platform, "--python-version", python, "--only-binary", ":all:"
+    variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}
+    needs = "pyproject.toml", "requirements/run.txt"
+    run(uv, "pip", "compile", *target, *needs, cwd=ROOT, env=variables)
+
+
+def services(*profile, settings=os.devnull):
     compose = require(shutil.which("docker-compose"), "needs docker-compose on the PATH")
+    config = run(compose, "--env-file", settings, *profile, "config", "--format", "json", cwd=ROOT)
+    return json.loads(config)["services"]
 
-    def services(*profile):
-        config = run(
-            compose, "--env-file", os.devnull, *profile, "config", "--format", "json", cwd=ROOT
-        )
-        return json.loads(config)["services"]
 
+def test_the_compose_recipe_in_the_docs_names_only_what_it_starts(tmp_path):
+    page = (ROOT / "docs" / "setup.md").read_text()
+    settings, options = re.search(r"<<END\n(.*)END\ndocker compose (.*?)up", page, re.S).groups()
+    (tmp_path / ".env").write_text(settings)
+    started = services(*options.split(), settings=tmp_path / ".env")
+    for name in ("service", "worker"):
+        hosts = {*started, *(re.split("[=:]", host)[0] for host in started[name]["extra_hosts"])}
+        for variable in ("LABEL_STUDIO_URL", "REDIS_URL"):
+            assert urlsplit(started[name]["environment"][variable]).hostname in hosts
+    # Label Studio, on the host, must reach the webhook through the published port.
+    (port,) = started["service"]["ports"]
+    webhook = started["service"]["environment"]["HEADSTART_INTERNAL_URL"]
+    assert webhook == f"http://localhost:{port['published']}"
+
+
+def test_compose_is_valid_and_its_commands_exist():
     default = services()
     assert default.keys() == {"service", "worker", "redis"}
     for profile in ("label-studio", "postgres"):
