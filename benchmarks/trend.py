@@ -2,17 +2,15 @@
 
 from math import nan
 
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from headstart.analysis.trend import assess
-
-
-def detect(credit: ArrayLike, total: ArrayLike, iteration: ArrayLike, labeler: ArrayLike) -> str:
-    return assess(credit, total, iteration, labeler).state
+from headstart.analysis.trend import SessionScores, assess
 
 
-def forecast(
-    credit: ArrayLike, total: ArrayLike, iteration: ArrayLike, labeler: ArrayLike
-) -> tuple[float, float, float]:
-    ahead = assess(credit, total, iteration, labeler).forecast
+def detect(*columns: NDArray) -> str:
+    return assess(SessionScores(*columns))[0].state
+
+
+def forecast(*columns: NDArray) -> tuple[float, float, float]:
+    ahead = assess(SessionScores(*columns))[0].forecast
     return (ahead.gain, ahead.low, ahead.high) if ahead else (nan, nan, nan)

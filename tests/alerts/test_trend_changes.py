@@ -41,3 +41,19 @@ def test_a_late_or_edited_image_does_not_make_an_alert_flap():
 def test_a_new_session_ends_a_plateau_once_even_when_runs_interleave():
     old, new = (1, "plateau", 2000, 2000), (2, "too_early", 10, 0)
     assert alerts_for(old, new, old, new, old) == ["plateau", "plateau_ended"]
+
+
+def test_an_order_that_hides_the_trend_ends_nothing():
+    hidden = [
+        (1, "regressed", 900, 900),
+        (1, "cannot_tell", 1500, 1200),
+        (1, "too_early", 2000, 1900),
+    ]
+    assert alerts_for(*hidden) == ["regression"]
+    assert alerts_for(*hidden, (1, "improving", 2200, 2200)) == ["regression", "regression_ended"]
+
+
+def test_a_fixed_model_raises_no_alert_but_ends_a_plateau():
+    assert alerts_for((1, "too_early", 100, 0), (1, "fixed_model", 300, 300)) == []
+    stops = (1, "plateau", 2000, 2000), (1, "fixed_model", 2300, 2300)
+    assert alerts_for(*stops) == ["plateau", "plateau_ended"]

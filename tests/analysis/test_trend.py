@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
 from headstart.alerts.trend_changes import trend_change
-from headstart.analysis.trend import Trend, assess, score_intervals
+from headstart.analysis import trend as detector
+from headstart.analysis.score_intervals import score_intervals
+from headstart.analysis.trend import SessionScores, Trend
 
 Curve = Callable[[NDArray[np.int64]], ArrayLike]
 
@@ -25,6 +27,14 @@ class Session(NamedTuple):
 
     def first(self, images: int) -> "Session":
         return Session(*(column[:images] for column in self))
+
+
+def assess(*columns, **settings):
+    return detector.assess(SessionScores(*map(np.asarray, columns)), **settings)[0]
+
+
+def current(session):
+    return detector.assess(SessionScores(*session))[1]
 
 
 def levels_off(n):
@@ -105,22 +115,68 @@ def test_late_submissions_give_one_alert(seed):
 @pytest.mark.parametrize("period", [1, 25, 100])
 def test_a_learning_curve_reaches_its_plateau_once_and_not_early(period, regions):
     for seed in range(10):
-        session = simulate(levels_off, 5000, seed=seed, period=period, regions=regions)
+        session = simulate(levels_off, 6000, seed=seed, period=period, regions=regions)
         trend = assess(*session)
         began = trend.since_image
         assert trend.state == "plateau"
         assert levels_off(began + 500) - levels_off(began) < 0.03
-        before = assess(*session.first(began - 1))
-        assert (before.state, before.previous_state) == ("improving", "too_early")
+        assert trend.previous_state == "improving"
 
 
-def test_later_images_and_labelers_do_not_rewrite_when_a_state_began():
-    labeler = np.arange(9000) // 400
-    session = simulate(lambda n: levels_off(n) - 0.3 * (n >= 8000), 9000)._replace(labeler=labeler)
-    for images, state in [(7000, "plateau"), (9000, "regressed")]:
-        began = assess(*session.first(images)).since_image
-        assert assess(*session.first(began)).state == state
-        assert assess(*session.first(began - 1)).state != state
+@pytest.mark.parametrize("seed", range(3))
+def test_states_hold_while_old_blocks_merge_and_labelers_come_and_go(seed):
+    session = simulate(lambda n: levels_off(n) - 0.3 * (n >= 8000), 14_000, seed=seed)
+    session = session._replace(labeler=np.arange(14_000) // 400 % 5)
+    assert states(session, step=250) == ["too_early", "improving", "plateau", "regressed"]
+
+
+def power_law(n):
+    return 0.9 - 0.8 * (1 + n / 100) ** -0.5
+
+
+def test_a_broken_version_is_found_on_a_rising_curve():
+    found = 0
+    for seed in range(20):
+        session = simulate(lambda n: power_law(n) - 0.2 * (n >= 1500), 1800, seed=seed, regions=1)
+        session = session._replace(iteration=np.minimum(session.iteration, 30))
+        found += assess(*session.first(1600)).state == "regressed"
+        trend = assess(*session)
+        assert (trend.state, trend.forecast) == ("regressed", None)
+        assert trend.earlier_level == pytest.approx(power_law(1450), abs=0.06)
+        assert trend.level == pytest.approx(0.5, abs=0.09)
+    assert found > 10
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["new names", "one name"])
+def test_the_current_score_follows_a_learning_model(named):
+    true, found = power_law(1950), []
+    for seed in range(30):
+        session = simulate(power_law, 2000, seed=seed, regions=2)
+        session = session._replace(iteration=session.iteration * named)
+        assert assess(*session).forecast
+        found.append(current(session))
+    assert np.mean([abs(now.score - true) for now in found]) < 0.02
+    assert sum(now.low <= true <= now.high for now in found) >= 27
+
+
+def test_the_current_score_follows_a_jump_under_one_name():
+    session = simulate(lambda n: 0.3 + 0.5 * (n >= 1000), 1150)
+    now = current(session._replace(iteration=np.zeros(1150, int)))
+    assert (now.recent_from, now.score) == (1000, pytest.approx(0.8, abs=0.05))
+
+
+@pytest.mark.parametrize(("images", "period"), [(199, 25), (3000, 10**6)])
+def test_a_short_session_and_a_fixed_model_are_pooled(images, period):
+    session = simulate(power_law, images, period=period, offset=0.2)
+    assert current(session).score == session.credit.sum() / session.total.sum()
+
+
+def test_doubling_is_the_gain_from_twice_the_labels():
+    true = power_law(4000) - power_law(2000)
+    found = [assess(*simulate(power_law, 2000, seed=seed)).doubling for seed in range(30)]
+    assert {doubling.images for doubling in found} == {2000}
+    assert sum(doubling.low <= true <= doubling.high for doubling in found) >= 25
+    assert np.median([doubling.gain for doubling in found]) == pytest.approx(true, abs=0.015)
 
 
 def test_a_long_plateau_holds_and_a_late_regression_is_seen_promptly():
@@ -152,13 +208,15 @@ def test_a_long_slow_climb_is_a_plateau_only_if_it_is_below_min_gain():
 def test_rare_errors_in_a_near_perfect_classifier_are_no_regression():
     for seed in range(5):
         trend = assess(*simulate(lambda n: 0.995, 50_000, seed=seed, regions=1))
-        assert (trend.state, trend.since_image) == ("plateau", 500)
+        assert (trend.state, trend.since_image) == ("plateau", 750)
 
 
-@pytest.mark.parametrize(("score", "state"), [(0, "stalled"), (0.75, "plateau"), (1, "plateau")])
-def test_scores_without_noise(score, state):
+@pytest.mark.parametrize(
+    ("score", "state", "since"), [(0, "stalled", 500), (0.75, "plateau", 750), (1, "plateau", 750)]
+)
+def test_scores_without_noise(score, state, since):
     trend = assess(*constant(score, 20_000))
-    assert (trend.state, trend.since_image, trend.level) == (state, 500, score)
+    assert (trend.state, trend.since_image, trend.level) == (state, since, score)
 
 
 def test_a_strict_labeler_is_not_a_regression():
@@ -179,23 +237,29 @@ def test_runs_of_similar_frames_are_seldom_a_regression():
     assert alarms <= 1
 
 
-def test_a_flat_score_on_one_model_version_is_not_a_plateau():
-    trend = assess(*simulate(lambda n: 0.7, 5000, period=10**6))
-    assert (trend.state, trend.not_retraining) == ("improving", True)
-    assert (trend.images_on_version, trend.forecast) == (5000, None)
+def test_a_flat_score_on_one_version_is_a_fixed_model_which_can_regress():
+    session = simulate(lambda n: 0.7, 5000, period=10**6, offset=-0.2 * (np.arange(5000) >= 4000))
+    trend = assess(*session.first(300))
+    assert (trend.state, trend.not_retraining, trend.images_on_version) == (
+        "fixed_model",
+        True,
+        300,
+    )
+    assert trend.forecast is trend.doubling is None
+    assert states(session) == ["too_early", "fixed_model", "regressed"]
 
 
 def test_a_plateau_ends_when_retraining_stops():
     session = simulate(levels_off, 4000)
     session = session._replace(iteration=np.minimum(session.iteration, 60))  # from image 3,000
-    before, after = assess(*session.first(3499)), assess(*session.first(3500))
+    before, after = assess(*session.first(3299)), assess(*session.first(3300))
     assert (before.state, before.not_retraining) == ("plateau", False)
-    assert (after.state, after.not_retraining, after.images_on_version) == ("improving", True, 500)
+    assert (after.state, after.not_retraining) == ("fixed_model", True)
 
 
-def test_a_backend_that_retrains_rarely_is_still_retraining():
+def test_a_backend_that_retrains_rarely_is_fixed_only_until_it_first_does():
     session = simulate(levels_off, 7900, period=1000)
-    assert states(session, step=250) == ["too_early", "improving", "plateau"]
+    assert states(session, step=250) == ["too_early", "fixed_model", "improving", "plateau"]
     assert not assess(*session).not_retraining
 
 
@@ -218,14 +282,7 @@ def test_images_without_outcomes_are_no_evidence():
 
     scored = np.arange(4000) % 4 == 3
     sparse = assess(*session._replace(credit=session.credit * scored, total=session.total * scored))
-    assert (sparse.state, sparse.since_image, sparse.level) == ("plateau", 2000, 0.75)
-
-
-def test_bad_arguments_are_refused():
-    with pytest.raises(ValueError, match="one entry per image"):
-        assess([1], [1, 1], [0], [0])
-    with pytest.raises(ValueError, match="positive"):
-        assess([1], [1], [0], [0], horizon=0)
+    assert (sparse.state, sparse.level) == ("plateau", pytest.approx(0.75))
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -254,6 +311,7 @@ def test_any_session_gives_a_trend_fit_for_json(stretches, period, labelers, hor
     assert not (trend.state == "plateau" and trend.not_retraining)
     if forecast := trend.forecast:
         assert 0 <= forecast.low <= forecast.gain <= forecast.high <= 1
+        assert trend.state in ("improving", "plateau")
 
 
 @pytest.mark.parametrize("score", [0.5, 0.9])

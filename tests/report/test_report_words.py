@@ -69,5 +69,5 @@ def test_a_text_project_has_tasks_and_no_images():
     name = [span(0, 5)]
     found = headstart.score([task(n, name, name, f"v{n // 50}") for n in range(1, 1501)])
     assert found.trend.state == "plateau"
-    assert "200 tasks" in found.verdict.trend.evidence
+    assert "500 tasks" in found.verdict.trend.evidence
     assert "image" not in str(found.verdict)

@@ -20,6 +20,7 @@ EVENTS = {
     "stalled": AlertType.STALL,
 }
 SETTLING_IMAGES = 200  # a state that the same images no longer show is taken back after this many
+_UNKNOWN = ("cannot_tell", "too_early")  # these do not show that anything has ended
 _SESSION = "session "
 
 
@@ -57,7 +58,7 @@ def trend_change(
 
     last = sessions[session]
     is_new = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
-    if event == last.event or not is_new:
+    if event == last.event or not is_new or trend.state in _UNKNOWN:
         return {}, None
     changed = {session: Announced(event, trend.images)}
     if event:

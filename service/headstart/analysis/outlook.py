@@ -9,12 +9,11 @@ from headstart.analysis.points import summarize
 from headstart.analysis.recent import latest
 from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
-from headstart.analysis.trend import Trend, assess
+from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
 from headstart.scoring.arrays import Ints
 from headstart.settings import Settings
 
-RECENT_IMAGES, RECENT_SHARE = 200, 0.25  # of the session, whichever is more
-FEWEST_RECENT = 50
+FEWEST_RECENT = 50  # images; if the current model has fewer, earlier ones are added
 
 
 class Current(Struct):
@@ -37,34 +36,46 @@ class Outlook(NamedTuple):
 
 
 def outlook_of(selection: Selection, settings: Settings) -> Outlook:
-    """Judge the newest training session, or the one that the filters name, on its sample."""
-    whole, images = selection.whole, selection.scored.images
-    number = selection.filters.session
+    """Judges the newest training session, or the one that the filters name, on its sample.
+
+    No other filter changes the trend. A class or labelers narrow `current`; a period does not.
+    """
+    whole, images, filters = selection.whole, selection.scored.images, selection.filters
+    number = filters.session
     if number is None:
         number = newest_session(whole, images)
     session = whole.only(whole.session == number)
-    counts = selection.scored.counts[session.rows] * selection.sample[session.rows, None]
-    trend = assess(
-        *credit_and_total(counts),
-        session.iteration,
-        images["labeler"][session.rows],
+    credit, total = credit_and_total(selection.scored.counts.take(session.rows, axis=0))
+    sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
+    trend, now = assess(
+        SessionScores(credit * sample, total * sample, session.iteration, labeler),
+        Labeled(selection.scored.outcomes, session.rows, images["annotated_at"]),
         horizon=settings.horizon,
         min_gain=settings.min_gain,
     )
-    rows = session.rows[selection.sample[session.rows]]
-    rows = rows[selection.filters.fits_labeler(images["labeler"][rows])]
-    count = min(len(rows), max(RECENT_IMAGES, int(RECENT_SHARE * len(rows))))
-    current = _pooled(selection, rows[-RECENT_IMAGES:])
-    count = len(images) if selection.filters.names_period else max(count, FEWEST_RECENT)
+
+    theirs = sample & filters.fits_labeler(labeler)
+    rows = session.rows[theirs]
+    recent = int(theirs[now.recent_from if now else 0 :].sum())
+    recent = len(images) if len(rows) == 0 else max(recent, FEWEST_RECENT)
+    if filters.label is None and len(rows) == sample.sum():
+        estimate = now and (now.score, now.low, now.high, int(sample[now.start :].sum()))
+    else:
+        estimate = _pooled(counts_by_image(selection.scored, filters)[rows[-recent:]])
+    current = None
+    if estimate:
+        score, low, high, count = estimate
+        version = selection.scored.names[images["version"][rows[-1]]]
+        representative = trend.state != "cannot_tell"
+        current = Current(version, score, low, high, level_of(score), count, representative)
+
     number = number if len(session.rows) else None
-    return Outlook(number, trend, current, latest(selection, number, count))
+    shown = latest(selection, number, len(images) if filters.names_period else recent)
+    return Outlook(number, trend, current, shown)
 
 
-def _pooled(selection: Selection, rows: Ints) -> Current | None:
-    scored = selection.scored
-    pooled = summarize(counts_by_image(scored, selection.filters)[rows])
+def _pooled(counts: Ints) -> tuple[float, float, float, int] | None:
+    pooled = summarize(counts[counts.any(axis=1)])
     if pooled.score is None or pooled.low is None or pooled.high is None:
         return None
-    version = scored.names[scored.images["version"][rows[-1]]]
-    level = level_of(pooled.score)
-    return Current(version, pooled.score, pooled.low, pooled.high, level, pooled.images, True)
+    return pooled.score, pooled.low, pooled.high, pooled.images

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.counts import Counts, count_fields, credit_and_total
+from headstart.analysis.score_intervals import score_intervals
 from headstart.analysis.timeline import Timeline, cut
-from headstart.analysis.trend import score_intervals
 from headstart.scoring.arrays import Ints, run_starts
 from headstart.scoring.names import Names
 

@@ -1,19 +1,20 @@
-"""The trend of a training session, as it appears in the report."""
+"""The trend of a training session, and the score of its current model."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from msgspec import Struct
 
-from headstart.analysis.trend.blocks import BLOCK, find_versions, make_blocks
-from headstart.analysis.trend.states import History, State
-from headstart.scoring.arrays import Floats
+from headstart.analysis.trend.blocks import cut_blocks, sum_blocks
+from headstart.analysis.trend.curves import Fit
+from headstart.analysis.trend.level import RECENT_IMAGES, CurrentScore, current_score
+from headstart.analysis.trend.order import Labeled, Reason, find_disorder
+from headstart.analysis.trend.retraining import find_retraining
+from headstart.analysis.trend.states import FEWEST_BLOCKS, State, replay
+from headstart.scoring.arrays import Floats, Ints, run_starts
 
-LEVEL_IMAGES = 8 * BLOCK  # the present score is that of this many images with outcomes
 
-
-class Forecast(msgspec.Struct, frozen=True):
+class Forecast(Struct, frozen=True):
     """What the next `images` should add to the score, with a 90% interval."""
 
     images: int
@@ -22,13 +23,15 @@ class Forecast(msgspec.Struct, frozen=True):
     high: float
 
 
-class Trend(msgspec.Struct, frozen=True):
-    """A state and the evidence for it."""
+class Trend(Struct, frozen=True):
+    """A state and its evidence. Reports and alerts store it, so a new field needs a default."""
 
     state: State
     images: int
-    level: float | None = None  # the pooled score of the newest `level_images`
+    level: float | None = None  # the current model's score, from the newest `level_images`
     forecast: Forecast | None = None
+    doubling: Forecast | None = None
+    reason: Reason | None = None  # why it is `cannot_tell`
     earlier_level: float | None = None  # the score before a regression
     not_retraining: bool = False
     images_on_version: int = 0
@@ -37,60 +40,69 @@ class Trend(msgspec.Struct, frozen=True):
     previous_state: State | None = None
 
 
+class SessionScores(NamedTuple):
+    """One entry for each image, in timeline order. An image with no total is no evidence."""
+
+    credit: Floats
+    total: Floats
+    iteration: Ints
+    labeler: Ints
+
+
 def assess(
-    credit: ArrayLike,
-    total: ArrayLike,
-    iteration: ArrayLike,
-    labeler: ArrayLike,
+    session: SessionScores,
+    labeled: Labeled | None = None,
     *,
     horizon: int = 500,
     min_gain: float = 0.02,
-) -> Trend:
-    """Judge one training session. Each array has one entry per image, in timeline order.
+) -> tuple[Trend, CurrentScore | None]:
+    """Judges one training session. Without `labeled`, its order is taken to be usable."""
+    credit, total, iteration, labeler = session
+    images, scored = len(total), np.flatnonzero(total > 0)
+    if not len(scored):
+        return Trend("too_early", images), None
+    members, versions = cut_blocks(scored, images), run_starts(iteration)
+    at, complete = members.position, members.complete
+    version = versions[np.searchsorted(versions, at, "right") - 1]
+    blocks = sum_blocks(members, credit[at], total[at], labeler[at], version)
+    blocks, fixed, learns_unnamed = find_retraining(blocks, complete, versions)
 
-    `credit` is kept + 0.5 * (adjusted + class changed), and `total` is all five outcomes.
-    """
-    credit, total = np.asarray(credit, np.float64), np.asarray(total, np.float64)
-    iteration, labeler = np.asarray(iteration, np.int64), np.asarray(labeler, np.int64)
-    if total.ndim != 1 or not credit.shape == total.shape == iteration.shape == labeler.shape:
-        raise ValueError("credit, total, iteration and labeler must have one entry per image")
-    if horizon <= 0 or min_gain <= 0:
-        raise ValueError("horizon and min_gain must be positive")
-    images = len(total)
-    if not images:
-        return Trend("too_early", 0)
+    # Only the blocks after the last that came in an unusable order are judged.
+    disorder = find_disorder(members, version, labeled) if labeled else {}
+    unusable = np.any([np.zeros_like(fixed), *disorder.values()], axis=0)[:complete]
+    first = int(np.flatnonzero(unusable).max(initial=-1)) + 1
+    states = np.where(unusable, "cannot_tell", "too_early").astype(object)
+    fit = fall = None
+    if first < complete:
+        states[first:], origin, fit, fall = replay(
+            blocks.since(first), complete - first, fixed[first:], horizon, min_gain
+        )
+        if images >= RECENT_IMAGES:
+            scored = scored[np.searchsorted(scored, blocks.start[first + origin]) :]
+    state: State = states[-1] if complete else "too_early"
+    now = current_score(credit, total, scored, fit, images if learns_unnamed else int(versions[-1]))
 
-    versions = find_versions(iteration)
-    history = History(make_blocks(credit, total, labeler, versions), horizon, min_gain)
-    phase = history.phases[-1]
-    edges = np.concatenate([[0], history.blocks.end])
-
-    # A plateau ends at the first checkpoint with an overdue version. The flag waits for that.
-    images_on_version = images - int(versions.start[-1])
-    not_retraining = images_on_version >= int(versions.overdue[-1]) and phase.state != "plateau"
-    forecast = None if not_retraining else history.forecast()
-
-    scored = np.flatnonzero(total > 0)
-    start = int(scored[-LEVEL_IMAGES]) if len(scored) > LEVEL_IMAGES else 0
-    earlier_level = None
-    if drop := phase.drop:
-        start = max(start, int(edges[drop.cut]))
-        earlier_level = _pooled(credit, total, slice(edges[drop.start], edges[drop.cut]))
-
-    return Trend(
-        state=phase.state,
+    on_curve = state in ("improving", "plateau") and fit and len(fit.weight) >= FEWEST_BLOCKS
+    changes = run_starts(states)
+    trend = Trend(
+        state=state,
         images=images,
-        level=_pooled(credit, total, slice(start, None)),
-        forecast=Forecast(int(horizon), *forecast) if forecast else None,
-        earlier_level=earlier_level,
-        not_retraining=not_retraining,
-        images_on_version=images_on_version,
-        level_images=images - start,
-        since_image=int(edges[phase.checkpoint]),
-        previous_state=history.phases[-2].state if len(history.phases) > 1 else None,
+        level=now.score,
+        forecast=_forecast(fit, horizon, now.score) if fit and on_curve else None,
+        doubling=_forecast(fit, images, now.score) if fit and on_curve else None,
+        reason=next(
+            (why for why, marked in disorder.items() if marked[:complete][-1:].any()), None
+        ),
+        earlier_level=float(np.clip(fall.stood, 0, 1)) if fall else None,
+        not_retraining=bool(fixed[:complete][-1:].any()),
+        images_on_version=images - int(versions[-1]),
+        level_images=images - now.start,
+        since_image=int(blocks.end[changes[-1]]) if len(changes) > 1 else 0,
+        previous_state=states[changes[-2]] if len(changes) > 1 else None,
     )
+    return trend, now
 
 
-def _pooled(credit: Floats, total: Floats, span: slice) -> float | None:
-    outcomes = float(total[span].sum())
-    return float(credit[span].sum()) / outcomes if outcomes else None
+def _forecast(fit: Fit, images: int, level: float) -> Forecast:
+    gains = fit.gain_quantiles(images, (0.5, 0.05, 0.95))
+    return Forecast(images, *gains.clip(0, 1 - level).round(4).tolist())

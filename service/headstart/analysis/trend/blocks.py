@@ -1,91 +1,144 @@
-"""Cut a session into blocks of images. The end of each block is a checkpoint.
-
-Nothing about a block depends on later images, so a verdict reached at a checkpoint is reached
-again, the same, however far the session has grown since.
-"""
-
-from __future__ import annotations
+"""Cuts a session into blocks of images, and sums up each block."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from headstart.scoring.arrays import Floats, Ints, run_starts
+from headstart.scoring.arrays import Bools, Floats, Ints, owners, ranges, run_starts
 
-BLOCK = 25  # images that have outcomes; the others say nothing about the score
-REGION_CORRELATION = 0.3  # regions of one image tend to be right or wrong together
-LABELER_COLUMNS = 12  # further labelers share these columns
+BLOCK = 50  # images
+FINE_BLOCKS = 60  # older ones are merged, so that a million images make under 200 blocks
+GROWTH = 1.08  # each merged block ends this much further into the session than the last
+FEWEST_MEMBERS, MOST_MEMBERS = 12, 200  # sparser blocks are merged, and larger ones sampled
+NEARBY = 4  # the blocks that are pooled for a local figure
+MOST_LABELERS = 30  # the others are taken as one
+STRICTNESS = 0.05  # the prior standard deviation of a labeler's effect on the score
+RUNS_Z = 2.5  # standard errors of autocorrelation from which images come in runs
 
-# A version is overdue after this many images, or this many times the longest of the last few
-# versions if that is more: a backend that retrains rarely is still retraining.
-OVERDUE_IMAGES = 500
-OVERDUE_FACTOR = 3
-RECENT_VERSIONS = 3
+
+class Members(NamedTuple):
+    """The images that stand for the blocks. A position counts all of the session's images."""
+
+    position: Ints
+    block: Ints
+    ends: Ints  # the position after each block
+    complete: int  # the number of blocks, less a last one that is still filling
+
+    def sum(self, values: Floats) -> Floats:
+        """Adds up the members' values in each block."""
+        return np.bincount(self.block, values, len(self.ends)).astype(np.float64)
 
 
 class Blocks(NamedTuple):
-    """One row per block. Positions count all images, with or without outcomes."""
+    """One entry for each block."""
 
-    score: Floats
-    mix: Floats  # (blocks, labelers): each labeler's share of the block
-    end: Ints  # position after its last image
-    trained_at: Floats  # mean position at which its images' model versions first appeared
-    version: Ints  # of its last image, numbered from 0
-    wait: Floats  # age of that version; 1 means overdue
-    shared_from: int  # from this block on, a column of `mix` may stand for several labelers
+    start: Ints
+    end: Ints
+    score: Floats  # had the recent mix of labelers labeled it
+    outcomes: Floats
+    image_variance: Floats  # of one image's score
+    members: Floats
+    labeler_error: Floats  # E, such that E @ E.T is the covariance left by unknown strictness
+    in_runs: Bools  # up to here neighbouring images are alike, as the frames of a clip are
+    trained_on: Floats  # the mean position at which its images' versions first appeared
+    version: Ints  # the position at which its last image's version did
 
+    def since(self, first: int) -> "Blocks":
+        return Blocks._make(column[first:] for column in self)
 
-class Versions(NamedTuple):
-    """One row per model version."""
-
-    start: Ints  # position of its first image
-    overdue: Ints  # images after which the next version is overdue
-
-
-def find_versions(iteration: Ints) -> Versions:
-    start = run_starts(iteration)
-    lengths = np.concatenate([np.zeros(RECENT_VERSIONS, np.int64), np.diff(start)])
-    longest = np.maximum.reduce([lengths[i : i + len(start)] for i in range(RECENT_VERSIONS)])
-    return Versions(start, np.maximum(OVERDUE_FACTOR * longest, OVERDUE_IMAGES))
+    def trailing_score(self, blocks: int) -> Floats:
+        return trailing(self.score * self.outcomes, blocks) / trailing(self.outcomes, blocks)
 
 
-def make_blocks(credit: Floats, total: Floats, labeler: Ints, versions: Versions) -> Blocks:
-    """Whole blocks only: the newest few images wait for the next checkpoint."""
-    scored = np.flatnonzero(total > 0)
-    count = len(scored) // BLOCK
-    rows = scored[: count * BLOCK].reshape(count, BLOCK)
+def cut_blocks(scored: Ints, images: int) -> Members:
+    """Groups the positions of the images that have outcomes. There must be some."""
+    count = images // BLOCK
+    merged = np.round(GROWTH ** np.arange(-10, np.log(count + 1) / np.log(GROWTH)))
+    fine = np.arange(max(count - FINE_BLOCKS, 0), count + 1)
+    ends = BLOCK * np.union1d(merged[merged < count].astype(np.int64), fine)
+    ends = ends[run_starts(np.searchsorted(scored, ends) // FEWEST_MEMBERS)][1:]
+    complete = len(ends)
+    if scored[-1] >= ends.max(initial=0):
+        ends = np.append(ends, images)
 
-    # A crowded image says more than a sparse one, but not in proportion.
-    regions = total[rows]
-    weight = regions / (1 + REGION_CORRELATION * (regions - 1))
-    weight /= weight.sum(axis=1, keepdims=True)
-    score = np.clip((weight * credit[rows] / regions).sum(axis=1), 0, 1)
-
-    number = _labeler_numbers(labeler[rows.ravel()]).reshape(rows.shape)
-    shared = np.flatnonzero(number.max(axis=1) >= LABELER_COLUMNS)
-    column = number % LABELER_COLUMNS
-    width = int(column.max(initial=0)) + 1
-    cell = np.arange(count)[:, None] * width + column
-    mix = np.bincount(cell.ravel(), weight.ravel(), count * width).astype(np.float64)
-
-    lengths = np.diff(versions.start, append=len(total))
-    version = np.repeat(np.arange(len(lengths)), lengths)[rows]
-    trained_at = (weight * versions.start[version]).sum(axis=1)
-    end, last = rows[:, -1] + 1, version[:, -1]
-    wait = (end - versions.start[last]) / versions.overdue[last]
-    shared_from = int(shared.min(initial=count))
-    return Blocks(score, mix.reshape(count, width), end, trained_at, last, wait, shared_from)
+    stops = np.searchsorted(scored, ends)
+    sizes = np.diff(stops, prepend=0)
+    taken = np.minimum(sizes, MOST_MEMBERS)
+    block = owners(taken)
+    # One at random from each of equal stretches: a fixed stride could fall in step with the data.
+    stretch = ranges(np.zeros_like(taken), taken) + np.random.default_rng(0).random(len(block))
+    chosen = (stops - sizes)[block] + (stretch * (sizes / taken)[block]).astype(np.int64)
+    return Members(scored[chosen], block, ends, complete)
 
 
-def running_sum(values: Floats) -> Floats:
-    """Sums along the first axis, such that `sums[b] - sums[a]` covers `values[a:b]`."""
-    sums = np.zeros((len(values) + 1, *values.shape[1:]))
-    np.cumsum(values, axis=0, out=sums[1:])
+def sum_blocks(
+    members: Members, credit: Floats, total: Floats, labeler: Ints, version: Ints
+) -> Blocks:
+    """Sums up each block. The arrays have one entry for each member."""
+    block, count = members.block, members.sum(np.ones(len(total)))
+    outcomes, earned = members.sum(total), members.sum(credit)
+    # A quarter, the most that an outcome varies, keeps a block with no mistake from being certain.
+    squares = members.sum((credit - (earned / outcomes)[block] * total) ** 2) + 0.25
+    nearby = trailing(outcomes, NEARBY)
+    residuals = (
+        credit - (trailing(earned, NEARBY) / nearby)[block] * total,
+        total - (nearby / trailing(count, NEARBY))[block],
+    )
+    effect, error = _labeler_effects(members, credit, total, labeler, squares.sum() / total.sum())
+    return Blocks(
+        start=np.append(0, members.ends[:-1]),
+        end=members.ends,
+        score=earned / outcomes - effect,
+        outcomes=outcomes,
+        image_variance=trailing(squares, NEARBY) / nearby * count / outcomes,
+        members=count,
+        labeler_error=error,
+        in_runs=np.any([_autocorrelated(members, r, count.cumsum()) for r in residuals], axis=0),
+        trained_on=members.sum(total * version) / outcomes,
+        version=np.maximum.reduceat(version, run_starts(block)),
+    )
+
+
+def _autocorrelated(members: Members, residual: Floats, count: Floats) -> Bools:
+    products, squares = (members.sum(residual * np.roll(residual, lag)).cumsum() for lag in (1, 0))
+    return np.greater(products * np.sqrt(count), RUNS_Z * squares)
+
+
+def _labeler_effects(
+    members: Members, credit: Floats, total: Floats, labeler: Ints, variance: float
+) -> tuple[Floats, Floats]:
+    """Estimates what each block's labelers added to its score, and the error of that.
+
+    A ridge regression compares labelers within each two neighbouring blocks. The model hardly
+    changes in that time, so learning is not taken for leniency.
+    """
+    _, which, images = np.unique(labeler, return_inverse=True, return_counts=True)
+    column = np.minimum(np.argsort(-images, kind="stable").argsort(), MOST_LABELERS)[which]
+    work, earned = np.zeros((2, len(members.ends), column.max() + 1))
+    np.add.at(work, (members.block, column), total)
+    np.add.at(earned, (members.block, column), credit)
+    team = work[-FINE_BLOCKS // 4 :].sum(axis=0)
+    mix = work / work.sum(axis=1, keepdims=True) - team / team.sum()
+
+    work, earned = trailing(work, 2), trailing(earned, 2)
+    variance *= 2  # each block is now counted twice
+    share = work / work.sum(axis=1, keepdims=True)
+    information = (np.diag(work.sum(axis=0)) - share.T @ work) / variance
+    excess = (earned - share * earned.sum(axis=1, keepdims=True)).sum(axis=0) / variance
+    covariance = np.linalg.inv(information + np.eye(len(team)) / STRICTNESS**2)
+    return mix @ covariance @ excess, mix @ np.linalg.cholesky(covariance)
+
+
+def trailing(values: Floats, width: int) -> Floats:
+    """Adds each row to the `width - 1` before it."""
+    sums = values.cumsum(axis=0)
+    sums[width:] = sums[width:] - sums[:-width]
     return sums
 
 
-def _labeler_numbers(labeler: Ints) -> Ints:
-    """Number labelers as they first appear, so that a newcomer renumbers nobody."""
-    starts = run_starts(labeler)
-    _, first, which = np.unique(labeler[starts], return_index=True, return_inverse=True)
-    return np.repeat(first.argsort().argsort()[which], np.diff(starts, append=len(labeler)))
+def latch(begins: Bools, ends: Bools) -> Bools:
+    """Marks the blocks from each one that begins a state until the next one that ends it."""
+    index = np.arange(len(begins))
+    began, ended = (np.maximum.accumulate(np.where(m, index, -1)) for m in (begins, ends))
+    marked: Bools = began > ended
+    return marked

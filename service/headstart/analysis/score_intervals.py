@@ -1,7 +1,5 @@
 """95% intervals for the pooled score of groups of consecutive images."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,16 +9,15 @@ from headstart.scoring.arrays import Floats, Ints
 Z = 1.96
 PRIOR_IMAGES = 1.0  # imagined all-or-nothing images, so that a few that agree prove little
 BATCHES = 10  # a long group is also cut into this many, to see runs of similar frames
-BATCH_FREEDOM = (
-    2 * (BATCHES - 1) ** 2 / (3 * BATCHES - 4)
-)  # differences that overlap are worth less
+# Differences that overlap are worth less.
+BATCH_FREEDOM = 2 * (BATCHES - 1) ** 2 / (3 * BATCHES - 4)
 MIN_BATCH = 5  # images
 
 
 def score_intervals(
     credit: ArrayLike, total: ArrayLike, starts: ArrayLike
 ) -> tuple[Floats, Floats]:
-    """Lower and upper bounds for each group; NaN where a group has no outcomes.
+    """Gives each group's lower and upper bound; NaN where a group has no outcomes.
 
     Group i is `starts[i]:starts[i + 1]` and the last runs to the end. This is a Wilson interval
     whose sample size is what the spread between images, or between batches of them, is worth.
@@ -39,7 +36,7 @@ def score_intervals(
 
 
 def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Floats]:
-    """The same, where every image and every group has outcomes."""
+    """Does the same where every image and every group has outcomes."""
     images = np.diff(starts, append=len(total))
     outcomes = np.add.reduceat(total, starts)
     score = np.add.reduceat(credit, starts) / outcomes
@@ -54,7 +51,7 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
     freedom = worth - 1
     seen = np.add.reduceat(residual**2, starts) * worth**2 / most
     spread = np.where(varies, (seen + PRIOR_IMAGES) / (freedom + PRIOR_IMAGES), 1)
-    reach = np.minimum(spread * student(freedom + PRIOR_IMAGES) ** 2, Z**2) / worth
+    squared = np.minimum(spread * student(freedom + PRIOR_IMAGES) ** 2, Z**2) / worth
 
     batches = np.minimum(images // MIN_BATCH, BATCHES)
     long = batches == BATCHES
@@ -63,8 +60,8 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
         sums = np.diff(np.concatenate([[0], residual.cumsum()])[cuts], axis=1)
         # From neighbours' differences, since a score that rises along the way is no noise.
         variance = (np.diff(sums) ** 2).mean(axis=1) / 2 * BATCHES / most[long]
-        reach[long] = np.maximum(reach[long], variance * student(BATCH_FREEDOM) ** 2)
+        squared[long] = np.maximum(squared[long], variance * student(BATCH_FREEDOM) ** 2)
 
-    centre = (score + reach / 2) / (1 + reach)
-    half = np.sqrt(reach * score * (1 - score) + reach**2 / 4) / (1 + reach)
+    centre = (score + squared / 2) / (1 + squared)
+    half = np.sqrt(squared * score * (1 - score) + squared**2 / 4) / (1 + squared)
     return np.clip(centre - half, 0, score), np.clip(centre + half, score, 1)
