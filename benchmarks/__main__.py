@@ -12,6 +12,8 @@ PARTS = {
     "score": [],
     "shapes": [],
     "report": [],
+    "trend": [],
+    "trend_digits": [],
     "service": [],
     "gateway": [],
     "eval": [],
