@@ -43,3 +43,15 @@ def copies(content):
 
 def shot(belt, scene):
     return saved(Image.fromarray(belt.shoot(scene)), quality=belt.look.quality)
+
+
+RED_PATCH = 120, 400, 300, 560  # left, top, right and bottom in the upright photo, of 600 by 800
+
+
+def turned_photo():
+    """A grey JPEG with a red patch, stored on its side with an EXIF tag, as a phone does."""
+    upright = Image.new("RGB", (600, 800), "grey")
+    upright.paste("red", RED_PATCH)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return saved(upright.rotate(90, expand=True), exif=exif, quality=95, subsampling=0)

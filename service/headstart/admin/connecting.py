@@ -66,6 +66,7 @@ def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> 
     with lock, service.database.write() as connection:
         projects.delete(connection, project_id)
         facts.remove(connection, f"{facts.RESTORED}{project_id}")
+    service.media_cache.clear(project_id)
     relay = Relay(service.environment)  # its files hold the backend's login, and predictions
     relay.refresh(service.database)
     relay.journal.store(service.database)

@@ -13,10 +13,14 @@ from headstart.core.loading import Loader
 from headstart.core.loop import Loop, Work
 from headstart.environment import DEFAULT_PORT, Environment
 from headstart.errors import InputError
+from headstart.files.cache import FileCache
 from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.media import Media
 from headstart.store import facts, projects, upkeep
 from headstart.store.database import Database
 from headstart.store.migrations import exists, migrate
+
+MEDIA_CACHE_BYTES = 256 << 20
 
 
 class Service:
@@ -77,6 +81,15 @@ class Service:
         api = LabelStudio.from_environment(self.environment)
         api.before_change = ChangeGuard(self.database, api).check
         return api
+
+    @cached_property
+    def media(self) -> Media:
+        return self._until_closed.enter_context(Media(self.label_studio))
+
+    @cached_property
+    def media_cache(self) -> FileCache:
+        """Thumbnails and tasks' data, by project. All of it can be fetched again."""
+        return FileCache(self.environment.data_dir / "cache", MEDIA_CACHE_BYTES)
 
     def project(self, project_id: int) -> projects.StoredProject:
         with self.database.read() as connection:

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from urllib.parse import parse_qs, unquote
+from base64 import b64decode
+from urllib.parse import parse_qs, unquote, unquote_to_bytes
+
+from headstart.errors import InputError
 
 CLOUD_SCHEMES = ("s3://", "gs://", "azure-blob://")
 _PREFIX = "[0-9a-f]{8}-"  # Label Studio puts one before a file's name each time it is uploaded
@@ -22,6 +25,17 @@ def file_path(address: str) -> str:
 def file_name(address: str) -> str:
     """The name that a file had before any upload."""
     return _UPLOAD_PREFIXES.sub("", file_path(address).rpartition("/")[2])
+
+
+def embedded_file(address: str) -> bytes:
+    """The content of a `data:` address."""
+    form, _, content = address.partition(",")
+    try:
+        return (
+            b64decode(unquote(content)) if form.endswith(";base64") else unquote_to_bytes(content)
+        )
+    except ValueError:
+        raise InputError("A file that is embedded in the task is damaged.") from None
 
 
 def plain_path(path: str) -> str:

@@ -31,12 +31,20 @@ MOST_PROCESSES = 8
 Tasks = Path | Iterable[Mapping[str, Any]]
 
 
+class FileReport(NamedTuple):
+    report: Report
+    selection: Selection
+    export: Export
+    positions: Ints  # of each image's task in the file
+    reading: Reading
+
+
 class _Batch(NamedTuple):
     scored: dict[Thresholds, Scored]
     positions: Ints  # of each image's task in the file
 
 
-def report_on_export(
+def read_export(
     tasks: Tasks,
     settings: Settings,
     *,
@@ -44,7 +52,8 @@ def report_on_export(
     reading: Reading | None = None,
     by_hand: Tasks | None = None,
     progress: Progress = silent,
-) -> tuple[Report, Selection]:
+) -> FileReport:
+    """Scores an export, and keeps hold of its tasks for the examples."""
     if settings.by_hand_project and by_hand is None:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
@@ -73,7 +82,14 @@ def report_on_export(
         model_version=reading.model_version,
     )
     selection = selected(thresholds)
-    return build_report(selection, settings, source), selection
+    return FileReport(
+        build_report(selection, settings, source), selection, export, positions, reading
+    )
+
+
+def report_on_export(tasks: Tasks, settings: Settings, **options: Any) -> tuple[Report, Selection]:
+    """Scores an export. It takes the options of `read_export`."""
+    return read_export(tasks, settings, **options)[:2]
 
 
 def _score(export: Export, reading: Reading, under: list[Thresholds], progress: Progress) -> _Batch:

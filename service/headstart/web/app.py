@@ -13,7 +13,7 @@ from headstart.core.service import Service
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.sync.intake import Intake
-from headstart.web import access, api, evalset, gateway, hooks, monitoring, pages
+from headstart.web import access, api, corrections, evalset, gateway, hooks, monitoring, pages
 from headstart.web.context import Context, as_json, as_page, status_and_message
 from headstart.web.express import express_webhooks
 
@@ -21,9 +21,9 @@ REQUEST_THREADS = 320  # for pages and the API
 _NEVER_REFUSED = ("hooks.webhook", "hooks.health", "gateway.backend")  # the last has its own limit
 
 _HEADERS = {
-    # Pages and charts carry their styles inline.
+    # Pages and charts carry their styles inline. A task's picture may be at any public address.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
-    "style-src 'self' 'unsafe-inline'; img-src 'self' data:; form-action 'self'; "
+    "style-src 'self' 'unsafe-inline'; img-src * data: blob:; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -46,7 +46,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    for module in (access, hooks, monitoring, api, pages, evalset):
+    for module in (access, hooks, monitoring, api, pages, corrections, evalset):
         app.register_blueprint(module.routes)
     _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]

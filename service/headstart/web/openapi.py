@@ -23,12 +23,12 @@ class Error(msgspec.Struct):
 class Description(NamedTuple):
     answer: Any  # a type that is sent as JSON, or a media type
     body: Any
-    query: bool  # takes the settings and the filters
+    query: Any  # true if it takes the settings and the filters, or a struct of more besides
     status: int
 
 
 def described(
-    answer: Any, *, body: Any = None, query: bool = False, status: int = 200
+    answer: Any, *, body: Any = None, query: Any = False, status: int = 200
 ) -> Callable[[View], View]:
     def mark(view: View) -> View:
         view.__dict__["description"] = Description(answer, body, query, status)
@@ -85,6 +85,9 @@ def _operation(
         for type_, name in _ARGUMENT.findall(rule.rule)
     ]
     if description.query:
+        if description.query is not True:
+            more = msgspec.json.schema(description.query)["$defs"][description.query.__name__]
+            query = query | more["properties"]
         parameters += [{"name": n, "in": "query", "schema": schema} for n, schema in query.items()]
     guard = getattr(view, "guard", None)
     secret = "webhook_secret" if guard is label_studio else "token"

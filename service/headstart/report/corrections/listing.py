@@ -1,0 +1,171 @@
+"""Lists the examples that fit the explorer's filters, a page at a time."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from headstart.analysis import breakdowns
+from headstart.analysis.counts import Counts, count_fields
+from headstart.analysis.examples import NO_NAME, ExampleQuery, image_filters, rank
+from headstart.analysis.outlook import outlook_of
+from headstart.analysis.recent import recent_of
+from headstart.analysis.scored import Status
+from headstart.analysis.selection import Filters, Selection
+from headstart.core.links import Project, task_url
+from headstart.core.projects import describe, selection_of, settings_of
+from headstart.core.service import Service
+from headstart.errors import Unreadable
+from headstart.labelstudio.objects import Content
+from headstart.labelstudio.reading import Reading, compare
+from headstart.labelstudio.tasks import Prediction
+from headstart.report.corrections.source import TaskSource, Work
+from headstart.report.corrections.stored import StoredTasks
+from headstart.scoring.arrays import Bools, Ints, run_starts
+from headstart.scoring.drawing import Panel, draw, draw_labels
+from headstart.scoring.kinds.base import SIZE_UNKNOWN
+from headstart.settings import Settings
+
+MOST_CHOICES = 1000
+
+
+class Example(Counts, kw_only=True):
+    """One annotation. The counts are of all its regions, whatever the filters."""
+
+    task: int
+    annotation: int
+    status: str
+    url: str | None
+    model_version: str | None
+    session: int | None
+    iteration: int | None
+    labeler: int
+    labeler_name: str
+    annotated_at: datetime | None
+    seconds: float | None
+    panels: list[Panel]
+    contents: list[Content] = field(default_factory=list)  # for each panel, where asked for
+
+
+class FilterChoices(Struct):
+    """What the explorer's filters can be set to."""
+
+    classes: list[str]
+    pairs: list[breakdowns.ClassChange]  # the most frequent among the selected images
+    versions: list[str]  # the newest first
+    labelers: list[tuple[int, str]]
+
+
+class ExamplePage(Struct):
+    total: int
+    totals: dict[str, int]  # the regions of each outcome that fit every filter but the outcome
+    scope: str | None  # which images the current model's are
+    examples: list[Example]
+    choices: FilterChoices
+
+
+class Found(NamedTuple):
+    """Every image that fits, in order."""
+
+    selection: Selection
+    rows: Ints
+    totals: dict[str, int]
+    tasks: TaskSource
+    settings: Settings
+    project: Project | None
+
+
+def find_in_project(
+    service: Service,
+    project_id: int,
+    overrides: dict[str, str],
+    filters: Filters,
+    query: ExampleQuery,
+) -> Found:
+    project = service.project(project_id)
+    settings = settings_of(project, overrides)
+    selection = selection_of(service, project, settings, image_filters(filters, query))
+    if query.of_current_model:
+        selection = outlook_of(selection, settings).recent
+    if filters.label is not None:
+        query = replace(query, label=filters.label)
+    tasks = StoredTasks(service, project, selection.scored.images)
+    ranked = rank(selection, query, filters.session)
+    return Found(selection, *ranked, tasks, settings, describe(service, project))
+
+
+def example_page(found: Found, rows: Sequence[int], *, current: bool) -> ExamplePage:
+    selection = found.selection
+    recent = recent_of(selection) if current else None
+    scope = recent.describe(breakdowns.unit(breakdowns.by_kind(selection))) if recent else None
+    return ExamplePage(
+        total=len(found.rows),
+        totals=found.totals,
+        scope=scope,
+        examples=examples_of(found, rows),
+        choices=filter_choices(selection, np.ones(len(selection.status), bool)),
+    )
+
+
+def examples_of(found: Found, rows: Sequence[int]) -> list[Example]:
+    selection, scored = found.selection, found.selection.scored
+    line = selection.whole.only(np.isin(selection.whole.rows, rows))
+    places = dict(
+        zip(line.rows.tolist(), np.c_[line.session, line.iteration].tolist(), strict=True)
+    )
+    counts = count_fields(scored.counts[list(rows)])
+    examples = []
+    for row, fields, work in zip(rows, counts, found.tasks.work(rows), strict=True):
+        image, status = scored.images[row], Status(selection.status[row])
+        compared = status == Status.COMPARED
+        session, iteration = places.get(row, (None, None))
+        moment, seconds = float(image["annotated_at"]), float(image["lead_time"])
+        panels = _panels(work, compared, found.tasks.reading, found.settings) if work else []
+        examples.append(
+            Example(
+                **(fields if compared else dict.fromkeys(fields, 0) | {"score": None}),
+                task=int(image["task"]),
+                annotation=int(image["annotation"]),
+                status=status.name.lower(),
+                url=task_url(found.project, int(image["task"])),
+                model_version=scored.names[image["version"]] if compared else None,
+                session=session,
+                iteration=iteration,
+                labeler=int(image["labeler"]),
+                labeler_name=scored.name_of(int(image["labeler"])),
+                annotated_at=datetime.fromtimestamp(moment, UTC) if moment else None,
+                seconds=None if np.isnan(seconds) else seconds,
+                panels=panels or [Panel(SIZE_UNKNOWN, SIZE_UNKNOWN, [])],
+            )
+        )
+    return examples
+
+
+def filter_choices(selection: Selection, among: Bools) -> FilterChoices:
+    """The classes, versions and labelers of the images `among`, whatever is selected."""
+    scored = selection.scored
+    regions = scored.outcomes.of_images(among)
+    used = np.bincount(regions.label, minlength=len(regions.classes)) > 0
+    used[regions.final_label] = True
+    versions = scored.images["version"][selection.whole.rows[among[selection.whole.rows]]]
+    newest_first = dict.fromkeys(versions[run_starts(versions)][::-1].tolist())
+    labelers = np.unique(scored.images["labeler"][among]).tolist()
+    return FilterChoices(
+        sorted(scored.names[key] or NO_NAME for key in regions.classes[used])[:MOST_CHOICES],
+        breakdowns.class_changes(selection.only(among)),
+        [scored.names[key] or NO_NAME for key in list(newest_first)[:MOST_CHOICES]],
+        [(labeler, scored.name_of(labeler)) for labeler in labelers[:MOST_CHOICES]],
+    )
+
+
+def _panels(work: Work, compared: bool, reading: Reading, settings: Settings) -> list[Panel]:
+    comparison, _ = compare(work.prediction or Prediction(), work.annotation, reading)
+    try:
+        if compared:
+            return draw(comparison, settings.thresholds, detailed=True)
+        return draw_labels(comparison.final)
+    except Unreadable:
+        return []

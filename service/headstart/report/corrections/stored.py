@@ -1,0 +1,45 @@
+"""A connected project's examples. Their regions come from the store, the rest from Label Studio."""
+
+from collections.abc import Sequence
+
+from headstart.core.media import ProjectMedia
+from headstart.core.projects import reading_of
+from headstart.core.service import Service
+from headstart.labelstudio import reads
+from headstart.labelstudio.memory import recall
+from headstart.report.corrections.source import Json, Work
+from headstart.scoring.arrays import Table
+from headstart.store import evalsets, tasks
+from headstart.store.projects import StoredProject
+
+
+class StoredTasks:
+    def __init__(self, service: Service, project: StoredProject, images: Table) -> None:
+        self._service, self._project_id, self._images = service, project.project_id, images
+        self.reading = reading_of(project)
+        self.files = ProjectMedia(service, project.project_id)
+
+    def work(self, rows: Sequence[int]) -> list[Work | None]:
+        ids = self._images[["task", "annotation"]][list(rows)].tolist()
+        with self._service.database.read() as connection:
+            stored = tasks.regions(connection, self._project_id, {task for task, _ in ids})
+        found = (stored.get(task, {}).get(annotation) for task, annotation in ids)
+        annotations = (recall(memory) if memory else None for memory in found)
+        return [Work(one, one.paired) if one else None for one in annotations]
+
+    def data(self, rows: Sequence[int]) -> list[Json | None]:
+        ids = self._task_ids(rows)
+        return list(map(self.files.data(set(ids)).get, ids))
+
+    def whole_tasks(self, rows: Sequence[int]) -> list[Json | None]:
+        ids = self._task_ids(rows)
+        found = reads.tasks_by_id(self._service.label_studio, self._project_id, Json, set(ids))
+        return list(map({task["id"]: task for task in found}.get, ids))
+
+    def held_out(self) -> set[int]:
+        with self._service.database.read() as connection:
+            return evalsets.held_out_tasks(connection, self._project_id)
+
+    def _task_ids(self, rows: Sequence[int]) -> list[int]:
+        ids: list[int] = self._images["task"][list(rows)].tolist()
+        return ids
