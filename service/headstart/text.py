@@ -48,6 +48,11 @@ def percent(share: float) -> str:
     return f"{whole}%"
 
 
+def points(difference: float) -> str:
+    """Writes a difference between two shares in percentage points, with its sign."""
+    return f"{100 * difference:+.1f}".replace("-", "−")
+
+
 def duration(seconds: float) -> str:
     size = abs(seconds)
     sign = "−" if seconds <= -0.05 else ""

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from headstart.demo.stand_in import stamp
-from headstart.gateway.probing import probe
 from headstart.store import gateway as stored
 from tests.support.build import at
 from tests.support.ml_backend import LOGIN, Scripted, as_opened, hold_out, put_route, request_for
@@ -40,9 +39,8 @@ class Gateway:
 
     def probe(self):
         """One round, whether or not it is due."""
-        project, relay = self.project.id, self.relay
         self.service.environment.variables["HEADSTART_PROBE_SECONDS"] = "0.000001"
-        probe(self.service, project, relay.rules[project], relay.traffic[project], lambda: True)
+        self.relay.probe(self.service, self.project.id)
 
     def record(self):
         self.relay.journal.store(self.service.database)

@@ -91,7 +91,7 @@ def run_experiment(gateway, backend, label, tasks, blind_seconds, prelabeled_sec
 def test_the_experiment_replaces_the_other_baseline_once_there_is_enough(
     gateway, backend, client, label, report
 ):
-    for early in range(1000, 1006):
+    for early in range(1000, 1026):
         label(early, [box()], lead_time=300.0)
     gateway.route(blind_share=0.5)
     run_experiment(gateway, backend, label, range(1, 31), 40, 10)

@@ -110,8 +110,8 @@ def test_probes_run_only_while_labeling_goes_on_and_nobody_waits(gateway, servic
     def probes_sent():
         before = len(backend.received)
         time.sleep(0.06)
-        gateway.relay.probe(service)
-        wait_for(lambda: gateway.relay.traffic[gateway.project.id].next_round < float("inf"))
+        for project in gateway.relay.probes_due():
+            gateway.relay.probe(service, project)
         return len(backend.received) - before
 
     service.environment.variables["HEADSTART_PROBE_SECONDS"] = "0.05"
@@ -131,9 +131,10 @@ def test_probes_run_only_while_labeling_goes_on_and_nobody_waits(gateway, servic
     labeler.join()
     assert probes_sent() > 0
 
-    service.environment.variables["HEADSTART_PROBE_SECONDS"] = "0"
-    gateway.predict(3)
-    assert probes_sent() == 0
+    service.environment.variables["HEADSTART_PROBE_SECONDS"] = "60"
+    for task in (3, 4):  # too soon, by the store and then by this process's own clock
+        gateway.predict(task)
+        assert probes_sent() == 0
 
 
 @pytest.mark.parametrize("nothing", [[], [[]], [None]])
@@ -155,3 +156,34 @@ def test_an_error_is_no_miss(gateway, backend, work, label, report):
     assert gateway.post("predict", {"tasks": [asked(2)]}).status_code == 500
     label(2, [box(origin="manual")])
     assert outcomes(report()) == {"kept": 1}
+
+
+def test_a_smart_tool_backend_measures_nothing_and_says_so(gateway, backend, work, report):
+    gateway.route(blind_share=0.5)
+    backend.fault = lambda call: b'"context": null' in call.body and (200, {"results": []}, {})
+    work(range(1, 81), final=lambda task, regions: [box(origin="manual")])
+    assert all(gateway.predict(task, context={"result": []})[0] for task in range(1, 11))
+    found = report()
+    assert left_out(found) == {"no_prediction": 80}
+    experiment = found["experiment"]
+    assert (experiment["time"], experiment["more_blind_images"]) == (None, 0)
+    assert "nothing is measured" in experiment["note"]
+
+
+def test_no_more_blind_tasks_are_asked_for_where_there_can_be_none(gateway, client, settle, report):
+    def sample():
+        settle(sweep=True)
+        experiment = report()["experiment"]
+        page = client.get(f"/projects/{gateway.project.id}").text
+        assert ("more blind" in page) == ("a random 5%" in page) == (not experiment["note"])
+        return experiment["more_blind_images"], experiment["note"]
+
+    assert sample() == (0, "No more tasks are being made blind.")
+    gateway.route(blind_share=0.05)
+    gateway.project.put(
+        {"id": task, "predictions": [{"id": task, "result": []}]} for task in (1, 2)
+    )
+    more, note = sample()
+    assert (more, note[:42]) == (0, "Every open task already holds a prediction")
+    gateway.project.put([{"id": 3}])
+    assert sample() == (30, None)

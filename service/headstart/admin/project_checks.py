@@ -158,12 +158,15 @@ def _gateway(service: Service, project_id: int) -> Finding | None:
         return fault("gateway", "It is in use, but has no route.", fix) if hooks else None
     try:
         check_backend(project_id, route.url, route.login)
+        if route.challenger:
+            check_backend(None, route.challenger.url, route.challenger.login)
     except HeadstartError as error:
         return fault("gateway", str(error), "Start the backend, or connect its new address.")
     backends = attached_backends(service.label_studio, project_id)
     if [bare(backend.url) for backend in backends] != [bare(url)]:
         return fault("gateway", "It is not the project's only ML backend.", fix)
-    direct = training_hooks(service, project_id, route.url, route.before.backend_url)
+    rival = route.challenger.url if route.challenger else None
+    direct = training_hooks(service, project_id, route.url, route.before.backend_url, rival)
     secret = service.environment.secrets().webhook
     problems = {
         "Label Studio gets no answer through it.": backends[0].state != "CO",

@@ -199,6 +199,8 @@ def select(
     in_order = counts.take(timeline.rows, axis=0)
     flags = as_worked.flags if as_worked else flag_labelers(scored, whole)
     sample = _unflagged(images, flags)
+    if whole.challengers and filters.session is None and filters.version is None:
+        sample[whole.rows[np.isin(whole.session, whole.challengers)]] = False
     return Selection(
         scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )

@@ -11,7 +11,7 @@ from headstart.cli.connect import connect, forget
 from headstart.cli.demo import demo
 from headstart.cli.doctor import doctor
 from headstart.cli.eval import eval_
-from headstart.cli.gateway import disconnect
+from headstart.cli.gateway import disconnect, promote
 from headstart.cli.prune import prune
 from headstart.cli.repeats import StrictGroup
 from headstart.cli.report import report
@@ -22,13 +22,14 @@ from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
-_USING = (alerts, connect, demo, disconnect, eval_, forget, login, prune, report, score, settings)
+_USING = (alerts, connect, demo, eval_, forget, login, prune, report, score, settings)
+_GATEWAY = (disconnect, promote)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 
 
 @click.group(
     cls=StrictGroup,
-    commands=[*_USING, *_RUNNING],
+    commands=[*_USING, *_GATEWAY, *_RUNNING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `headstart demo`. Every command has its own --help.",
 )

@@ -22,7 +22,28 @@ from headstart.text import printable
     metavar="SHARE",
     help="The share of tasks whose prelabels the gateway withholds. At first 0.05; 0 to 1.",
 )
-def connect(project_id: int, ml_backend: str | None, blind_share: float | None) -> None:
+@click.option(
+    "--challenger", metavar="URL", help="A second backend, to which chance gives some of the tasks."
+)
+@click.option(
+    "--challenger-share", type=float, metavar="SHARE", help="Its share of tasks. At first 0.5."
+)
+@click.option(
+    "--challenger-wait",
+    type=float,
+    metavar="SECONDS",
+    help="How much longer than the champion it may take to answer. At first 1.",
+)
+@click.option("--no-challenger", is_flag=True, help="Remove the challenger.")
+def connect(
+    project_id: int,
+    ml_backend: str | None,
+    blind_share: float | None,
+    challenger: str | None,
+    challenger_share: float | None,
+    challenger_wait: float | None,
+    no_challenger: bool,
+) -> None:
     """Register the webhook, and score the project's past work. Safe to repeat.
 
     Needs LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY. Without --ml-backend, the webhook is the only
@@ -32,6 +53,7 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     Examples:
       headstart connect 7
       headstart connect 7 --ml-backend http://localhost:9090 --blind-share 0.1
+      headstart connect 7 --challenger http://localhost:9091
     """
     from headstart.admin import connecting
     from headstart.cli.report_output import print_report
@@ -40,15 +62,17 @@ def connect(project_id: int, ml_backend: str | None, blind_share: float | None) 
     from headstart.core.service import Service
     from headstart.core.webhook import own_webhooks, webhook_url
     from headstart.environment import Environment
+    from headstart.gateway.challenger_options import ChallengerOptions
     from headstart.report.from_store import project_report
 
+    rival = ChallengerOptions(challenger, challenger_share, challenger_wait, no_challenger)
     service, started = Service(Environment()), time.time()
     moving = {hook.url for hook in own_webhooks(service, project_id)} - {webhook_url(service)}
-    with_gateway = ml_backend is not None or blind_share is not None
+    with_gateway = ml_backend is not None or blind_share is not None or rival != ChallengerOptions()
     if not with_gateway or project_id in not_taken_over(service.database):
         connecting.connect(service, project_id)
     if with_gateway:
-        connect_gateway(service, project_id, ml_backend, blind_share)
+        connect_gateway(service, project_id, ml_backend, blind_share, rival)
     click.echo(f"Label Studio sends this project's changes to {webhook_url(service)}")
     for url in moving:
         click.echo(f"They no longer go to {printable(url)}")

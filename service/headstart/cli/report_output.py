@@ -4,7 +4,7 @@ from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES, level_of
 from headstart.analysis.interval import Estimate
 from headstart.cli.terminal import print_table, say
-from headstart.gateway.experiment import describe_anchoring, describe_time
+from headstart.gateway.experiment import describe_anchoring, describe_sample
 from headstart.report.brief import without_names
 from headstart.report.building import Report
 from headstart.text import counted, duration, percent
@@ -136,12 +136,7 @@ def _details(report: Report) -> list[str]:
         lines.append(f"{line}.")
     if experiment := report.experiment:
         shown = experiment.time if not time or time.by_experiment else None
-        line = describe_time(shown, each) if shown else "Too small so far."
-        if more := experiment.more_blind_images:
-            line += (
-                f" A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
-            )
-        lines.append(f"Blind sample: {line}")
+        lines.append(f"Blind sample: {describe_sample(experiment, shown, each)}")
         if experiment.anchoring and not experiment.anchoring.clear:  # a clear one is a notice
             lines.append(f"Anchoring: {describe_anchoring(experiment.anchoring)}")
     confidence = report.confidence

@@ -47,9 +47,9 @@ def find_login(
     first place that has one: that address, the same address as Label Studio has it, the project's
     variables, the gateway's route. Label Studio also gives out the user."""
     environment, address = service.environment, bare(given.strip())
-    places: list[tuple[str | None, str | None]] = [_login_in(given.strip())]
+    places: list[tuple[str | None, str | None]] = [login_in(given.strip())]
     if attached and bare(attached.url) == address:
-        places.append(_login_in(attached.url))
+        places.append(login_in(attached.url))
     places.append((environment.backend_user(project_id), environment.backend_password(project_id)))
     route = route_of(service, project_id)
     if route and route.login and route.url == address:
@@ -61,9 +61,13 @@ def find_login(
         return None
     if not user:
         raise InputError(f"The ML backend's login needs HEADSTART_BACKEND_USER_{project_id} too.")
-    if not all(ord(character) < 256 for character in user + password):
+    return checked_login((user, password))
+
+
+def checked_login(login: Login) -> Login:
+    if not all(ord(character) < 256 for character in "".join(login)):
         raise InputError("The ML backend's login must be in Latin-1, as Label Studio sends it.")
-    return user, password
+    return login
 
 
 def missing_password(project_id: int, attached: Attached) -> str:
@@ -73,13 +77,16 @@ def missing_password(project_id: int, attached: Attached) -> str:
     )
 
 
-def check_backend(project_id: int, url: str, login: Login | None) -> None:
+def check_backend(project_id: int | None, url: str, login: Login | None) -> None:
+    """Raises unless the backend answers. Give the project if its variables hold for this one."""
     status = send(url, basic(login), Call("GET", "health"), HEALTH_SECONDS).status
     if status in (401, 403):
+        variables = (
+            f"HEADSTART_BACKEND_USER_{project_id} and HEADSTART_BACKEND_PASSWORD_{project_id}"
+        )
         raise InputError(
             f"The ML backend at {url} {'refuses that' if login else 'needs a'} login. Put it in "
-            f"the address, or set HEADSTART_BACKEND_USER_{project_id} and "
-            f"HEADSTART_BACKEND_PASSWORD_{project_id}."
+            f"the address as USER:PASSWORD@HOST{f', or set {variables}' if project_id else ''}."
         )
     if status >= 300:
         raise InputError(f"{url}/health answers {status}. Is that an ML backend's address?")
@@ -101,6 +108,6 @@ def _attached(service: Service, project_id: int) -> Attached | None:
     return next(iter(attached_backends(service.label_studio, project_id)), None)
 
 
-def _login_in(url: str) -> Login:
+def login_in(url: str) -> Login:
     user, _, password = httpx.URL(url).userinfo.decode().partition(":")
     return unquote(user), unquote(password)

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from headstart.gateway import protocol
+from headstart.gateway.challenger_options import LONGEST_WAIT
 from headstart.gateway.lanes import LANES
 from headstart.labelstudio.backend import PREDICT_SECONDS, BackendError, Call, Reply, basic, send
 from headstart.store.gateway import Challenger
@@ -14,7 +15,6 @@ from headstart.store.gateway import Challenger
 log = logging.getLogger(__name__)
 
 MOST_OPEN = {"predict": 32, "setup": 4, "webhook": 256, "train": 4}
-LONGEST_WAIT = 30  # seconds, for a batch
 
 NO_REPLY = Reply(502, b"")
 
@@ -49,7 +49,7 @@ class ChallengerLink:
         answered: the challenger gets a little longer, unless it was late the last time."""
         if pending.done() and pending.result() is NO_REPLY:
             return NO_REPLY
-        seconds = max(min(self.challenger.wait * tasks, LONGEST_WAIT), self.challenger.wait)
+        seconds = min(self.challenger.wait * tasks, LONGEST_WAIT)
         deadline = time.monotonic() + seconds
         if not wait([pending], 0 if self._late else seconds).done:
             self._late = True

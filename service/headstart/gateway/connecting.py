@@ -13,7 +13,6 @@ import msgspec
 from msgspec.structs import replace
 
 from headstart.core.backend import (
-    backend_address,
     check_backend,
     find_login,
     missing_password,
@@ -23,6 +22,7 @@ from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
+from headstart.gateway.challenger_options import ChallengerOptions, model_address, plan_challenger
 from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, reads, webhooks
@@ -42,7 +42,11 @@ def gateway_url(service: Service, project_id: int) -> str:
 
 @contextmanager
 def connecting(
-    service: Service, project_id: int, url: str | None, blind_share: float | None
+    service: Service,
+    project_id: int,
+    url: str | None,
+    blind_share: float | None,
+    challenger: ChallengerOptions = ChallengerOptions(),  # noqa: B008 - it cannot change
 ) -> Iterator[Route]:
     """Puts the gateway in, and puts the project back if that or the `with` block fails. What is
     not given stays as it is."""
@@ -50,16 +54,16 @@ def connecting(
         raise InputError(f"--blind-share must be from 0 to 1, such as 0.05, not {blind_share}.")
     with service.database.lock(f"gateway-{project_id}", wait=True):
         known = route_of(service, project_id)
-        route = _plan(service, project_id, known, url)
+        route = _plan(service, project_id, known, url, challenger)
         if blind_share is not None:
             route = replace(route, blind_share=blind_share)
-        _store(service, project_id, route)
+        store_route(service, project_id, route)
         try:
             _attach(service, project_id, route)
             yield route
         except BaseException as error:
             if known:
-                _store(service, project_id, replace(known, before=route.before))
+                store_route(service, project_id, replace(known, before=route.before))
             else:
                 _undo(service, project_id, route, error)
             raise
@@ -73,6 +77,37 @@ def disconnect(service: Service, project_id: int) -> Route | None:
     return route
 
 
+@contextmanager
+def changing_route(service: Service, project_id: int, who_needs: str) -> Iterator[Route]:
+    """Gives the project's route, which nobody else changes until the block ends."""
+    with service.database.lock(f"gateway-{project_id}", wait=True):
+        if not (route := route_of(service, project_id)):
+            service.project(project_id)
+            raise no_gateway(project_id, who_needs)
+        yield route
+
+
+def no_gateway(project_id: int, who_needs: str) -> InputError:
+    return InputError(
+        f"{who_needs} the gateway, and project {project_id} has none. With `headstart serve` "
+        f"running, `headstart connect {project_id} --ml-backend URL` puts one in."
+    )
+
+
+def promote(service: Service, project_id: int) -> Route:
+    """Makes the challenger the project's only backend. Returns the route as it was."""
+    with changing_route(service, project_id, "A challenger needs") as route:
+        if not (challenger := route.challenger):
+            raise InputError(
+                f"Project {project_id} has no challenger. `headstart connect {project_id} "
+                "--challenger URL` gives it one."
+            )
+        check_backend(None, challenger.url, challenger.login)
+        promoted = replace(route, url=challenger.url, login=challenger.login, challenger=None)
+        store_route(service, project_id, replace(promoted, hook_authorization=None))
+    return route
+
+
 def training_hooks(service: Service, project_id: int, *backend_urls: str | None) -> list[Webhook]:
     def place(url: str) -> str:
         return bare(url).replace("://localhost:", "://127.0.0.1:")
@@ -82,15 +117,19 @@ def training_hooks(service: Service, project_id: int, *backend_urls: str | None)
     return [hook for hook in found if place(hook.url) in wanted]
 
 
-def _plan(service: Service, project_id: int, known: Route | None, given: str | None) -> Route:
+def _plan(
+    service: Service,
+    project_id: int,
+    known: Route | None,
+    given: str | None,
+    options: ChallengerOptions,
+) -> Route:
     """Works out the route and checks it, changing nothing."""
     if given is None and known:
         given = known.url
     if given is None:
-        raise InputError("--blind-share needs the gateway. Add --ml-backend URL.")
-    url, own = backend_address(given, "--ml-backend"), bare(gateway_url(service, project_id))
-    if url.startswith((own.rpartition("/")[0] + "/", f"{service.public_url}/ml/")):
-        raise InputError("--ml-backend must be your model's address, not the gateway's.")
+        raise InputError("That option needs the gateway. Add --ml-backend URL.")
+    url = model_address(service, given, "--ml-backend")
     info = reads.project_info(service.label_studio, project_id)
     refuse_eval_project(service, info)
     if known and known.before.identity != info.created_at:
@@ -112,6 +151,9 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
 
     hooks = training_hooks(service, project_id, url, direct.url if direct else None)
     hooks.sort(key=lambda hook: not hook.is_active)
+    # A webhook straight to the challenger would double its events, and bring it eval labels.
+    challenger = plan_challenger(service, project_id, known, url, options)
+    rivals = training_hooks(service, project_id, challenger.url) if challenger else []
     if known:
         before = known.before
     else:
@@ -130,16 +172,21 @@ def _plan(service: Service, project_id: int, known: Route | None, given: str | N
         for name, text in (hook["headers"] or {}).items()
         if name.lower() == "authorization"
     )
+    # After a promotion, the first backend's header must not go to the new one.
+    unchanged = known and known.url == url and not more
+    authorization = known.hook_authorization if known and unchanged else next(its_own, None)
+    more = [msgspec.to_builtins(h) for h in rivals if h.id not in saved and h not in hooks]
+    before = replace(before, training_hooks=before.training_hooks + more)
     return Route(
         url=url,
         login=login,
-        hook_authorization=next(its_own, None),
+        hook_authorization=authorization,
         password=known.password if known else secrets.token_hex(32),
         blind_share=known.blind_share if known else DEFAULT_BLIND_SHARE,
         salt=service.installation,  # the same tasks are blind after connecting again
         before=before,
         cutoffs=known.cutoffs if known else None,
-        challenger=known.challenger if known else None,
+        challenger=challenger,
     )
 
 
@@ -148,7 +195,7 @@ def _is_ours(backend: Attached, project_id: int) -> bool:
     return backend.user == USER and bare(backend.url).endswith(f"/ml/{project_id}")
 
 
-def _store(service: Service, project_id: int, route: Route | None) -> None:
+def store_route(service: Service, project_id: int, route: Route | None) -> None:
     with service.database.write() as connection:
         gateway.put(connection, project_id, route)
 
@@ -223,7 +270,7 @@ def _restore(service: Service, project_id: int, route: Route) -> None:
         identity = None
     if identity == route.before.identity:  # else the project is gone, and its backend with it
         _put_back(service, project_id, route.before)
-    _store(service, project_id, None)
+    store_route(service, project_id, None)
 
 
 def _put_back(service: Service, project_id: int, before: Before) -> None:

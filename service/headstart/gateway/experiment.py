@@ -1,6 +1,6 @@
 """The blind sample: the time that prelabels save, and the mistakes that they carry through."""
 
-from math import ceil, log, sqrt
+from math import ceil
 
 import numpy as np
 from msgspec import Struct
@@ -8,15 +8,14 @@ from msgspec import Struct
 from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved, idle_limit
 from headstart.analysis.selection import Selection
-from headstart.gateway.contrast import Contrast, Design, contrast
+from headstart.gateway.contrast import ENOUGH, Contrast, Design, contrast
+from headstart.gateway.handled import find_rows
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import Outcome
 from headstart.text import Advice, counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
-ENOUGH = 30  # tasks in each arm
 FIRM = 0.1  # a firm interval has a half-width of at most this share of the by-hand time
-FALSE_ALARMS = 0.05  # the chance of ever crossing the bound, either way, with no effect
 
 # An annotation in the experiment. The counts are of its predicted regions where it has no score.
 TRIAL = np.dtype(
@@ -68,6 +67,8 @@ class Experiment(Struct):
     more_blind_images: int  # for a firm answer; until `time` is known, the fewest that can give one
     time: BlindTime | None
     anchoring: Anchoring | None
+    firm: bool = False
+    note: str | None = None  # why the sample does not grow, or measures nothing
 
 
 def agreement(counts: Ints) -> tuple[Ints, Ints]:
@@ -77,11 +78,16 @@ def agreement(counts: Ints) -> tuple[Ints, Ints]:
 
 
 def analyse(trials: Table, selection: Selection, blind_share: float | None) -> Experiment | None:
-    """`trials` are in the order of their tasks."""
+    """Compares the arms on the selected images. `trials` are in the order of their tasks."""
     if selection.filters.label is not None:
         return None  # chance picks images, not classes
     trials, rows = _within(trials, selection.trusted())
     images = selection.scored.images
+    nothing_opened = (images["opened_empty"] | np.isnan(images["opened_at"]))[rows].all()
+    if len(rows) >= FEWEST_TO_MEASURE and nothing_opened and not trials["predicted"].any():
+        note = "The backend has given no prelabels, so both arms are alike and nothing is measured."
+        blind = int(trials["blind"].sum())
+        return Experiment(blind_share, blind, len(rows) - blind, 0, None, None, note=note)
     predicted, agreed = (count[rows] for count in agreement(selection.scored.counts))
     return compare_arms(
         lay_out(trials["task"], trials["blind"], trials["share"], images["annotated_at"][rows]),
@@ -93,7 +99,7 @@ def analyse(trials: Table, selection: Selection, blind_share: float | None) -> E
 
 
 def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> Design:
-    """A change of the share begins periods of its own, or one arm would lean to one side of it."""
+    """Cuts the trials into periods. Each share has its own, or a change of it would bias an arm."""
     period, first = np.zeros(len(task), np.int64), 0
     in_order = np.argsort(annotated_at, kind="stable")
     shares = share[in_order]
@@ -102,27 +108,29 @@ def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> De
         periods = max(len(rows) // PERIOD, 1)
         period[rows] = first + np.arange(len(rows)) * periods // len(rows)
         first += periods
-    return Design(blind.copy(), period, np.cumsum(np.diff(task, prepend=task[:1]) != 0))
+    return Design.of(blind, period, task)
 
 
 def compare_arms(
     design: Design, lead_time: Floats, predicted: Ints, agreed: Ints, blind_share: float | None
 ) -> Experiment:
     # One limit for both arms, so that being in the quicker one sets no image aside.
-    idle = lead_time > max(idle_limit(lead_time[design.blind == arm]) for arm in (True, False))
+    idle = lead_time > max(idle_limit(lead_time[design.treated == arm]) for arm in (True, False))
     timed = ~idle & ~np.isnan(lead_time)
     times = contrast(design, np.where(timed, lead_time, 0), timed.astype(float))
     mistakes = contrast(design, (predicted - agreed).astype(float), predicted.astype(float))
-    blind = int(design.blind.sum())
+    blind = int(design.treated.sum())
     time = None
     if times and times.tasks >= FEWEST_TO_MEASURE:
-        time = _time_saved(times, design.blind, idle)
+        time = _time_saved(times, design.treated, idle)
     enough_regions = mistakes and mistakes.tasks >= FEWEST_TO_MEASURE
+    more = _still_needed(times)
     return Experiment(
         blind_share=blind_share,
         blind_images=blind,
-        prelabeled_images=len(design.blind) - blind,
-        more_blind_images=_still_needed(times),
+        prelabeled_images=len(design.treated) - blind,
+        more_blind_images=more,
+        firm=not more,
         time=time,
         anchoring=_anchoring(mistakes) if mistakes and enough_regions else None,
     )
@@ -131,12 +139,9 @@ def compare_arms(
 def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
     """The trials that fit the filters, and their rows among the images."""
     images, filters = selection.scored.images, selection.filters
+    rows, wanted = find_rows(images, trials)
     if not len(images):
-        return trials[:0], np.zeros(0, np.int64)
-    ids = np.ascontiguousarray(images["annotation"])
-    by_id = np.argsort(ids, kind="stable")
-    rows = by_id.take(np.searchsorted(ids[by_id], trials["annotation"]), mode="clip")
-    wanted = (ids[rows] == trials["annotation"]) & (images["task"][rows] == trials["task"])
+        return trials[:0], rows[:0]
     wanted &= selection.matching[rows]
     if filters.session is not None or filters.version is not None:
         # A blind image has neither, so both arms are taken from the time that these span.
@@ -147,49 +152,52 @@ def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
 
 def _time_saved(times: Contrast, blind: Bools, idle: Bools) -> BlindTime:
     return BlindTime(
-        blind_seconds=times.blind.value,
-        prelabeled_seconds=times.prelabeled.value,
+        blind_seconds=times.treated.value,
+        prelabeled_seconds=times.control.value,
         saved_per_image=times.difference,
-        low=max(times.interval[0], -times.prelabeled.value),
-        high=min(times.interval[1], times.blind.value),
+        low=max(times.interval[0], -times.control.value),
+        high=min(times.interval[1], times.treated.value),
         blind_images=int((times.counted & blind).sum()),
         prelabeled_images=int((times.counted & ~blind).sum()),
         blind_idle_tabs=int((idle & blind).sum()),
         prelabeled_idle_tabs=int((idle & ~blind).sum()),
         enough=times.tasks >= ENOUGH,
-        slower=times.tasks >= ENOUGH and _surely_below_zero(times),
+        slower=times.tasks >= ENOUGH and times.difference < -times.always_valid_half_width - 1e-9,
     )
-
-
-def _surely_below_zero(found: Contrast) -> bool:
-    """By Robbins' mixture bound, which holds at every look at once; a 95% interval that is looked
-    at after each image would miss sooner or later. A blind sample with no long or bad image yet
-    also looks steadier than it is, so it is given at least the other arm's spread."""
-    blind, other, n = found.blind, found.prelabeled, found.tasks
-    variance = other.variance + max(blind.variance, other.variance * other.tasks / blind.tasks)
-    bound = sqrt((1 + ENOUGH / n) * log((1 + n / ENOUGH) / FALSE_ALARMS**2))
-    return found.difference < -bound * sqrt(variance) - 1e-9
 
 
 def _still_needed(times: Contrast | None) -> int:
     if times is None:
         return ENOUGH
-    have, wanted = times.blind.tasks, ENOUGH
-    if times.tasks >= FEWEST_TO_MEASURE and times.blind.value > 0:
-        reach = (times.interval[1] - times.interval[0]) / 2
-        wanted = max(ceil(have * (reach / (FIRM * times.blind.value)) ** 2), ENOUGH)
+    have, wanted = times.treated.tasks, ENOUGH
+    if times.tasks >= FEWEST_TO_MEASURE and times.treated.value > 0:
+        half_width = (times.interval[1] - times.interval[0]) / 2
+        wanted = max(ceil(have * (half_width / (FIRM * times.treated.value)) ** 2), ENOUGH)
     return max(wanted - have, 0)
 
 
 def _anchoring(mistakes: Contrast) -> Anchoring:
     (low, high), ratio = mistakes.interval, mistakes.ratio()
     return Anchoring(
-        seen=1 - mistakes.prelabeled.value,
-        withheld=1 - mistakes.blind.value,
+        seen=1 - mistakes.control.value,
+        withheld=1 - mistakes.treated.value,
         gap=Estimate(max(low, -1), min(high, 1), mistakes.difference),
         waved_through=ratio and Estimate(1 - ratio[2], 1 - ratio[1], 1 - ratio[0]),
         clear=mistakes.tasks >= ENOUGH and low > 1e-9,
     )
+
+
+def describe_sample(experiment: Experiment, time: BlindTime | None, unit: str) -> str:
+    """Says what the sample shows, and what more it needs or why it cannot grow."""
+    more = experiment.more_blind_images
+    parts = (
+        [describe_time(time, unit)] if time else [] if experiment.note else ["Too small so far."]
+    )
+    if more:
+        parts.append(
+            f"A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
+        )
+    return " ".join([*parts, experiment.note or ""]).strip()
 
 
 def describe_time(time: BlindTime, unit: str) -> str:

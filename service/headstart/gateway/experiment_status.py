@@ -14,7 +14,8 @@ from headstart.scoring.matching import grade
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import gateway, scores
-from headstart.store.database import Database
+from headstart.store.database import Connection, Database
+from headstart.store.gateway import Route
 
 MOST_CACHED_PAGES = 2048  # about 70 MB when all are full
 
@@ -28,9 +29,24 @@ def experiment_of(
         if not (route or gateway.has_trials(connection, project_id)):
             return None
         revisions = scores.revisions(connection, project_id)
+        stopped = _why_it_stopped(connection, project_id, route)
     pages = [_page(database, project_id, *page, thresholds) for page in revisions.items()]
     trials = np.frombuffer(b"".join(pages), TRIAL)
-    return analyse(trials, selection, route.blind_share if route else None)
+    experiment = analyse(trials, selection, route.blind_share if route else None)
+    if experiment and stopped:
+        experiment.more_blind_images, experiment.note = 0, experiment.note or stopped
+    return experiment
+
+
+def _why_it_stopped(connection: Connection, project_id: int, route: Route | None) -> str | None:
+    if not (route and route.blind_share):
+        return "No more tasks are being made blind."
+    if gateway.all_open_tasks_hold_predictions(connection, project_id):
+        return (
+            "Every open task already holds a prediction, so none can be blind. Import tasks with "
+            "none, or delete the predictions of tasks that nobody has open."
+        )
+    return None
 
 
 @lru_cache(MOST_CACHED_PAGES)

@@ -4,9 +4,7 @@ Stock backends retrain under one name, and some take a new name with nothing tra
 """
 
 import json
-import logging
 import math
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -15,7 +13,6 @@ from typing import Any, NamedTuple
 
 from headstart.analysis.versions import revised
 from headstart.core.service import Service
-from headstart.errors import HeadstartError
 from headstart.gateway import protocol
 from headstart.gateway.protocol import Json
 from headstart.gateway.rules import Rules
@@ -24,8 +21,6 @@ from headstart.labelstudio.tasks import decode_leniently
 from headstart.store import backend_versions, gateway, inbox
 from headstart.store.backend_versions import FixedTask, Probes, Stretch
 from headstart.store.database import Connection
-
-log = logging.getLogger(__name__)
 
 FIXED_TASKS = 3
 MOST_FAILURES = 3  # in a row, before a task is replaced: it may have been deleted
@@ -45,31 +40,14 @@ class Traffic:
     active: bool = False  # there have been calls since the last round
     next_round: float = 0  # by the monotonic clock
 
+    @property
+    def probe_is_due(self) -> bool:
+        return self.active and bool(self.tasks) and self.next_round <= time.monotonic()
+
 
 class Answer(NamedTuple):
     content: Any
     name: str
-
-
-def start_round(
-    service: Service, project: int, rules: Rules, traffic: Traffic, idle: Callable[[], bool]
-) -> None:
-    """Starts a round if one is due, on a thread of its own, since the backend may hang."""
-    seconds = service.environment.probe_seconds
-    due = seconds and traffic.active and traffic.tasks and traffic.next_round <= time.monotonic()
-    if not (due and idle()):
-        return
-
-    def run() -> None:
-        try:
-            probe(service, project, rules, traffic, idle)
-        except HeadstartError as error:
-            log.warning("The backend's version is not known: %s", error, extra={"project": project})
-        finally:
-            traffic.next_round = time.monotonic() + seconds
-
-    traffic.next_round = math.inf
-    threading.Thread(target=run, name="gateway-probe", daemon=True).start()
 
 
 def probe(
@@ -108,7 +86,7 @@ def _choose_tasks(state: Probes, traffic: Traffic, held_out: set[int]) -> None:
     kept = [fixed for fixed in state.tasks if fixed.failures < MOST_FAILURES]
     known = {fixed.task["id"] for fixed in state.tasks}
     recent = {task["id"]: task for task in list(traffic.tasks) if task["id"] not in known}
-    unlabeled = {"annotations": [], "predictions": [], "drafts": []}
+    unlabeled: Json = {"annotations": [], "predictions": [], "drafts": []}
     more = [FixedTask(_as_json(task) | unlabeled) for task in recent.values()]
     state.tasks = [fixed for fixed in kept + more if fixed.task["id"] not in held_out][:FIXED_TASKS]
 

@@ -1,5 +1,7 @@
 """Answers Label Studio's calls. Nothing on their way touches the database or the queue."""
 
+import logging
+import time
 from collections import defaultdict
 from functools import partial
 
@@ -10,11 +12,13 @@ from headstart.gateway.challenger import ChallengerLink
 from headstart.gateway.journal import Journal
 from headstart.gateway.lanes import BRIEF, LANES, PREDICTING, TRAINING, OpenCalls
 from headstart.gateway.predicting import Backends, predict
-from headstart.gateway.probing import Traffic, start_round
+from headstart.gateway.probing import Traffic, probe
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
-from headstart.labelstudio.backend import Call, Reply, basic, send
+from headstart.labelstudio.backend import BackendError, Call, Reply, basic, send
 from headstart.store.database import Database
 from headstart.store.gateway import Challenger
+
+log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 0.5  # between looks at the database
 
@@ -37,10 +41,19 @@ class Relay:
             save_copy(self._copy, rules)
             self._saved = rules
 
-    def probe(self, service: Service) -> None:
-        """Starts the probes that are due."""
-        for project, rules in self.rules.items():
-            start_round(service, project, rules, self.traffic[project], partial(self.idle, project))
+    def probes_due(self) -> list[int]:
+        return [p for p in self.rules if self.traffic[p].probe_is_due and self.idle(p)]
+
+    def probe(self, service: Service, project: int) -> None:
+        """Asks a project's backend about its fixed tasks."""
+        traffic = self.traffic[project]
+        try:
+            if rules := self.rules.get(project):
+                probe(service, project, rules, traffic, partial(self.idle, project))
+        except BackendError as error:
+            log.warning("The backend's version is not known: %s", error, extra={"project": project})
+        finally:
+            traffic.next_round = time.monotonic() + service.environment.probe_seconds
 
     def idle(self, project: int) -> bool:
         """Tells whether no labeler is waiting here for the project's backend."""

@@ -19,6 +19,7 @@ from headstart.labelstudio.opened import candidates, find_opened
 from headstart.labelstudio.reading import Image, Reading, compare, measure_images
 from headstart.labelstudio.reads import Listed
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
+from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, scores
 from headstart.store.backend_versions import stretches_from
@@ -59,6 +60,7 @@ class GatewayHistory:
 
     def __init__(self, connection: Connection, project: int, listed: Iterable[Listed]) -> None:
         self._project = project
+        self.names = Names()  # of the classes in predictions that nobody saw
         created = {task.id: milliseconds(task.created_at) for task in listed}
         arms = gateway.arms_of(connection, project, created)
         self._arms = {arm.task_id: arm for arm in arms if arm.created_ms == created[arm.task_id]}
@@ -196,7 +198,11 @@ class GatewayHistory:
         return min(same, key=unlikeness)[0] if same else None
 
     def _overlaps(self, images: list[Image]) -> dict[tuple[int, int], dict[str, Any]]:
-        packed = scores.pack(self._project, measure_images(images)) if images else []
+        if not images:
+            return {}
+        measured = measure_images(images)
+        self.names.update(measured.names)
+        packed = scores.pack(self._project, measured)
         readable = {_ids(image) for image in images if image.status is Status.COMPARED}
         rows = {(row["task_id"], row["annotation_id"]): row for row in packed}
         return {ids: rows[ids] for ids in readable}

@@ -209,18 +209,17 @@ def count_smart_tasks(connection: Connection, project: int) -> int:
     return connection.scalar(select) or 0
 
 
-def count_open(connection: Connection, project: int, most: int) -> tuple[int, int]:
-    """Counts the tasks with no annotation, up to `most` each: those that hold no prediction, and
-    those that do."""
+def all_open_tasks_hold_predictions(connection: Connection, project: int) -> bool:
+    """Tells whether there are tasks with no annotation, and each of them has a prediction."""
     labeled = sql.exists().where(
         annotations.c.project_id == project, annotations.c.task_id == all_tasks.c.task_id
     )
-    open_ = sql.select(all_tasks.c.task_id).where(all_tasks.c.project_id == project, ~labeled)
-    without, holding = (
-        connection.scalar(sql.select(sql.func.count()).select_from(part.limit(most).subquery()))
-        for part in map(open_.where, (all_tasks.c.predictions == 0, all_tasks.c.predictions > 0))
-    )
-    return without or 0, holding or 0
+
+    def any_open(which: sql.ColumnElement[bool]) -> bool:
+        found = sql.exists().where(all_tasks.c.project_id == project, which, ~labeled)
+        return bool(connection.scalar(sql.select(found)))
+
+    return not any_open(all_tasks.c.predictions == 0) and any_open(all_tasks.c.predictions > 0)
 
 
 def scored_since(connection: Connection, project: int, moment: float) -> set[int]:

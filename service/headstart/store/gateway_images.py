@@ -37,27 +37,30 @@ def replace(
     connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
 ) -> None:
     """Replaces the tasks' rows. Call it where their scores are replaced: readers go by pages."""
-    connection.execute(sql.delete(images).where(*_of(project, tasks)))
+    own = images.c.project_id == project, images.c.task_id.in_(tasks)
+    connection.execute(sql.delete(images).where(*own))
     if rows:
         connection.execute(sql.insert(images), rows)
 
 
-def uncut(
-    connection: Connection, project: int, tasks: Collection[int]
-) -> tuple[list[Key], Overlaps]:
+def on_page(connection: Connection, project: int, page: int) -> list[tuple[Any, ...]]:
+    """Lists each annotation's task, id, cut-offs, challenger, side and share, by task."""
+    wanted = images.c["task_id", "annotation_id", "cutoffs", "challenger", "side", "share"]
+    select = sql.select(*wanted).where(*_on_page(project, page))
+    return [tuple(row) for row in connection.execute(select.order_by("task_id", "annotation_id"))]
+
+
+def uncut_on_page(connection: Connection, project: int, page: int) -> tuple[list[Key], Overlaps]:
     """Returns the annotations from which regions were hidden, and their whole predictions."""
-    select = sql.select(images.c.task_id, images.c.annotation_id, *_OVERLAPS)
-    cut = images.c.predicted.is_not(None), ~images.c.on_hold
-    rows = connection.execute(select.where(*_of(project, tasks), *cut)).all()
-    return [(row[0], row[1]) for row in rows], _overlaps([row[2:] for row in rows])
+    select = sql.select(images.c.task_id, images.c.annotation_id, images.c.on_hold, *_OVERLAPS)
+    found = connection.execute(select.where(*_on_page(project, page), _OVERLAPS[0].is_not(None)))
+    rows = [row for row in found if not row.on_hold]
+    return [(row[0], row[1]) for row in rows], _overlaps([row[3:] for row in rows])
 
 
-def under_cutoffs(
-    connection: Connection, project: int, tasks: Collection[int], cutoffs: int
-) -> set[Key]:
-    select = sql.select(images.c.task_id, images.c.annotation_id)
-    rows = connection.execute(select.where(*_of(project, tasks), images.c.cutoffs == cutoffs))
-    return {(task, annotation) for task, annotation in rows}
+def has_cutoffs(connection: Connection, project: int) -> bool:
+    found = sql.exists().where(images.c.project_id == project, images.c.cutoffs != 0)
+    return bool(connection.scalar(sql.select(found)))
 
 
 def latest_on_hold(connection: Connection, project: int, most: int) -> tuple[int, Overlaps]:
@@ -74,23 +77,13 @@ def latest_challenger(connection: Connection, project: int) -> int:
     return connection.scalar(select) or 0
 
 
-def sides_on_page(
-    connection: Connection, project: int, challenger: int, page: int
-) -> list[tuple[int, int, int, float]]:
-    """Returns the task, annotation, side and share of each annotation, in the order of tasks."""
-    first = page * TASKS_PER_PAGE
-    select = sql.select(*images.c["task_id", "annotation_id", "side", "share"]).where(
-        images.c.project_id == project,
-        images.c.task_id.between(first, first + TASKS_PER_PAGE - 1),
-        images.c.challenger + 0 == challenger,  # so that the page's range is what is looked up
-    )
-    return [(*row,) for row in connection.execute(select.order_by("task_id", "annotation_id"))]
-
-
 def _overlaps(rows: Sequence[Sequence[bytes]]) -> Overlaps:
     blobs = zip(*rows, strict=True) if rows else ((), (), ())
     return Overlaps(*map(joined, blobs, (REGION, REGION, PAIR)))
 
 
-def _of(project: int, tasks: Collection[int]) -> tuple[sql.ColumnElement[bool], ...]:
-    return images.c.project_id == project, images.c.task_id.in_(tasks)
+def _on_page(project: int, page: int) -> tuple[sql.ColumnElement[bool], ...]:
+    first = page * TASKS_PER_PAGE
+    return images.c.project_id == project, images.c.task_id.between(
+        first, first + TASKS_PER_PAGE - 1
+    )

@@ -6,12 +6,15 @@ from functools import partial
 
 from headstart.alerts.channels import configured_channels
 from headstart.alerts.delivery import Courier
+from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.evalset import background as eval_sets
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.sync.queue import start_dispatcher
 
 LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, may need longer
+
+MOST_PROBES = 64  # at once, where backends hang
 
 
 def start_background(service: Service) -> Callable[[], None]:
@@ -29,7 +32,7 @@ def start_background(service: Service) -> Callable[[], None]:
 
 
 def start_gateway(service: Service, relay: Relay) -> None:
-    """Starts the loops of a web process: two, so that a writer's lock holds up no new rule."""
+    """Starts the loops of a web process: apart, so that a writer's lock holds up no new rule."""
     refresh = partial(relay.refresh, service.database)
     store = partial(relay.journal.store, service.database)
     with suppress(OSError):  # from saving the rules' copy, which the loop tries again
@@ -37,3 +40,11 @@ def start_gateway(service: Service, relay: Relay) -> None:
     meanwhile = "The gateway goes by the rules that it last read."
     service.start_loop("gateway-rules", refresh, REFRESH_SECONDS, meanwhile)
     service.start_loop("gateway-journal", store, REFRESH_SECONDS, "Predictions wait on disk.")
+    probes = ProjectPool(service, "gateway-probe", partial(relay.probe, service), MOST_PROBES)
+
+    def start_probes() -> None:
+        probes.submit(relay.probes_due())
+        probes.raise_failure()
+
+    if service.environment.probe_seconds:
+        service.start_loop("gateway-probes", start_probes, REFRESH_SECONDS)

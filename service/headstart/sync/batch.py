@@ -16,6 +16,7 @@ from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.reading import measure_images, read_images
 from headstart.labelstudio.tasks import Task
 from headstart.labelstudio.webhooks import read_hint
+from headstart.scoring.names import Names
 from headstart.store import gateway, gateway_images, inbox, projects, scores, tasks
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import checked_info, sweep_of
@@ -83,7 +84,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
         tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
-        scores.replace(connection, project_id, ids, rows, measured.names)
+        scores.replace(connection, project_id, ids, rows, Names(measured.names | history.names))
         gateway.replace_trials(connection, project_id, ids, trials)
         gateway_images.replace(connection, project_id, ids, handled)
         gateway.remove_tasks(connection, project_id, ids - fetched.keys())

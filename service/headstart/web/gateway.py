@@ -2,6 +2,7 @@
 
 from flask import Blueprint, Response, abort, current_app, g, request
 
+from headstart.gateway import connecting
 from headstart.gateway.lanes import LANES
 from headstart.gateway.relay import Relay
 from headstart.gateway.rules import USER
@@ -53,3 +54,11 @@ def backend(project_id: int, path: str) -> Response:
 def history(project_id: int, task_id: int) -> Response:
     """The predictions that the gateway served or withheld for a task, oldest first."""
     return as_json(prediction_history(service(), project_id, task_id))
+
+
+@routes.post("/api/projects/<int:project_id>/promote")
+@described(None, status=204)
+def promote(project_id: int) -> Response:
+    """Makes the challenger the champion."""
+    connecting.promote(service(), project_id)
+    return Response(status=204)
