@@ -11,6 +11,7 @@ class Received(NamedTuple):
     path: str
     headers: dict
     body: bytes
+    status: int = 200  # with which it was answered
 
     @property
     def json(self):
@@ -20,8 +21,9 @@ class Received(NamedTuple):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.received.append(Received(self.path, dict(self.headers), body))
-        self.send_response(self.server.status)
+        status = self.server.status
+        self.server.received.append(Received(self.path, dict(self.headers), body, status))
+        self.send_response(status)
         self.end_headers()
 
     def log_message(self, *_):
