@@ -40,6 +40,22 @@ def span(start, end, **more):
     return result("labels", {"start": start, "end": end}, **more)
 
 
+def html(first, start, last, end, in_document=None, text=None, **more):
+    value = {"start": first, "startOffset": start, "end": last, "endOffset": end, "text": text}
+    if in_document:
+        value["globalOffsets"] = {"start": in_document[0], "end": in_document[1]}
+    return result("hypertextlabels", value, **more)
+
+
+def dialogue(first, start, last, end, text=None, **more):
+    value = {"start": str(first), "startOffset": start, "end": str(last), "endOffset": end}
+    return result("paragraphlabels", value | {"text": text}, **more)
+
+
+def series(start, end, **more):
+    return result("timeserieslabels", {"start": start, "end": end}, **more)
+
+
 def timeline(*ranges, **more):
     return result("timelinelabels", {"ranges": [{"start": a, "end": b} for a, b in ranges]}, **more)
 
@@ -101,6 +117,11 @@ RANDOM = {
     "choice": lambda rng: choices(rng.choice("abc"), from_name=rng.choice(["scene", "mood"])),
     "taxonomy": lambda rng: taxonomy(rng.choices("ab", k=2)),
     "text": lambda rng: text("".join(rng.choices("abc", k=6))),
+    "rating": lambda rng: result("rating", {"rating": rng.randint(1, 3)}, None),
+    "number": lambda rng: result("number", {"number": rng.randint(0, 3) / 2}, None),
+    "html_span": lambda rng: html("/p[1]", rng.randint(0, 9), "/p[1]", rng.randint(9, 20)),
+    "dialogue_span": lambda rng: dialogue(0, rng.randint(0, 9), *_numbers(rng, 1, 1), 12),
+    "series_range": lambda rng: series(*(f"2026-03-{day + 1:02}" for day in _numbers(rng, 2, 20))),
 }
 
 

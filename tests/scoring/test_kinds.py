@@ -44,7 +44,7 @@ def test_codes_are_places_in_the_list_and_every_kind_is_tested():
     ("name", "kind", "expected"),
     [
         ("audio_labels", "span", {"kept": 1}),
-        ("choices_changed", "choice", {"deleted": 1, "missed": 1}),
+        ("choices_changed", "choice", {"class_changed": 1}),
         ("choices_per_region", "box", {"class_changed": 1}),
         ("choices_untouched", "choice", {"kept": 1}),
         ("ellipse", "ellipse", {"kept": 1, "missed": 1}),
@@ -223,7 +223,7 @@ SWAPPED = {"deleted": 1, "missed": 1}
         (
             [span(0, 5, id=1), text("a", id=1)],
             [span(0, 5, id="1"), text("b", id="1")],
-            {"class_changed": 1},
+            {"adjusted": 1},
         ),
         (
             [box(id="x"), choices("a", id="x"), box(50, id="y")],
@@ -239,14 +239,14 @@ def test_answers_attributes_and_places(predicted, final, expected):
 def test_other_results_are_counted():
     others = [
         {"type": "relation", "from_id": "a", "to_id": "b", "labels": []},
-        result("rating", {"rating": 4}, None, id="a"),
-        result("hypertextlabels", {"start": "/p[1]", "end": "/p[1]", "startOffset": 1}, id="h"),
-        choices("about the HTML span", id="h"),
-        result("labels", {"start": "/p[1]", "end": "/p[2]", "startOffset": 1}),
+        result("datetime", {"datetime": "2026-03-01"}, None, id="a"),
+        result("vectorlabels", {"vertices": []}, id="h"),
+        choices("about the vector", id="h"),
+        result("labels", {"vertices": []}),
     ]
     report = score([task(1, [box(id="a"), others[0]], [box(id="a"), *others])])
     assert outcomes(report) == {"kept": 1}
-    once = dict.fromkeys(["rating", "hypertextlabels", "choices", "labels"], 1)
+    once = dict.fromkeys(["datetime", "vectorlabels", "choices", "labels"], 1)
     assert report["unscored_results"] == {"relation": 2, **once}
 
 
@@ -255,7 +255,10 @@ def test_properties_of_every_kind(name):
     rng = random.Random(name)
 
     def some():
-        return [RANDOM[name](rng) for _ in range(rng.randint(0, 6))]
+        made = [RANDOM[name](rng) for _ in range(rng.randint(0, 6))]
+        if KINDS[list(RANDOM).index(name)].whole_task:  # the editor keeps one answer a control
+            return [one | {"from_name": f"question {n}"} for n, one in enumerate(made)]
+        return made
 
     sides = [(some(), some()) for _ in range(40)]
     predicted, final = (sum(map(len, side)) for side in zip(*sides, strict=True))
@@ -272,6 +275,6 @@ def test_properties_of_every_kind(name):
     assert score([*rng.sample(tasks, len(tasks)), first]) == report
 
     shapes = [shape for panel in report["most_corrected"][0]["panels"] for shape in panel["shapes"]]
-    assert any(shape["outlines"] or shape["stretches"] for shape in shapes) == (
-        name not in ("choice", "taxonomy", "text")
+    assert any(shape["outlines"] or shape.get("stretches") for shape in shapes) == (
+        name not in ("choice", "taxonomy", "text", "rating", "number")
     )

@@ -9,7 +9,7 @@ from headstart.analysis.counts import Counts, count_fields, credit_and_total
 from headstart.analysis.selection import Selection
 from headstart.scoring.drawing import Panel
 from headstart.scoring.kinds import KINDS
-from headstart.scoring.matching import Outcome
+from headstart.scoring.matching import CLASS_CHANGES
 
 MOST_CLASS_CHANGES = 10
 MOST_CORRECTED = 6
@@ -66,7 +66,8 @@ def by_class(selection: Selection) -> list[ClassRow]:
 
 def class_changes(selection: Selection) -> list[ClassChange]:
     outcomes, names = selection.outcomes, selection.scored.names
-    keys, changed = outcomes.classes, np.flatnonzero(outcomes.outcome == Outcome.CLASS_CHANGED)
+    keys = outcomes.classes
+    changed = np.flatnonzero(np.isin(outcomes.outcome, CLASS_CHANGES, kind="sort"))
     both = outcomes.label[changed].astype(np.int64) * len(keys) + outcomes.final_label[changed]
     pairs, counts = np.unique(both, return_counts=True)
     changes = [

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import TOLERANCE
 
 OUTCOMES = ("kept", "adjusted", "class_changed", "deleted", "missed")
@@ -31,16 +32,24 @@ def credit_and_total(counts: Ints) -> tuple[Floats, Floats]:
     """The score's numerator and denominator for each row of counts."""
     kept, adjusted, class_changed, deleted, missed = counts.T[: len(OUTCOMES)]
     corrected = adjusted + class_changed
-    return kept + corrected / 2, (kept + corrected + deleted + missed).astype(np.float64)
+    unearned = deleted + missed + counts.T[Outcome.ANSWER_CHANGED]
+    return kept + corrected / 2, (kept + corrected + unearned).astype(np.float64)
+
+
+def reported(counts: Ints) -> Ints:
+    """Gives each row's five `OUTCOMES`, in which a changed single answer is a class change."""
+    five = counts[..., : len(OUTCOMES)].copy()
+    five[..., Outcome.CLASS_CHANGED] += counts[..., Outcome.ANSWER_CHANGED]
+    return five
 
 
 def count_fields(counts: Ints) -> list[dict[str, Any]]:
     """The fields of `Counts` for each row."""
     credit, total = credit_and_total(counts)
     return [
-        dict(zip(OUTCOMES, row, strict=False), score=earned / possible if possible else None)
+        dict(zip(OUTCOMES, row, strict=True), score=earned / possible if possible else None)
         for row, earned, possible in zip(
-            counts.tolist(), credit.tolist(), total.tolist(), strict=True
+            reported(counts).tolist(), credit.tolist(), total.tolist(), strict=True
         )
     ]
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from headstart.analysis.outcomes import Outcomes, join_outcomes
 from headstart.scoring.arrays import Bools, Ints, Table
-from headstart.scoring.matching import Outcome, grade
+from headstart.scoring.edits import EDITS, NO_EDITS
+from headstart.scoring.matching import Outcome, grade, grade_edits
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Overlaps
 from headstart.scoring.thresholds import Thresholds
@@ -66,11 +67,15 @@ class Scored(NamedTuple):
     outcomes: Outcomes
     notes: Table  # NOTE
     names: Names  # also the labelers' names, by their ids
+    edits: Table = NO_EDITS  # the EDITS that count
 
     @classmethod
-    def of(cls, images: Table, outcomes: Table, notes: Table, names: Names) -> "Scored":
+    def of(
+        cls, images: Table, outcomes: Table, notes: Table, names: Names, edits: Table = NO_EDITS
+    ) -> "Scored":
         columns = Outcomes.of(outcomes)
-        return cls(images, columns.tally(columns.image, len(images)), columns, notes, names)
+        counts = columns.tally(columns.image, len(images))
+        return cls(images, counts, columns, notes, names, edits[edits["counted"]])
 
     def name_of(self, labeler: int) -> str:
         return "Unknown" if labeler == NO_LABELER else self.names.get(labeler, f"Labeler {labeler}")
@@ -88,15 +93,22 @@ class Measured(NamedTuple):
     overlaps: Overlaps
     notes: Table
     names: Names
+    edits: Table
 
     def graded(self, thresholds: Thresholds) -> Scored:
-        return Scored.of(self.images, grade(self.overlaps, thresholds), self.notes, self.names)
+        outcomes = grade(self.overlaps, thresholds)
+        edits = grade_edits(self.overlaps, self.edits, thresholds)
+        return Scored.of(self.images, outcomes, self.notes, self.names, edits)
 
 
 def join(parts: Sequence[Scored]) -> Scored:
     first_images = np.cumsum([0, *(len(part.images) for part in parts)])[:-1]
-    notes = _stack([part.notes for part in parts], NOTE)
-    notes["image"] += np.repeat(first_images, [len(part.notes) for part in parts])
+
+    def renumbered(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
+        joined = _stack(tables, dtype)
+        joined["image"] += np.repeat(first_images, list(map(len, tables)))
+        return joined
+
     names = Names()
     for part in parts:
         names.update(part.names)
@@ -104,8 +116,9 @@ def join(parts: Sequence[Scored]) -> Scored:
         _stack([part.images for part in parts], IMAGE),
         np.concatenate([np.zeros((0, len(Outcome)), np.int64), *(part.counts for part in parts)]),
         join_outcomes([part.outcomes for part in parts], first_images.tolist()),
-        notes,
+        renumbered([part.notes for part in parts], NOTE),
         names,
+        renumbered([part.edits for part in parts], EDITS),
     )
 
 

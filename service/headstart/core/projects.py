@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.core.links import Project
 from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
+from headstart.labelstudio.config import Controls
 from headstart.labelstudio.reading import Reading
 from headstart.settings import Settings, explicit, overridden, resolve
 from headstart.store import projects
@@ -53,4 +55,4 @@ def save_settings(
 
 
 def reading_of(project: StoredProject) -> Reading:
-    return Reading(controls=frozenset(project.controls) if project.controls else None)
+    return Reading(controls=msgspec.convert(project.controls, Controls | None))

@@ -158,6 +158,9 @@ def _details(project: StandInProject) -> Json:
         "title": project.title,
         "created_at": project.created_at,
         "task_number": len(project.tasks),
+        "label_config": "<View>{}</View>".format(
+            "".join(f'<Labels name="{name}" toName="image"/>' for name in project.controls)
+        ),
         "parsed_label_config": {name: {} for name in project.controls},
     }
 

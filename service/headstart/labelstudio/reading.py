@@ -8,11 +8,13 @@ import numpy as np
 
 from headstart.analysis.scored import IMAGE, NO_LABELER, NOTE, Measured, Status, Topic
 from headstart.errors import Unreadable
+from headstart.labelstudio.config import Controls
+from headstart.labelstudio.editor import as_seen
 from headstart.labelstudio.opened import Opened, candidates, find_opened, newest_of_version
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seconds
 from headstart.scoring.arrays import Table, coded, floats, table
 from headstart.scoring.names import Names
-from headstart.scoring.overlaps import Comparison, Overlaps, measure, measure_with_sizes
+from headstart.scoring.overlaps import Comparison, Measurements, Overlaps, measure_all
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result
 
@@ -26,7 +28,7 @@ class Reading:
     """How to read a project's tasks."""
 
     model_version: str | None = None  # compare with this version, opened or not
-    controls: frozenset[str] | None = None  # those of the labeling config, where it is known
+    controls: Controls | None = None  # those of the labeling config, where it is known
 
 
 class Image(NamedTuple):
@@ -72,60 +74,47 @@ def compare(
     prediction: Prediction, annotation: Annotation, reading: Reading
 ) -> tuple[Comparison, Sequence[Result]]:
     """The regions of both sides, and the results that are not scored."""
-    predicted, unscored = _shown_regions(prediction.result or (), reading.controls)
-    final, unscored_final = _shown_regions(annotation.result or (), reading.controls)
-    return Comparison(predicted, final, prediction.score), (*unscored, *unscored_final)
-
-
-def _shown_regions(
-    results: Sequence[Result], controls: frozenset[str] | None
-) -> tuple[Sequence[Result], Sequence[Result]]:
-    """Groups results into regions, less those of unknown controls, which the editor ignores."""
-    if controls is None:
-        return regions_of(results)
-    regions, unscored = regions_of([result for result in results if result.from_name in controls])
-    return regions, [*unscored, *(result for result in results if result.from_name not in controls)]
+    shown, saved, unseen = as_seen(
+        prediction.result or (), annotation.result or (), reading.controls
+    )
+    (predicted, unscored), (final, unscored_final) = regions_of(shown), regions_of(saved)
+    return Comparison(predicted, final, prediction.score), (*unscored, *unscored_final, *unseen)
 
 
 def measure_images(images: list[Image]) -> Measured:
     """Measures the images. One with a broken region becomes unreadable, in the list too."""
     names = Names()
     parts = list(_measure(images, range(len(images)), names))
-    overlaps = (
-        Overlaps(*map(np.concatenate, zip(*(part[0] for part in parts), strict=True)))
-        if len(parts) > 1
-        else parts[0][0]
-    )
-    resized = {row: sizes for part in parts for row, sizes in part[1].items()}
-
+    columns = zip(*(part.overlaps for part in parts), strict=True)
+    overlaps = Overlaps(*map(np.concatenate, columns)) if len(parts) > 1 else parts[0].overlaps
+    edits = np.concatenate([part.edits for part in parts])
+    resized = {row: sizes for part in parts for row, sizes in part.resized.items()}
     notes = [
         (row, topic, names.add(text))
         for row, image in enumerate(images)
         if image.unscored or image.status is not _COMPARED or row in resized
         for topic, text in _notes(image, resized.get(row))
     ]
-    return Measured(_table(images, names), overlaps, np.array(notes, NOTE), names)
+    return Measured(_table(images, names), overlaps, np.array(notes, NOTE), names, edits)
 
 
-def _measure(
-    images: list[Image], rows: range, names: Names
-) -> Iterator[tuple[Overlaps, dict[int, str]]]:
+def _measure(images: list[Image], rows: range, names: Names) -> Iterator[Measurements]:
     """Measures the rows at once, or else in halves until the broken image is found.
 
     Halving also splits a batch that is past a limit although each of its images is within it.
     """
     try:
-        overlaps, resized = measure_with_sizes([images[row].comparison for row in rows], names)
+        overlaps, edits, resized = measure_all([images[row].comparison for row in rows], names)
     except Unreadable as error:
         cause = str(error)
     else:
-        for part in overlaps:
+        for part in (*overlaps, edits):
             part["image"] += rows.start
-        yield overlaps, {rows.start + row: sizes for row, sizes in resized.items()}
+        yield Measurements(overlaps, edits, {rows[row]: sizes for row, sizes in resized.items()})
         return
     if len(rows) == 1:
         images[rows.start] = images[rows.start].unreadable(cause)
-        yield measure([], names), {}
+        yield measure_all([], names)
     else:
         yield from _measure(images, rows[: len(rows) // 2], names)
         yield from _measure(images, rows[len(rows) // 2 :], names)

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.config import Controls, parse_controls
 from headstart.labelstudio.tasks import Task, User, decode_task, seconds
 
 LISTED_AT_ONCE = 1000
@@ -33,16 +34,19 @@ class ProjectInfo(Struct):
     id: int
     title: str | None = None
     created_at: str | None = None
-    parsed_label_config: dict[str, Any] | None = None
+    label_config: str | None = None
     task_number: int | None = None
     show_collab_predictions: bool = True  # "Use predictions to prelabel tasks"
     model_version: str | None = None
 
     @property
-    def controls(self) -> list[str] | None:
-        """The names of its controls. A Repeater's are templates, and so not known."""
-        names = sorted(self.parsed_label_config or ())
-        return names if names and not any("{" in name for name in names) else None
+    def controls(self) -> Controls | None:
+        """Its controls, or None where they are not known, as with a Repeater."""
+        try:
+            controls = parse_controls(self.label_config or "")
+        except ValueError:
+            return None
+        return controls if controls and controls.names else None
 
 
 class Listed(Struct):

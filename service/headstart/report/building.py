@@ -29,6 +29,7 @@ from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.recent import Recent, latest, recent_of
 from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
+from headstart.analysis.text_errors import TextErrors, text_errors
 from headstart.analysis.trend import Trend
 from headstart.analysis.untouched import LabelerFlag
 from headstart.core.links import Project, task_url
@@ -68,6 +69,7 @@ class Report(Struct, kw_only=True):
     unreadable: list[UnreadableAnnotation]  # the first hundred
     unscored_results: dict[str, int]
     notices: list[str]
+    text: TextErrors | None = None
     time: LabelingTime | None
     money: Money | None = None
     current: Current | None = None
@@ -150,6 +152,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             *verdict.baseline_notices(source.baseline),
             *([describe_anchoring(anchoring)] if anchoring and anchoring.clear else []),
         ],
+        text=text_errors(selection),
         time=time,
         current=current,
         recent=recent_of(recent),

@@ -6,7 +6,7 @@ import numpy as np
 
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, table
 from headstart.scoring.kinds import KINDS
-from headstart.scoring.overlaps import REGION, Overlaps
+from headstart.scoring.overlaps import REGION, WHOLE_TASK, Overlaps
 from headstart.scoring.thresholds import TOLERANCE, Thresholds
 
 
@@ -17,6 +17,15 @@ class Outcome(IntEnum):
     DELETED = 3
     MISSED = 4
     DROPPED = 5  # below the confidence threshold: counted, but no part of the score
+    ANSWER_CHANGED = 6  # a single answer was replaced: a class change that saved no work
+
+    @property
+    def reported(self) -> str:
+        """The name under which reports count it."""
+        return "class_changed" if self is Outcome.ANSWER_CHANGED else self.name.lower()
+
+
+CLASS_CHANGES = [Outcome.CLASS_CHANGED, Outcome.ANSWER_CHANGED]
 
 
 # One row for each predicted region, in order, then one for each missed one. This layout is
@@ -37,10 +46,10 @@ OUTCOME = np.dtype(
 def grade(overlaps: Overlaps, thresholds: Thresholds) -> Table:
     """The outcome of every region, ordered by image."""
     predicted, final, _ = overlaps
-    dropped = predicted["confidence"] < thresholds.confidence_threshold - TOLERANCE
-    if not thresholds.confidence_threshold:  # 0 means off, also for scores that are logits
-        dropped[:] = False
+    dropped = _dropped(predicted, thresholds)
     i, j, paired_as = match(overlaps, thresholds, ~dropped)
+    replaced = (paired_as == Outcome.CLASS_CHANGED) & WHOLE_TASK[predicted["kind"][i]]
+    paired_as[replaced] = Outcome.ANSWER_CHANGED
 
     missed = np.ones(len(final), bool)
     missed[j] = False
@@ -52,6 +61,28 @@ def grade(overlaps: Overlaps, thresholds: Thresholds) -> Table:
     outcomes["outcome"][i] = paired_as
     outcomes["final_label"][i] = final["label"][j]
     return outcomes.take(np.argsort(outcomes["image"], kind="stable"))
+
+
+def grade_edits(overlaps: Overlaps, edits: Table, thresholds: Thresholds) -> Table:
+    """Marks the edits that count: those of paired regions, and of whole-task texts."""
+    if not len(edits):
+        return edits
+    predicted, final, pairs = overlaps
+    shown = ~_dropped(predicted, thresholds)
+    partner = np.full(len(predicted), -1)
+    i, j, _ = match(overlaps, thresholds, shown)
+    partner[i] = j
+    pairs = pairs[np.searchsorted(pairs["image"], edits["image"]) + edits["pair"]]
+    i = _first_rows(predicted)[pairs["image"]] + pairs["predicted"]
+    j = _first_rows(final)[pairs["image"]] + pairs["final"]
+    edits = edits.copy()
+    edits["counted"] = (partner[i] == j) | (shown[i] & WHOLE_TASK[predicted["kind"][i]])
+    return edits
+
+
+def _dropped(predicted: Table, thresholds: Thresholds) -> Bools:
+    dropped: Bools = predicted["confidence"] < thresholds.confidence_threshold - TOLERANCE
+    return dropped & (thresholds.confidence_threshold > 0)  # 0 is off, also for logits
 
 
 def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Ints, Ints, Ints]:
@@ -81,7 +112,8 @@ def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Int
     taken = np.concatenate([allowed[alone], rivals[_first_come(i[rivals], j[rivals])]])
 
     changed = np.where(same_class[taken], Outcome.ADJUSTED, Outcome.CLASS_CHANGED)
-    return i[taken], j[taken], np.where(perfect[taken], Outcome.KEPT, changed)
+    kept = perfect[taken] & ~pairs["text_edited"][taken]
+    return i[taken], j[taken], np.where(kept, Outcome.KEPT, changed)
 
 
 def _first_rows(regions: Table) -> Ints:

@@ -10,11 +10,12 @@ from msgspec import Struct
 
 from headstart.scoring import limits
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, coded, floats, owners, table
+from headstart.scoring.edits import DISTANCES, EDITS, NO_EDITS, distances
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Regions
 from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
-from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of
+from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of, texts_of
 from headstart.scoring.results import Result
 
 # These layouts are stored: a change needs a migration.
@@ -28,12 +29,14 @@ PAIR = np.dtype(
         ("final", "<i4"),
         ("overlap", "<f8"),
         ("same_class", "?"),
+        ("text_edited", "?"),
     ]
 )
 
 _TYPES = list(KIND_OF_REGION)
 _CODES = np.array([kind.code for kind in KIND_OF_REGION.values()])
 _ASSEMBLED = np.array([type_ == kind.name for type_, kind in KIND_OF_REGION.items()])
+WHOLE_TASK = np.array([kind.whole_task for kind in KINDS])  # by code
 _LONGEST_SIDE = 1e7  # pixels; a longer one is no size at all
 
 
@@ -51,6 +54,12 @@ class Overlaps(NamedTuple):
     predicted: Table  # REGION
     final: Table  # REGION
     pairs: Table  # PAIR
+
+
+class Measurements(NamedTuple):
+    overlaps: Overlaps
+    edits: Table  # EDITS
+    resized: dict[int, str]  # the images on whose size the sides disagree, with both in words
 
 
 class _Side:
@@ -92,13 +101,11 @@ class _Side:
 
 def measure(comparisons: Sequence[Comparison], names: Names) -> Overlaps:
     """Measures the overlaps. Raises `Unreadable` if any region is broken, or past a limit."""
-    return measure_with_sizes(comparisons, names)[0]
+    return measure_all(comparisons, names).overlaps
 
 
-def measure_with_sizes(
-    comparisons: Sequence[Comparison], names: Names
-) -> tuple[Overlaps, dict[int, str]]:
-    """Measures as `measure`, and also names the images on whose size the two sides disagree."""
+def measure_all(comparisons: Sequence[Comparison], names: Names) -> Measurements:
+    """Measures the overlaps as `measure` does, and also the edits to texts and the sizes."""
     objects: dict[Hashable, int] = defaultdict(count().__next__)
     predicted = _Side([comparison.predicted for comparison in comparisons], objects, names)
     final = _Side([comparison.final for comparison in comparisons], objects, names)
@@ -125,7 +132,9 @@ def measure_with_sizes(
         overlap=overlap[order],
         same_class=(predicted.label[i] == final.label[j]) & (attributes_i[i] == attributes_j[j]),
     )
-    return Overlaps(predicted.table, final.table, pairs), _disagreements(image, by_model, by_editor)
+    edits = _edits(comparisons, predicted, final, i, j, pairs)
+    overlaps = Overlaps(predicted.table, final.table, pairs)
+    return Measurements(overlaps, edits, _disagreements(image, by_model, by_editor))
 
 
 def is_size(sizes: Floats) -> Bools:
@@ -172,7 +181,7 @@ def _candidates(
 def _attribute_codes(
     comparisons: Sequence[Comparison], predicted: _Side, final: _Side
 ) -> tuple[Ints, Ints]:
-    """Numbers each region by its values for the per-region controls that its prediction fills."""
+    """Numbers each region by its values for the per-region choices that its prediction fills."""
     if not predicted.assembled:
         return np.zeros_like(predicted.image), np.zeros_like(final.image)
     codes: dict[Hashable, int] = defaultdict(count().__next__)
@@ -180,6 +189,45 @@ def _attribute_codes(
     of_final: list[int] = []
     for comparison in comparisons:
         filled = {name for region in comparison.predicted for name, _ in attributes_of(region)}
+        filled -= _text_controls(comparison)
         of_predicted += [codes[attributes_of(region, filled)] for region in comparison.predicted]
         of_final += [codes[attributes_of(region, filled)] for region in comparison.final]
     return np.array(of_predicted, np.int64), np.array(of_final, np.int64)
+
+
+def _text_controls(comparison: Comparison) -> set[str | None]:
+    """The controls in which the prediction has text, on any region. Others cost nothing."""
+    return {name for r in comparison.predicted for name, text in texts_of(r).items() if text}
+
+
+def _edits(
+    comparisons: Sequence[Comparison],
+    predicted: _Side,
+    final: _Side,
+    i: Ints,
+    j: Ints,
+    pairs: Table,
+) -> Table:
+    """Compares the texts of the pairs `i`, `j`, and marks the shapes with edits in `pairs`."""
+    filled = list(map(_text_controls, comparisons)) if predicted.assembled else []
+    if not any(filled):
+        return NO_EDITS
+    rows, found = [], []
+    for row, (image, a, b) in enumerate(zip(pairs["image"].tolist(), i.data, j.data, strict=True)):
+        before, after = predicted.regions[a], final.regions[b]
+        if controls := filled[image] & (texts_of(before).keys() | texts_of(after).keys()):
+            rows.append(row)
+            found.append(distances(before, after, controls))
+    images = pairs["image"][rows]
+    edits = table(
+        EDITS,
+        len(rows),
+        image=images,
+        pair=rows - np.searchsorted(pairs["image"], images),
+        label=predicted.label[i[rows]],
+        **dict(zip(DISTANCES, np.reshape(found, (-1, 4)).T, strict=True)),
+    )
+    # A whole task's text is graded by its overlap instead.
+    on_shape = ~WHOLE_TASK[predicted.kind[i[rows]]]
+    pairs["text_edited"][rows] = on_shape & (edits["character_edits"] > 0)
+    return edits

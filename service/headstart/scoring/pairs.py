@@ -47,7 +47,7 @@ def pair_regions(
         for i, region in enumerate(comparison.predicted):
             outcome, confidence = rows[first_predicted + i]
             known = None if math.isnan(confidence) else confidence
-            pair = RegionPair(Outcome(outcome).name.lower(), region, None, known)
+            pair = RegionPair(Outcome(outcome).reported, region, None, known)
             if first_predicted + i in partner:
                 j = partner[first_predicted + i] - first_final
                 pair = pair._replace(final=comparison.final[j], overlap=measured.get((image, i, j)))

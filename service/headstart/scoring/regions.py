@@ -8,12 +8,15 @@ from msgspec.structs import replace
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.answer import Answer
 from headstart.scoring.kinds.base import Kind, Labels
+from headstart.scoring.kinds.text import Text
 from headstart.scoring.results import Result, Value
 
 _ANSWERS = {type_: kind for kind in KINDS if isinstance(kind, Answer) for type_ in kind.types}
+ANSWER_TYPES = frozenset(_ANSWERS)
+_TEXT = Text()
 _SHAPES = {type_: kind for kind in KINDS for type_ in kind.types if type_ not in _ANSWERS}
 # Controls that ask about a whole task, or about a region, but never draw one.
-_QUESTIONS = {*_ANSWERS, "rating", "number", "datetime", "pairwise", "ranker"}
+_QUESTIONS = {*_ANSWERS, "datetime", "pairwise", "ranker"}
 
 KIND_OF_REGION = _SHAPES | {kind.name: kind for kind in KINDS}
 """The kind for each `type`: a lone shape keeps its own, an assembled one has its kind's name."""
@@ -29,6 +32,7 @@ class Assembled(Result, gc=False):
     """A region put together from its results. All its labels are in `value.labels`."""
 
     attributes: Attributes = frozenset()
+    texts: dict[str | None, str] | None = None  # by control; they are among `attributes` too
 
 
 def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Result]]:
@@ -75,6 +79,18 @@ def attributes_of(region: Result, controls: Collection[str | None] | None = None
     return frozenset(a for a in region.attributes if controls is None or a[0] in controls)
 
 
+def texts_of(region: Result) -> dict[str | None, str]:
+    """The region's free texts by control: its own if it is about a whole task, else its parts'."""
+    if region.type == _TEXT.name:
+        return {region.from_name: region.value.text}
+    return (region.texts or {}) if isinstance(region, Assembled) else {}
+
+
+def is_about_the_task(result: Result) -> bool:
+    """Whether a result answers a question and repeats no shape, as a per-region answer does."""
+    return result.type in _QUESTIONS and not any(kind.fits(result.value) for kind in KINDS)
+
+
 def twin_key(region: Result) -> Hashable:
     """Returns a key that a predicted region shares with its untouched copy in an annotation."""
     kind = KIND_OF_REGION[region.type]
@@ -112,6 +128,8 @@ def _assemble(kind: Kind[Any], shape: Result, parts: list[Result]) -> Assembled:
         if part.type in _ANSWERS
         for answer in _ANSWERS[part.type].answers(part.value)
     )
+    if written := [part for part in parts if part.type in _TEXT.types]:
+        region.texts = {part.from_name: "\n".join(_TEXT.answers(part.value)) for part in written}
     return region
 
 

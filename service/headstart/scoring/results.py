@@ -10,7 +10,7 @@ from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import Labels
 
 # Never scored, but a change to one of them shows that someone edited the annotation.
-_UNSCORED_FIELDS = {"rating": float, "number": float, "datetime": str}
+_UNSCORED_FIELDS = {"datetime": str}
 
 
 def _value_fields() -> list[tuple[str, Any, None]]:

@@ -15,7 +15,7 @@ class StoredProject(NamedTuple):
     project_id: int
     title: str
     identity: str | None
-    controls: list[str] | None
+    controls: dict[str, Any] | None  # as `Controls`
     people: dict[str, str] | None
     settings: dict[str, Any] | None
     sweep: dict[str, Any] | None

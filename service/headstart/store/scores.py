@@ -17,7 +17,8 @@ from sqlalchemy import Connection
 
 from headstart.analysis.scored import IMAGE, NOTE, Measured, Scored
 from headstart.scoring.arrays import Table, owners
-from headstart.scoring.matching import OUTCOME, grade
+from headstart.scoring.edits import EDITS
+from headstart.scoring.matching import OUTCOME, grade, grade_edits
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 from headstart.scoring.thresholds import Thresholds
@@ -32,7 +33,11 @@ _decode_names = msgspec.json.Decoder(dict[int, str]).decode
 def pack(project: int, measured: Measured) -> list[dict[str, Any]]:
     """Makes the rows for `replace`, beforehand, to keep its transaction short."""
     images, overlaps = measured.images, measured.overlaps
-    tables = {"notes": measured.notes, "outcomes": grade(overlaps, Thresholds())}
+    tables = {
+        "notes": measured.notes,
+        "outcomes": grade(overlaps, Thresholds()),
+        "edits": grade_edits(overlaps, measured.edits, Thresholds()),
+    }
     columns = {name: _split(t, len(images)) for name, t in (tables | overlaps._asdict()).items()}
     return [
         {
@@ -78,24 +83,31 @@ def revisions(connection: Connection, project: int) -> dict[int, int]:
     return dict(connection.execute(select.order_by("page")).all())
 
 
+def on_page(project: int, page: int) -> sql.ColumnElement[bool]:
+    first = page * TASKS_PER_PAGE
+    within = scores.c.task_id.between(first, first + TASKS_PER_PAGE - 1)
+    return sql.and_(scores.c.project_id == project, within)
+
+
 def load_page(connection: Connection, project: int, page: int, thresholds: Thresholds) -> Scored:
     stored = thresholds == Thresholds()
-    wanted = ["image", "notes", *(["outcomes"] if stored else Overlaps._fields)]
-    first = page * TASKS_PER_PAGE
+    wanted = ["image", "notes", "edits", *(["outcomes"] if stored else Overlaps._fields)]
     rows = connection.execute(
         sql.select(*(scores.c[name] for name in wanted))
-        .where(scores.c.project_id == project)
-        .where(scores.c.task_id.between(first, first + TASKS_PER_PAGE - 1))
+        .where(on_page(project, page))
         .order_by(scores.c.task_id, scores.c.annotation_id)
     ).all()
     # Read after the rows, so that a write in between can only add names.
     names = Names(_names(connection, project, [page]).get(page, {}))
-    image, notes, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
+    image, notes, edited, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
+    edits = joined(edited, EDITS)
     if stored:
         outcomes = joined(rest[0], OUTCOME)
     else:
-        outcomes = grade(Overlaps(*map(joined, rest, (REGION, REGION, PAIR))), thresholds)
-    return Scored.of(np.frombuffer(b"".join(image), IMAGE), outcomes, joined(notes, NOTE), names)
+        overlaps = Overlaps(*map(joined, rest, (REGION, REGION, PAIR)))
+        outcomes, edits = grade(overlaps, thresholds), grade_edits(overlaps, edits, thresholds)
+    images = np.frombuffer(b"".join(image), IMAGE)
+    return Scored.of(images, outcomes, joined(notes, NOTE), names, edits)
 
 
 def _names(connection: Connection, project: int, ids: Collection[int]) -> dict[int, dict[int, str]]:

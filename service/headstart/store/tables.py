@@ -104,6 +104,7 @@ scores = Table(
     Column("predicted", LargeBinary, nullable=False),
     Column("final", LargeBinary, nullable=False),
     Column("pairs", LargeBinary, nullable=False),
+    Column("edits", LargeBinary),
 )
 
 pages = Table(

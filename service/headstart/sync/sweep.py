@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from headstart.core.projects import reading_of
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.labelstudio import reads
@@ -56,8 +57,9 @@ def refresh_details(service: Service, project: StoredProject) -> StoredProject:
     api, project_id = service.label_studio, project.project_id
     info = checked_info(service, project)
     people = {str(id_): name for id_, name in (reads.people(api) or {}).items()}
+    controls = info.controls  # they decide what is scored
     with service.database.write() as connection:
-        if project.confirmed and info.controls != project.controls:  # decides what is scored
+        if project.confirmed and controls != reading_of(project).controls:
             tasks.mark_all_changed(connection, project_id)
             projects.update(connection, project_id, sweep=None, sweep_at=0)
         projects.update(
@@ -65,7 +67,7 @@ def refresh_details(service: Service, project: StoredProject) -> StoredProject:
             project_id,
             title=info.title or "",
             identity=info.created_at,
-            controls=info.controls,
+            controls=msgspec.to_builtins(controls),
             people=(project.people or {}) | people,
         )
         return projects.get(connection, project_id)

@@ -6,7 +6,7 @@ from msgspec import Struct
 from headstart.analysis.confidence.curves import EDGES, STEPS, Confidences, Histogram, Matrix
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.subjects import RegionsAndViews, Subjects, confidence_subjects
-from headstart.analysis.counts import count_fields, credit_and_total
+from headstart.analysis.counts import count_fields, credit_and_total, reported
 from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import Floats
@@ -128,7 +128,7 @@ def _scores_when_hiding(judged: RegionsAndViews) -> Floats:
     at_step = tally(step, judged.outcome, STEPS + 1)
     hidden = at_step.cumsum(axis=0) - at_step
     counts = judged.counts - hidden
-    counts[:, Outcome.MISSED] += hidden[:, : Outcome.DELETED].sum(axis=1)
+    counts[:, Outcome.MISSED] += reported(hidden)[:, : Outcome.DELETED].sum(axis=1)
     credit, total = credit_and_total(counts)
     scores: Floats = np.divide(credit, total, out=np.full(len(total), np.nan), where=total > 0)
     return scores

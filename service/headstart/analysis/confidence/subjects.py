@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
 from headstart.scoring.kinds import KINDS
-from headstart.scoring.matching import Outcome
+from headstart.scoring.matching import CLASS_CHANGES, Outcome
 
-_IN_ANNOTATION = [Outcome.KEPT, Outcome.ADJUSTED, Outcome.CLASS_CHANGED, Outcome.MISSED]
+_IN_ANNOTATION = [Outcome.KEPT, Outcome.ADJUSTED, *CLASS_CHANGES, Outcome.MISSED]
 _SHAPED = [kind.code for kind in KINDS if not kind.whole_task]
 
 
@@ -50,7 +50,7 @@ def confidence_subjects(selection: Selection, *, untrained_only: bool) -> Region
     regions = Subjects(
         outcomes.image.take(rated),
         outcomes.confidence.take(rated),
-        outcome != Outcome.DELETED,
+        (outcome != Outcome.DELETED) & (outcome != Outcome.ANSWER_CHANGED),
         int(predicted.sum()) - len(outcome),
     )
     # In plain classification every annotation has an answer, so no view would be negative.

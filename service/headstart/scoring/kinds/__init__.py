@@ -18,5 +18,10 @@ _LISTED = (
     "choice:Choice",
     "choice:Taxonomy",
     "text:Text",
+    "number:Rating",
+    "number:Number",
+    "node_span:HtmlSpan",
+    "node_span:DialogueSpan",
+    "series:SeriesRange",
 )
 KINDS: tuple[Kind[Any], ...] = tuple(resolve_name(f"{__name__}.{name}")() for name in _LISTED)

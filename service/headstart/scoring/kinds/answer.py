@@ -33,14 +33,22 @@ class Answer(Kind[Regions]):
         return np.zeros(len(shapes.results))
 
 
-def same_question(predicted: Regions, final: Regions) -> CandidatePairs:
-    """The pairs of one group and control that have the same labels, each with an overlap of 1."""
+def questions(predicted: Regions, final: Regions) -> tuple[Ints, Ints]:
+    """Numbers the regions of both sides by the question that they answer: its group and control."""
     codes: dict[Hashable, int] = defaultdict(count().__next__)
 
-    def places(side: Regions) -> tuple[Extents, Floats]:
+    def numbered(side: Regions) -> Ints:
         keys = zip(side.group.tolist(), side.results, strict=True)
-        group: Ints = np.array([codes[g, r.from_name, r.value.labels] for g, r in keys], np.int64)
-        ones = np.ones(len(group))
-        return Extents.along(group, 0 * ones, ones), ones
+        return np.array([codes[group, result.from_name] for group, result in keys], np.int64)
 
-    return may_pair(*places(predicted), *places(final))
+    return numbered(predicted), numbered(final)
+
+
+def equal_pairs(a: Ints, b: Ints) -> CandidatePairs:
+    """Finds the pairs with equal numbers, and gives each an overlap of 1."""
+
+    def places(numbers: Ints) -> tuple[Extents, Floats]:
+        ones = np.ones(len(numbers))
+        return Extents.along(numbers, 0 * ones, ones), ones
+
+    return may_pair(*places(a), *places(b))

@@ -1,9 +1,14 @@
-"""Choices and taxonomies. Each chosen value is a region, which pairs only with its equal."""
+"""Choices and taxonomies. Each chosen value is a region."""
 
+from collections import defaultdict
 from collections.abc import Hashable
+from itertools import count
 from typing import Any
 
-from headstart.scoring.kinds.answer import Answer, same_question
+import numpy as np
+
+from headstart.scoring.arrays import Ints
+from headstart.scoring.kinds.answer import Answer, equal_pairs, questions
 from headstart.scoring.kinds.base import CandidatePairs, Labels, Regions, Value
 
 
@@ -26,7 +31,18 @@ class Choice(Answer):
         return None
 
     def overlaps(self, predicted: Regions, final: Regions) -> CandidatePairs:
-        return same_question(predicted, final)
+        """Pairs a value with its equal, and a single answer with the one that replaced it."""
+        question_i, question_j = questions(predicted, final)
+        most = len(question_i) + len(question_j)
+        values_i, values_j = (np.bincount(q, minlength=most) for q in (question_i, question_j))
+        single = (values_i == 1) & (values_j == 1)
+        codes: dict[Hashable, int] = defaultdict(count().__next__)
+
+        def numbered(question: Ints, side: Regions) -> Ints:
+            rows = zip(question.tolist(), single[question].tolist(), side.results, strict=True)
+            return np.array([codes[q, alone or r.value.labels] for q, alone, r in rows], np.int64)
+
+        return equal_pairs(numbered(question_i, predicted), numbered(question_j, final))
 
 
 class Taxonomy(Choice):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from headstart.scoring import limits
-from headstart.scoring.kinds.answer import Answer, same_question
+from headstart.scoring.kinds.answer import Answer, equal_pairs, questions
 from headstart.scoring.kinds.base import CandidatePairs, Regions, Value
 
 
@@ -13,6 +13,7 @@ class Text(Answer):
     plural = "texts"
     types = ("textarea",)
     fields = {"text": str | tuple[str, ...]}
+    lowest_overlap = 0  # a text that was written anew still counts in the error rates
 
     def answers(self, value: Value) -> list[str]:
         lines = (value.text,) if isinstance(value.text, str) else value.text or ()
@@ -25,7 +26,7 @@ class Text(Answer):
     def overlaps(self, predicted: Regions, final: Regions) -> CandidatePairs:
         from rapidfuzz.distance.Levenshtein import normalized_similarity
 
-        i, j, overlap = same_question(predicted, final)
+        i, j, overlap = equal_pairs(*questions(predicted, final))
         for pair in range(len(i)):
             a, b = (
                 r.value.text or "" for r in (predicted.results[i[pair]], final.results[j[pair]])

@@ -22,13 +22,18 @@ def migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from headstart.store.migrations import rescoring
+
     with database.lock("migrate", wait=True), database.write() as connection:
         if database.is_sqlite:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none for DDL
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "headstart.store:migrations")
+        found = _revision(connection)  # another process may have migrated since
         command.upgrade(config, "head")
+        if found and found < rescoring.LAST_CHANGE:
+            rescoring.rescore(connection)
 
 
 def exists(data_dir: Path, url: str | None) -> bool:
@@ -42,7 +47,11 @@ def exists(data_dir: Path, url: str | None) -> bool:
 
 def revision_of(database: Database) -> str | None:
     with database.read() as connection:
-        if not sql.inspect(connection).has_table("alembic_version"):
-            return None
-        found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
-        return found
+        return _revision(connection)
+
+
+def _revision(connection: sql.Connection) -> str | None:
+    if not sql.inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
+    return found
