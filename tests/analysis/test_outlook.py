@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from tests.support.build import box, score, task
+from tests.support.build import at, box, score, task
 
 CAR, DOG = box(score=0.9), box(60, label="dog", score=0.9)
 
@@ -33,7 +33,7 @@ def test_advice_rests_on_the_current_model_and_the_summary_on_all_work():
 def test_classes_thresholds_and_examples_come_from_recent_versions():
     report = score(better_model())
     recent = {"images": 300, "first_version": "v2", "last_version": "v2", "versions": 1}
-    assert report["recent"] == recent
+    assert report["recent"] == recent | {"chosen": False}
     assert [(row["class"], row["kept"]) for row in report["by_class"]] == [("car", 270)]
     assert {image["model_version"] for image in report["most_corrected"]} == {"v2"}
     assert report["confidence"]["regions"]["negatives"] == 30
@@ -59,3 +59,23 @@ def test_a_filter_does_not_rename_the_newest_session():
     assert score(tasks, filters={"version": "v9"})["newest_session"] == 2
     first = score(tasks, filters={"session": 1})
     assert (first["trend"]["images"], first["current"]["version"]) == (19, "v9")
+
+
+def test_going_back_to_the_last_good_version_ends_a_regression():
+    versions = [f"v{i // 50}" for i in range(1000)] + ["v20"] * 150 + ["v19"] * 200
+    tasks = [
+        task(i, [DOG] if version == "v20" or i % 5 == 0 else [CAR], [CAR], version)
+        for i, version in enumerate(versions, 1)
+    ]
+    broken, report = score(tasks[:1150]), score(tasks)
+    assert (broken["trend"]["state"], broken["current"]["version"]) == ("regressed", "v20")
+    assert (report["trend"]["state"], report["current"]["version"]) == ("improving", "v19")
+    assert report["current"]["score"] == pytest.approx(160 / (160 + 40 + 40))
+    assert (report["recent"]["last_version"], report["recent"]["versions"]) == ("v19", 1)
+
+
+def test_a_labeler_who_never_saw_the_current_model_does_not_speak_for_it():
+    tasks = [task(3000, [CAR], [CAR], "v0", completed_by=9), *better_model()]
+    tasks[0]["predictions"][0]["created_at"] = at(0)
+    report = score(tasks, filters={"labeler": 9})
+    assert (report["summary"]["score"], report["current"]) == (1, None)

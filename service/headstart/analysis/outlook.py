@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.points import summarize
-from headstart.analysis.recent import latest
+from headstart.analysis.recent import as_served, latest
 from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
@@ -40,11 +40,11 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
 
     No other filter changes the trend. A class or labelers narrow `current`; a period does not.
     """
-    whole, images, filters = selection.whole, selection.scored.images, selection.filters
+    images, filters = selection.scored.images, selection.filters
     number = filters.session
     if number is None:
-        number = newest_session(whole, images)
-    session = whole.only(whole.session == number)
+        number = newest_session(selection.whole, images)
+    session = as_served(selection, number)
     credit, total = credit_and_total(selection.scored.counts.take(session.rows, axis=0))
     sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
     trend, now = assess(
@@ -55,23 +55,22 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     )
 
     theirs = sample & filters.fits_labeler(labeler)
-    rows = session.rows[theirs]
-    recent = int(theirs[now.recent_from if now else 0 :].sum())
-    recent = len(images) if len(rows) == 0 else max(recent, FEWEST_RECENT)
-    if filters.label is None and len(rows) == sample.sum():
+    start = now.recent_from if now else 0
+    recent = session.rows[start:][theirs[start:]]
+    if filters.label is None and (theirs == sample).all():
         estimate = now and (now.score, now.low, now.high, int(sample[now.start :].sum()))
     else:
-        estimate = _pooled(counts_by_image(selection.scored, filters)[rows[-recent:]])
+        estimate = _pooled(counts_by_image(selection.scored, filters)[recent])
     current = None
     if estimate:
         score, low, high, count = estimate
-        version = selection.scored.names[images["version"][rows[-1]]]
+        version = selection.scored.names[images["version"][session.rows[-1]]]
         representative = trend.state != "cannot_tell"
         current = Current(version, score, low, high, level_of(score), count, representative)
 
     number = number if len(session.rows) else None
-    shown = latest(selection, number, len(images) if filters.names_period else recent)
-    return Outlook(number, trend, current, shown)
+    shown = len(images) if filters.names_period else max(len(recent), FEWEST_RECENT)
+    return Outlook(number, trend, current, latest(selection, number, shown))
 
 
 def _pooled(counts: Ints) -> tuple[float, float, float, int] | None:

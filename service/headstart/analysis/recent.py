@@ -4,7 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.selection import Selection
-from headstart.scoring.arrays import run_starts
+from headstart.analysis.timeline import RESTART_SECONDS, Timeline
+from headstart.scoring.arrays import owners, run_starts
 from headstart.text import counted
 
 
@@ -15,13 +16,33 @@ class Recent(Struct):
     first_version: str
     last_version: str
     versions: int
+    chosen: bool = False  # by a filter on the version or the dates, so they need not be recent
 
     def describe(self, unit: str) -> str:
         """Such as: the last 500 images, of versions "v70" to "v79"."""
         which = f'version "{self.last_version}"' if self.last_version else "an unnamed version"
         if self.versions > 1:
             which = f'versions "{self.first_version}" to "{self.last_version}"'
-        return f"the last {counted(self.images, unit)}, of {which}"
+        return f"the {'chosen' if self.chosen else 'last'} {counted(self.images, unit)}, of {which}"
+
+
+def as_served(selection: Selection, session: int | None) -> Timeline:
+    """Gives a session's images in the order in which its versions were in use.
+
+    That is the timeline's order, but for a rollback: predictions that an old version made after
+    a newer one's last come after that one.
+    """
+    own = selection.whole.only(selection.whole.session == session)
+    times, starts = selection.scored.images["predicted_at"][own.rows], run_starts(own.iteration)
+    sizes = np.diff(starts, append=len(times))
+    # For each version, when it or a later one first went out of use.
+    retired = np.minimum.accumulate(times[starts + sizes - 1][::-1])[::-1] + RESTART_SECONDS
+    late = times > np.repeat(np.append(retired, np.inf)[1:], sizes)
+    if not late.any():
+        return own
+    place = np.where(late, np.searchsorted(retired, times) - 0.5, owners(sizes))
+    order = np.lexsort((times, place))
+    return own._replace(rows=own.rows[order], iteration=own.iteration[order])
 
 
 def latest(selection: Selection, session: int | None, images: int) -> Selection:
@@ -29,9 +50,9 @@ def latest(selection: Selection, session: int | None, images: int) -> Selection:
 
     With a class filter, images that lack the class count too: they are its negative views.
     """
-    whole = selection.whole.only((selection.of_any_class & selection.sample)[selection.whole.rows])
-    own = whole.session == session
-    rows = np.concatenate([whole.rows[~own], whole.rows[own]])
+    whole = selection.whole
+    rows = np.append(whole.rows[whole.session != session], as_served(selection, session).rows)
+    rows = rows[(selection.of_any_class & selection.sample)[rows]]
     wanted = np.zeros(len(selection.status), bool)
     wanted[rows[max(len(rows) - images, 0) :]] = True
     return selection.only(wanted)
@@ -44,4 +65,10 @@ def recent_of(selection: Selection) -> Recent | None:
         return None
     versions, names = selection.scored.images["version"][rows], selection.scored.names
     distinct = list(dict.fromkeys(versions[run_starts(versions)].tolist()))
-    return Recent(len(rows), names[distinct[0]], names[distinct[-1]], len(distinct))
+    return Recent(
+        len(rows),
+        names[distinct[0]],
+        names[distinct[-1]],
+        len(distinct),
+        selection.filters.names_period,
+    )
