@@ -85,10 +85,12 @@ def test_money_saved_is_the_measured_time_at_the_rate():
 
 
 @pytest.mark.parametrize(
-    ("gain", "images", "at_least"), [(0.01, 500, False), (0.02, 225, False), (0.001, 1000, True)]
+    ("gain", "images", "at_least"),
+    [(0.01, 500, False), (0.02, 225, False), (0.005, 1000, False), (0.001, 1000, True)],
 )
 def test_the_next_point_follows_the_forecast(gain, images, at_least):
-    trend = Trend("improving", 1000, forecast=Forecast(images=500, gain=gain, low=0, high=0.05))
+    forecast, doubling = Forecast(500, gain, 0, 0.05), Forecast(1000, 2 * gain, 0, 0.1)
+    trend = Trend("improving", 1000, forecast=forecast, doubling=doubling)
     point = money(36, None, 0, trend, seconds=10).next_point
     assert (point.images, point.at_least) == (pytest.approx(images, abs=1), at_least)
     assert point.cost == pytest.approx(point.images / 10)

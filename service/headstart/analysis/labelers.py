@@ -12,7 +12,7 @@ from headstart.analysis.labeling_time import working_times
 from headstart.analysis.outcomes import tally
 from headstart.analysis.scored import NO_LABELER
 from headstart.analysis.selection import Selection
-from headstart.analysis.untouched import untouched
+from headstart.analysis.untouched import order_by_labeler, untouched
 from headstart.scoring.arrays import run_starts
 from headstart.scoring.matching import Outcome, grade
 from headstart.scoring.names import Names
@@ -56,7 +56,7 @@ def by_labeler(selection: Selection) -> list[LabelerRow]:
     labelers = selection.column("labeler")
     if not len(labelers):
         return []
-    order = np.argsort(labelers, kind="stable")
+    order = order_by_labeler(labelers)
     starts = run_starts(labelers[order])
     counts = count_fields(np.add.reduceat(selection.counts.take(order, axis=0), starts))
     opened = selection.column("as_opened")

@@ -1,7 +1,6 @@
 """Puts a price on the time that prelabels saved, and on the next point of score."""
 
-from math import ceil, expm1, log1p
-
+import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.labeling_time import LabelingTime
@@ -43,16 +42,13 @@ def money(
 
 
 def _next_point(trend: Trend, image_cost: float) -> NextPoint | None:
-    """Draws a curve through the forecast on which the score rises with the log of the labels.
-
-    It is followed no further than the forecast's horizon, or twice the labels if that is more.
-    """
-    forecast = trend.forecast
-    if forecast is None or not image_cost:
+    """Reads it off the two forecasts, between which the score rises with the log of the labels."""
+    forecasts = sorted((f.images, f.gain) for f in (trend.forecast, trend.doubling) if f)
+    if not forecasts or not image_cost:
         return None
-    furthest = max(forecast.images, trend.images)
-    slope = forecast.gain / log1p(forecast.images / trend.images)
-    if slope * log1p(furthest / trend.images) < POINT:
-        return NextPoint(furthest, furthest * image_cost, at_least=True)
-    images = ceil(trend.images * expm1(POINT / slope))
+    ahead, gains = np.array([(0, 0), *forecasts]).T
+    if gains.max() < POINT:
+        return NextPoint(int(ahead[-1]), float(ahead[-1]) * image_cost, at_least=True)
+    growth = np.interp(POINT, np.maximum.accumulate(gains), np.log1p(ahead / trend.images))
+    images = max(round(trend.images * float(np.expm1(growth))), 1)
     return NextPoint(images, images * image_cost, at_least=False)

@@ -48,7 +48,7 @@ class LabelerFlag(Struct):
 
 
 class _Sums(NamedTuple):
-    """The terms of the comparison: for each image, or summed over a labeler's images."""
+    """The terms of the comparison: summed over some of a labeler's images."""
 
     images: Floats
     untouched: Floats
@@ -68,28 +68,42 @@ def untouched(counts: Ints) -> Bools:
     return found
 
 
+def order_by_labeler(labeler: Ints) -> Ints:
+    """A stable sort order. User ids mostly fit 16 bits, which NumPy sorts in linear time."""
+    small = len(labeler) and labeler.min() >= NO_LABELER and labeler.max() < 2**15
+    return np.argsort(labeler.astype(np.int16) if small else labeler, kind="stable")
+
+
 def flag_labelers(scored: Scored, timeline: Timeline) -> list[LabelerFlag]:
     """Finds the labelers who submit untouched. `scored` must have no confidence threshold."""
     images = scored.images
-    labeler = images["labeler"]
+    labeler = images["labeler"].copy()
     if not len(labeler) or labeler.min() == labeler.max():
         return []
-    seconds = images["lead_time"]
-    usable = images["as_opened"] & (labeler != NO_LABELER) & (seconds > 0)
-    timeline = timeline.only(usable[timeline.rows])
+    seconds = images["lead_time"].copy()
+    usable = (images["as_opened"] & (labeler != NO_LABELER) & (seconds > 0))[timeline.rows]
+    timeline = timeline if usable.all() else timeline.only(usable)
     if len(timeline.rows) < 2 * FEWEST_IMAGES:
         return []
 
-    order = np.argsort(labeler[timeline.rows], kind="stable")
-    rows = timeline.rows[order]
-    labeler, log_time = labeler[rows], np.log(seconds[rows].clip(*SECONDS))
+    order = order_by_labeler(labeler[timeline.rows])
+    rows, stratum = timeline.rows[order], _strata(timeline)[order]
+    labeler, log_time = labeler[rows], np.log(seconds.clip(*SECONDS))[rows]
     starts = run_starts(labeler)
+    stretch_starts = cut(starts, len(rows), STRETCH)
+    # A piece is the images of one stretch in one stratum.
+    begins = np.diff(stratum, prepend=-1) != 0
+    begins[stretch_starts] = True
+    pieces = np.flatnonzero(begins)
     each = _against_others(
-        starts, _strata(timeline)[order], untouched(scored.counts)[rows], log_time
+        labeler[pieces],
+        stratum[pieces],
+        np.diff(pieces, append=len(rows)).astype(float),
+        np.add.reduceat(~untouched(scored.counts)[rows], pieces, dtype=float),
+        np.add.reduceat(log_time, pieces),
     )
 
-    stretch_starts = cut(starts, len(rows), STRETCH)
-    stretches = np.array([np.add.reduceat(column, stretch_starts) for column in each])
+    stretches = np.add.reduceat(each, np.searchsorted(pieces, stretch_starts), axis=1)
     owner = labeler[stretch_starts]
     totals = np.add.reduceat(stretches, run_starts(owner), axis=1)
     raised = _exceeds(_Sums(*stretches), ONE_STRETCH)
@@ -110,35 +124,33 @@ def _strata(timeline: Timeline) -> Ints:
     return np.repeat(np.arange(len(starts)), np.diff(starts, append=len(begins)))
 
 
-def _against_others(starts: Ints, stratum: Ints, as_is: Bools, log_time: Floats) -> _Sums:
-    """Sets each image beside the other labelers' in its stratum. Rows are ordered by labeler."""
-    sizes = np.diff(starts, append=len(stratum))
+def _against_others(
+    labeler: Ints, stratum: Ints, images: Floats, corrected: Floats, log_time: Floats
+) -> _Sums:
+    """Sets each piece beside the other labelers' work in its stratum. They come by labeler."""
+    new_labeler = np.diff(labeler, prepend=NO_LABELER) != 0
+    person = np.cumsum(new_labeler) - 1
     # The quickest labelers are no yardstick, or two who submit untouched would hide each other.
-    pace = np.add.reduceat(log_time, starts) / sizes
-    yardstick = np.repeat(pace > np.sort(pace)[len(pace) // 2] + log(ALL_WORK.time_ratio), sizes)
+    pace = np.bincount(person, log_time) / np.bincount(person, images)
+    yardstick = (pace > np.sort(pace)[len(pace) // 2] + log(ALL_WORK.time_ratio))[person]
 
-    new_cell = np.diff(stratum, prepend=-1) != 0
-    new_cell[starts] = True
-    cells = np.flatnonzero(new_cell)  # one labeler's images in one stratum
-    own = np.diff(cells, append=len(stratum))
-    corrected = 1.0 - as_is
-    own_corrected, own_time = (np.add.reduceat(x, cells) for x in (corrected, log_time))
+    cell = np.cumsum(new_labeler | (np.diff(stratum, prepend=-1) != 0)) - 1
+    own, own_corrected = (np.bincount(cell, x)[cell] for x in (images, corrected))
     others, others_corrected, others_time = (
-        np.bincount(stratum[cells], x * yardstick[cells])[stratum[cells]] - x * yardstick[cells]
-        for x in (own, own_corrected, own_time)
+        np.bincount(stratum, x)[stratum] - np.bincount(cell, x)[cell]
+        for x in (images * yardstick, corrected * yardstick, log_time * yardstick)
     )
     both = own + others
-    pooled = (own_corrected + others_corrected) / both
-    weight = np.repeat(others / both, own)
+    pooled, weight = (own_corrected + others_corrected) / both, others / both
     return _Sums(
-        images=np.ones(len(stratum)),
-        untouched=1 - corrected,
+        images=images,
+        untouched=images - corrected,
         log_time=log_time,
-        weight=weight,
+        weight=weight * images,
         corrected=weight * corrected,
-        others_corrected=np.repeat(others_corrected / both, own),
-        variance=np.repeat(pooled * (1 - pooled) * others / np.maximum(both - 1, 1), own),
-        log_time_ratio=weight * log_time - np.repeat(others_time / both, own),
+        others_corrected=images * others_corrected / both,
+        variance=images * pooled * (1 - pooled) * others / np.maximum(both - 1, 1),
+        log_time_ratio=weight * log_time - images * others_time / both,
     )
 
 

@@ -182,7 +182,7 @@ def _anchoring(mistakes: Contrast) -> Anchoring:
         seen=1 - mistakes.control.value,
         withheld=1 - mistakes.treated.value,
         gap=Estimate(max(low, -1), min(high, 1), mistakes.difference),
-        waved_through=ratio and Estimate(1 - ratio[2], 1 - ratio[1], 1 - ratio[0]),
+        waved_through=ratio and Estimate(*(max(1 - ratio[end], 0.0) for end in (2, 1, 0))),
         clear=mistakes.tasks >= ENOUGH and low > 1e-9,
     )
 

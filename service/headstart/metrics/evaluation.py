@@ -166,7 +166,13 @@ def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
         if comparable(name, old, new)
     }
     return {
-        name: paired(b - a, old.replicates[name], new.replicates[name], new.evaluation.episodes)
+        name: paired(
+            b - a,
+            old.replicates[name],
+            new.replicates[name],
+            new.evaluation.episodes,
+            share=name != "pixel_error",
+        )
         for name, (a, b) in both.items()
         if a is not None and b is not None
     }
@@ -182,13 +188,20 @@ def comparable(metric: str, old: Resampled, new: Resampled) -> bool:
 
 
 def paired(
-    change: float, old: Series, new: Series, episodes: int, informative: int | None = None
+    change: float,
+    old: Series,
+    new: Series,
+    episodes: int,
+    informative: int | None = None,
+    *,
+    share: bool = True,
 ) -> Difference:
     """The interval of a change. `informative` counts the episodes that hold a class."""
     half_width = _half_width(np.array(new, float) - np.array(old, float), episodes, informative)
     if half_width is None:
         return Difference(change, None, None)
-    return Difference(change, change - half_width, change + half_width)
+    most = 1.0 if share else np.inf
+    return Difference(change, max(change - half_width, -most), min(change + half_width, most))
 
 
 def _half_width(series: Floats, episodes: int, informative: int | None = None) -> float | None:

@@ -100,13 +100,15 @@ def _prelabels(report: "Report", each: str) -> _Found:
 def _labeling(report: "Report", each: str) -> _Found:
     if not (words := report.verdict.trend):
         return _not_yet(report)
-    answers: dict[str, Answer] = {"improving": "yes", "plateau": "no"}
-    answer = (
-        "unclear" if report.trend.not_retraining else answers.get(report.trend.state, "unclear")
-    )
-    title = words.title
+    state, title = report.trend.state, words.title
+    if state in ("regressed", "stalled"):
+        evidence = f"{title}, so nothing can be said of what more labels would add."
+        return "unclear", Advice("First fix what is wrong", evidence, words.action)
+    answers: dict[str, Answer] = {"improving": "yes", "plateau": "no", "fixed_model": "no"}
+    answer = answers.get(state, "unclear")
     if answer != "unclear":
-        title = f"{answer.capitalize()}: {title[0].lower()}{title[1:]}"
+        lead = "Not for training" if state == "fixed_model" else answer.capitalize()
+        title = f"{lead}: {title[0].lower()}{title[1:]}"
     cost = savings.describe_next_point(report.money, each)
     return answer, Advice(title, f"{_what_if(report)}{words.evidence} {cost}", words.action)
 
