@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from headstart.admin import connecting, rotation
+from headstart.admin import connecting, doctor, rotation
 from headstart.admin.backup import back_up, restore
 from headstart.cli import headstart
 from headstart.core.service import Service
@@ -57,6 +57,26 @@ def changes(label_studio):
 def project_ids(service):
     with service.database.read() as connection:
         return [project.project_id for project in projects.every(connection)]
+
+
+@on_both_databases
+def test_no_command_creates_a_database_by_reading(tmp_path, database_url, stand_in, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables = {"HEADSTART_DATA_DIR": str(tmp_path / "typo"), "DATABASE_URL": database_url}
+    variables |= stand_in.variables | {"HEADSTART_PUBLIC_URL": stand_in.url}
+    lines = "backup b; report 1; settings 1; login; alerts list; alerts retry; retry 1; forget 1; "
+    lines += "disconnect 1; eval verify 1; eval export 1 e; eval score 1; eval agree 1; rotate "
+    lines += "token; rotate webhook-secret"
+    for line in lines.split(";"):
+        done = CliRunner().invoke(headstart, line.split(), env=variables)
+        assert "Check HEADSTART_DATA_DIR" in str(done.exception), line
+    assert list(tmp_path.iterdir()) == []
+    found = {finding.check: finding for finding in doctor.examine(Environment(variables))}
+    assert "There is none" in found["database"].detail
+    assert found["token"].ok
+    variables["HEADSTART_ALERT_WEBHOOK_URL"] = stand_in.url
+    assert "answered 404" in CliRunner().invoke(headstart, ["alerts", "test"], env=variables).output
+    assert "has no data" in str(CliRunner().invoke(headstart, "login", env=variables).exception)
 
 
 def test_a_backup_replaces_only_its_own_kind(service, laptop, stand_in, tmp_path):

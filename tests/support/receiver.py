@@ -25,6 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.received.append(Received(self.path, dict(self.headers), body, status))
         self.send_response(status)
         self.end_headers()
+        self.wfile.write(self.server.body)
 
     def log_message(self, *_):
         pass
@@ -32,9 +33,9 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def receiver():
-    """It has `url`, `received`, and the `status` with which it answers."""
+    """It has `url`, `received`, and the `status` and `body` with which it answers."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.status = [], 200
+        server.received, server.status, server.body = [], 200, b""
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
