@@ -7,9 +7,11 @@ from msgspec import Struct
 
 from headstart.errors import HeadstartError, InputError
 
+Json = dict[str, Any]  # a JSON object
+
 
 def parse_json(data: bytes, source: str) -> Any:
-    """For small documents. Any Unicode encoding is fine, with or without a byte-order mark."""
+    """Parses a small document, in any Unicode encoding, with or without a byte-order mark."""
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
@@ -25,7 +27,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def printable(text: str) -> str:
-    """One line with no control characters, so that it cannot steer a terminal or forge a log."""
+    """Replaces control characters, so that the text cannot steer a terminal or forge a log."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -41,7 +43,7 @@ def counted(number: int, singular: str, plural: str | None = None) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded up to where a level starts or to 100%: 89.7% is not yet excellent."""
+    """Formats a share, never rounded up to a level's start or to 100%: 89.7% is not excellent."""
     whole = round(share * 100)
     if whole in (40, 70, 90, 100) and share * 100 < whole - 1e-6:
         return f"{int(share * 1000) / 10}%"

@@ -24,8 +24,9 @@ MEDIA_CACHE_BYTES = 256 << 20
 
 
 class Service:
-    def __init__(self, environment: Environment | None = None) -> None:
-        self.environment = environment = environment or Environment()
+    def __init__(self, environment: Environment) -> None:
+        """Opens the installation, and creates it if it is new. Most commands use `existing`."""
+        self.environment = environment
         self.database = Database(environment.data_dir, environment.database_url)
         migrate(self.database)
         self.loader = Loader(self.database)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from headstart.demo.stand_in import Json, stamp
+from headstart.demo.stand_in import stamp
+from headstart.text import Json
 
 TITLE = "Simulated demo: packages on a belt"
 CONTROL = "label"

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator
 
 from headstart.demo.simulation import LABELERS, LOOKALIKE, region
-from headstart.demo.stand_in import Json
+from headstart.text import Json
 
 HOURLY_RATE = 25
 CARELESS_LABELER = 4

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from headstart.gateway.protocol import Json, as_prediction
+from headstart.gateway.protocol import as_prediction
 from headstart.scoring.regions import class_name, labels_of, regions_of
 from headstart.store.gateway import Cutoffs
+from headstart.text import Json
 
 
 def shown_results(prediction: Json, cutoffs: Cutoffs) -> list[Any]:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from headstart.gateway.protocol import AskedTask, Json, encode
+from headstart.gateway.protocol import AskedTask, encode
 from headstart.store import gateway, inbox, projects
 from headstart.store.database import Connection, Database
 from headstart.store.gateway import Arm, Handling, Recorded
+from headstart.text import Json
 
 log = logging.getLogger(__name__)
 

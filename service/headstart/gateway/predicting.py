@@ -11,10 +11,11 @@ from headstart.gateway.challenger import ChallengerLink
 from headstart.gateway.hiding import shown_results
 from headstart.gateway.journal import Answered, Made
 from headstart.gateway.probing import Traffic
-from headstart.gateway.protocol import Asked, AskedTask, Json
+from headstart.gateway.protocol import Asked, AskedTask
 from headstart.gateway.rules import Rules
 from headstart.labelstudio.backend import Call, Reply
 from headstart.store.gateway import Handling, Side
+from headstart.text import Json
 
 Forward = Callable[[bytes], Reply]
 

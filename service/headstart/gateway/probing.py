@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from headstart.analysis.versions import revised
 from headstart.core.service import Service
 from headstart.gateway import protocol
-from headstart.gateway.protocol import Json
 from headstart.gateway.rules import Rules
 from headstart.labelstudio.backend import PREDICT_SECONDS, Call, basic, send
 from headstart.labelstudio.tasks import decode_leniently
 from headstart.store import backend_versions, gateway, inbox
 from headstart.store.backend_versions import FixedTask, Probes, Stretch
 from headstart.store.database import Connection
+from headstart.text import Json
 
 FIXED_TASKS = 3
 MOST_FAILURES = 3  # in a row, before a task is replaced: it may have been deleted

@@ -15,8 +15,7 @@ from msgspec import Struct
 from headstart.errors import InputError
 from headstart.labelstudio.backend import Reply
 from headstart.labelstudio.tasks import Id, Prediction, decode_task, seconds
-
-Json = dict[str, Any]
+from headstart.text import Json
 
 
 class _Labeled(Struct):

@@ -9,10 +9,9 @@ from msgspec import Struct
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.tasks import User
+from headstart.text import Json
 
 _MEDIA_TAGS = ("Image", "Video", "Audio", "AudioPlus", "Pdf")
-
-Json = dict[str, Any]
 
 
 class ProjectSetup(reads.ProjectInfo, kw_only=True):

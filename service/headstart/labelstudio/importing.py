@@ -12,7 +12,7 @@ from headstart.errors import InputError
 from headstart.files.suffixes import is_image, suffix_of
 from headstart.labelstudio import copying
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
-from headstart.text import printable
+from headstart.text import Json, printable
 
 # Label Studio takes 100 files or 250 MB a request, and on SQLite a long one holds up labelers.
 BATCH_FILES = 50
@@ -37,7 +37,7 @@ class _Upload(Struct):
     file: str
 
 
-def import_tasks(api: LabelStudio, project: int, data: list[copying.Json]) -> list[int]:
+def import_tasks(api: LabelStudio, project: int, data: list[Json]) -> list[int]:
     """Imports tasks, and returns their ids in the same order."""
     tasks = [{"data": one} for one in data]
     done = _send(api, project, json=tasks, params={"return_task_ids": "true"})
