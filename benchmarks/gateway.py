@@ -11,15 +11,20 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks.report import fill
 from benchmarks.timing import seconds, show
+from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.environment import Environment
+from headstart.gateway.connecting import store_route
 from headstart.gateway.experiment_status import experiment_of
+from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.labelstudio.backend import basic
 from headstart.store import gateway, projects
+from headstart.store.gateway import Challenger, Cutoffs
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables
 from tests.support.ml_backend import LOGIN, Scripted, put_route, request_for
@@ -46,19 +51,30 @@ def overhead(calls: int) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         Scripted() as backend,
+        Scripted() as rival,
         Deployment(Path(folder)) as site,
     ):
         service = Service(Environment(site.variables))
         put_route(service, 1, backend.url, SHARE)
         site.serve()
-        for first, (path, boxes) in enumerate((("health", 0), ("predict", 8), ("predict", 100))):
-            backend.predict = lambda _, boxes=boxes: {"result": [box(n) for n in range(boxes)]}
+        plain_route = route_of(service, 1)
+        rules = {
+            "": {},
+            ", cut-offs": {"cutoffs": Cutoffs(0.3, {"bus": "off"}, 1)},
+            ", a challenger": {"challenger": Challenger(rival.url, None, 0.5, 1, 1)},
+        }
+        cases = [("health", 0, ""), *(("predict", n, rule) for rule in rules for n in (8, 100))]
+        for first, (path, boxes, rule) in enumerate(cases):
+            store_route(service, 1, replace(plain_route, **rules[rule]))
+            time.sleep(3 * REFRESH_SECONDS)
+            result = [box(n, score=n / boxes) for n in range(boxes)]
+            backend.predict = rival.predict = lambda _, result=result: {"result": result}
             direct, through = [], []
             for task in range(first * calls, (first + 1) * calls):
                 body = json.dumps(request_for(task)).encode() if boxes else None
                 direct.append(call(backend.server_port, f"/{path}", body))
                 through.append(call(site.port, f"/ml/1/{path}", body))
-            what = f"/{path}, {boxes} boxes" if boxes else f"/{path}"
+            what = f"/{path}, {boxes} boxes{rule}" if boxes else f"/{path}"
             plain = statistics.median(direct)
             show(f"{what}: directly", plain * 1000, "ms")
             show(f"{what}: added at the median", (np.median(through) - plain) * 1000, "ms", most=5)
@@ -67,9 +83,9 @@ def overhead(calls: int) -> None:
 
         def recorded() -> int:
             with service.database.read() as connection:
-                return len(gateway.recorded(connection, 1, range(3 * calls)))
+                return len(gateway.recorded(connection, 1, range(len(cases) * calls)))
 
-        wait_for(lambda: recorded() == 2 * calls, what=recorded)
+        wait_for(lambda: recorded() >= (len(cases) - 1) * calls, what=recorded)
 
 
 def report_cost(images: int, seed: int) -> None:

@@ -177,4 +177,4 @@ def test_batches_and_smart_tools_in_two_web_processes(site):
     assert retrieved() == served
     assert set() < set(served) < tasks
     assert suggested(served[0]) == site.backend.predict(None)
-    assert suggested(min(tasks.difference(served))) == []
+    assert suggested(min(tasks.difference(served))) == site.backend.predict(None)

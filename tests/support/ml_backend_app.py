@@ -18,10 +18,16 @@ def box(x):
 
 class TwoCars(LabelStudioMLBase):
     def predict(self, tasks, **_):
-        return [{"result": [box(5), box(50)], "score": 0.8} for _ in tasks]
+        """The file `weights` moves the first car. Tasks marked `bare` are left out, as by
+        HumanSignal's examples when they find nothing."""
+        Path("token").write_text(self.access_token or "")
+        weights = Path("weights")
+        cars = [box(int(weights.read_text()) if weights.exists() else 5), box(50)]
+        return [{"result": cars, "score": 0.8} for task in tasks if not task["data"].get("bare")]
 
 
-app = init_app(model_class=TwoCars)
+# With a folder for models, it takes a new name after each annotation.
+app = init_app(model_class=TwoCars, model_dir="models" if Path("models").exists() else None)
 
 
 @app.before_request
