@@ -120,6 +120,18 @@ def test_the_whole_cycle(label_studio, deployment, training, people, tmp_path):
         detector.version, detector.error = "v2", 0
         wait_for(lambda: api()["versions"][1:] and api()["progress"]["edited"], 120, what=api)
         assert result("score", training)["map"] == pytest.approx(1)
+
+    # A worse candidate under the live version's name fails the gate, and changes nothing else.
+    candidate = Detector()
+    candidate.version = "v2"
+    with serving(candidate) as url:
+        address = url.replace("//", f"//me:{candidate.password}@")
+        gated = result("score", training, "--backend", address, "--max-drop", 0.02, status=1)
+    assert (gated["live"], gated["baseline"], gated["gate"]["too_small"]) == (False, "v2", True)
+    assert [one["id"] for one in api()["candidates"]] == [gated["id"]]
+    assert api()["words"]["title"] == "The model really got better"
+    run("remove", training, "v2")
+    assert "was live" in run("remove", training, "v2", status=2).stderr
     found = deployment.report(training)["eval"]
     assert [(v["version"], round(v["scores"]["map"], 6)) for v in found["versions"]] == [
         ("v1", 0.4),

@@ -45,7 +45,23 @@ def with_colour(colour):
         (
             [result("choices", choices=["a"])],
             [result("choices", choices=["b"])],
-            ["missing_region"] * 2,
+            ["other_value"],
+        ),
+        (
+            [result("choices", choices=["a"])],
+            [result("choices", choices=["a", "b"])],
+            ["missing_region"],
+        ),
+        ([result("number", number=1000)], [result("number", number=1001)], ["other_value"]),
+        (
+            [result("datetime", datetime="2024-01-01")],
+            [result("datetime", datetime="2024-01-02")],
+            ["other_value"],
+        ),
+        (
+            [result("textarea", text=["the belt and all of its rollers are worn"])],
+            [result("textarea", text=["the belt and all of its rollers are torn"])],
+            ["other_value"],
         ),
         ([result("rating", rating=2)], [result("rating", rating=3)], ["other_value"]),
     ],

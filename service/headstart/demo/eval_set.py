@@ -41,8 +41,9 @@ def add_eval_set(service: Service, project_id: int) -> None:
     labeling.store_frozen(service, stored, contents)
 
     truth = truth_of_set(contents)
-    for version in SCORED_VERSIONS:
+    # The candidate is a smaller model that labelers have never had, as good as an early version.
+    for name, version in [*((f"v{n}", n) for n in SCORED_VERSIONS), ("small-rc1", 8)]:
         skill = simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
         results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
         scored = score(truth, predictions_of(msgspec.convert(results, list[Prediction])), Options())
-        versions.record(service, stored, f"v{version}", "file", scored)
+        versions.record(service, stored, name, "file", scored)

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from headstart.labelstudio.copying import Json, Submitted, WholeTask
+from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.metrics.artifact import digest
-from headstart.metrics.regions import has_area, overlaps_of
+from headstart.metrics.regions import class_names, has_area, overlaps_of
 from headstart.metrics.task_files import results_of
 from headstart.scoring.matching import Outcome, match
 from headstart.scoring.names import Names
@@ -18,45 +19,56 @@ from headstart.scoring.regions import (
     class_name,
     labels_of,
     regions_of,
+    texts_of,
     twin_key,
 )
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import LOWEST_IOU, Thresholds
 from headstart.store.eval_records import LabelProblem
+from headstart.text import Json
 
 BOUNDARY_FRAMES = 5
+LONGEST_ANSWER = 80
 _COMPARED = ("type", "to_name", "item_index", "value", "direction", "labels")
+
+
+class _Difference(NamedTuple):
+    problem: LabelProblem
+    row: int | None = None  # of the first annotation's region
 
 
 def differences(first: Submitted, second: Submitted, min_iou: float) -> list[LabelProblem]:
     """Lists how two annotations differ. Raises `Unreadable` if a region is broken."""
-    (a, rest_a), (b, rest_b) = _split(first), _split(second)
+    return [one.problem for one in _compare(first, second, min_iou)]
+
+
+def disputed_rows(annotation: Submitted, other: Submitted, min_iou: float) -> set[int | None]:
+    """Finds the regions of an annotation on which the other does not agree."""
+    return {one.row for one in _compare(annotation, other, min_iou)}
+
+
+def _compare(first: Submitted, second: Submitted, min_iou: float) -> Iterator[_Difference]:
+    (a, rest_a), (b, rest_b) = split(first), split(second)
     overlaps = measure([Comparison(a, b)], Names())
     thresholds = Thresholds(iou_min=LOWEST_IOU, iou_perfect=min_iou)
     i, j, paired_as = match(overlaps, thresholds, np.ones(len(a), bool))
-    pairs = zip(
+    for p, f, outcome, overlap in zip(
         i.tolist(), j.tolist(), paired_as.tolist(), overlaps_of(overlaps, i, j), strict=True
-    )
-    problems = [
-        problem
-        for p, f, outcome, overlap in pairs
-        if (problem := _of_pair(a[p], b[f], outcome, overlap))
-    ]
-    for annotation, regions, paired in ((first, a, set(i.tolist())), (second, b, set(j.tolist()))):
-        problems += [
-            LabelProblem("missing_region", f"Only annotation {annotation.id} has {_named(region)}.")
-            for row, region in enumerate(regions)
-            if row not in paired
-        ]
+    ):
+        if problem := _of_pair(a[p], b[f], outcome, overlap):
+            yield _Difference(problem, p)
+    for annotation, regions, paired in ((first, a, i), (second, b, j)):
+        for row in sorted(set(range(len(regions))) - set(paired.tolist())):
+            text = f"Only annotation {annotation.id} has {_named(regions[row])}."
+            yield _Difference(LabelProblem("missing_region", text), row if paired is i else None)
     values_a = _values(rest_a, {str(a[row].id): n for n, row in enumerate(i.tolist())})
     values_b = _values(rest_b, {str(b[row].id): n for n, row in enumerate(j.tolist())})
     controls = {name for name, _ in (values_a - values_b) + (values_b - values_a)}
-    return problems + [
-        LabelProblem("other_value", f"“{name}” differs.") for name in sorted(controls)
-    ]
+    for name in sorted(controls):
+        yield _Difference(LabelProblem("other_value", f"“{name}” differs."))
 
 
-def _split(annotation: Submitted) -> tuple[Sequence[Result], list[Json]]:
+def split(annotation: Submitted) -> tuple[Sequence[Result], list[Json]]:
     """Splits an annotation into its regions and, as they were saved, its other results."""
     saved = annotation.result or []
     results = results_of(saved)
@@ -125,6 +137,10 @@ def _drawn(results: Sequence[Result]) -> list[Result]:
 
 def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> LabelProblem | None:
     kind = KIND_OF_REGION[a.type]
+    if kind.whole_task and (outcome != Outcome.KEPT or texts_of(a) != texts_of(b)):
+        said = (" ".join([*class_names([one]), *texts_of(one).values()]).strip() for one in (a, b))
+        answers = " and ".join(f"“{answer[:LONGEST_ANSWER]}”" for answer in said)
+        return LabelProblem("other_value", f"“{a.from_name}” differs: {answers}.")
     if outcome == Outcome.CLASS_CHANGED or attributes_of(a) != attributes_of(b):
         return LabelProblem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
     ends, other_ends = kind.boundary_frames(a.value), kind.boundary_frames(b.value)

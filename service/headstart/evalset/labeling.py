@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.core.service import Service
@@ -22,13 +21,8 @@ from headstart.labelstudio.tasks import User
 from headstart.metrics.artifact import Contents, SetFrame, digest
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
-from headstart.store.eval_records import Labeling, LabelingStatus, OpenTask
+from headstart.store.eval_records import Labeling, LabelingStatus, OpenTask, Resolved
 from headstart.store.evalsets import StoredSet
-
-
-class Resolved(Struct):
-    decided: int
-    open: list[OpenTask]  # those of the tasks in question that no decision can settle
 
 
 def refresh(service: Service, project_id: int) -> LabelingStatus:
@@ -57,7 +51,8 @@ def resolve(
     with sets.changing(service, project_id):
         stored = unfrozen_set(service, project_id)
         contents = sets.contents_of(service, stored)
-        checked = {one.task.id: one for one in _check_project(service, stored, contents)[1]}
+        status, tasks = _check_project(service, stored, contents)
+        checked = {one.task.id: one for one in tasks}
         reviewer_id = _user_id(service.label_studio.patient, reviewer)
         if keep is None:
             keep = {task: None for task, one in checked.items() if _awaits_review(one, reviewer_id)}
@@ -72,7 +67,12 @@ def resolve(
         }
         with service.database.write() as connection:
             evalsets.resolve(connection, stored, decided)
-        status = _check_project(service, stored, contents)[0]
+        settled = {task for task in keep if checked[task].can_be_decided}
+        waiting = sum(not (checked[task].truth or checked[task].problems) for task in settled)
+        status.settled += sum(not checked[task].truth for task in settled)
+        status.unlabeled -= waiting
+        status.open = [one for one in status.open if one.task not in settled]
+        sets.save(service, stored, progress=status)
     return Resolved(len(decided), [one for one in status.open if one.task in keep])
 
 

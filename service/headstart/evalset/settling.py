@@ -10,7 +10,7 @@ from headstart.errors import Unreadable
 from headstart.evalset import agreement
 from headstart.labelstudio.copying import Submitted, WholeTask
 from headstart.metrics.artifact import SetFrame, digest
-from headstart.store.eval_records import EvalSet, LabelProblem
+from headstart.store.eval_records import EvalSet, LabelProblem, can_be_decided
 
 
 class Resolution(Struct):
@@ -32,7 +32,7 @@ class CheckedTask(NamedTuple):
 
     @property
     def can_be_decided(self) -> bool:
-        return not any(one.reason in ("prediction", "unreadable") for one in self.problems)
+        return can_be_decided(self.problems)
 
 
 def check_task(

@@ -197,7 +197,7 @@ def _each_problem(report: "Report", each: str) -> Iterator[Advice]:
         yield Advice(words.title, _what_if(report) + words.evidence, words.action)
     for flag in report.flags:
         yield describe_flag(flag, each, report.project.id if report.project else None)
-    if report.eval and report.eval.divergence:
+    if report.eval and (report.eval.drop or report.eval.divergence):
         yield report.eval.words
     notices = report.notices
     if report.experiment and (anchoring := report.experiment.anchoring) and anchoring.clear:

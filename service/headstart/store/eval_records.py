@@ -57,6 +57,20 @@ class OpenTask(Struct):
     annotations: list[Labeling]
     problems: list[LabelProblem]
 
+    @property
+    def can_be_decided(self) -> bool:
+        return can_be_decided(self.problems)
+
+
+def can_be_decided(problems: list[LabelProblem]) -> bool:
+    """Whether choosing an annotation settles these, or the task must be labeled anew."""
+    return not any(one.reason in ("prediction", "unreadable") for one in problems)
+
+
+class Resolved(Struct):
+    decided: int
+    open: list[OpenTask]  # those of the tasks in question that no decision can settle
+
 
 class LabelingStatus(Struct, kw_only=True):
     """The eval project as last seen."""
