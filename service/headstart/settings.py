@@ -4,7 +4,6 @@ This struct is their one definition. Flags, query parameters and the JSON schema
 """
 
 import difflib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from headstart.analysis.versions import compile_pattern
 from headstart.errors import InputError
 from headstart.scoring.thresholds import Thresholds
 from headstart.text import parse_json
@@ -71,13 +71,6 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
     def __post_init__(self) -> None:
         if self.t1 is not None and self.t2 is not None and self.t1 > self.t2:
             raise ValueError(f"t1 ({self.t1}) must not be above t2 ({self.t2}).")
-        if self.version_pattern:
-            try:
-                groups = re.compile(self.version_pattern).groupindex
-            except re.error as error:
-                raise ValueError(f"version_pattern is no regular expression: {error}") from None
-            if not {"session", "iteration"} & groups.keys():
-                raise ValueError("version_pattern needs (?P<session>…) or (?P<iteration>…)")
 
     @property
     def thresholds(self) -> Thresholds:
@@ -94,7 +87,7 @@ def resolve(values: Mapping[str, Any] | None = None) -> Settings:
         raise InputError(f"There is no setting {name!r}. {hint}")
     try:
         "".join(value for value in values.values() if isinstance(value, str)).encode()
-        return msgspec.convert(values, Settings, strict=False)
+        settings = msgspec.convert(values, Settings, strict=False)
     except UnicodeError:  # once saved, no report could be written with it
         raise InputError("A setting holds text that is not valid Unicode.") from None
     except msgspec.ValidationError as error:
@@ -102,11 +95,33 @@ def resolve(values: Mapping[str, Any] | None = None) -> Settings:
         if name not in values:
             raise InputError(str(error)) from None
         raise InputError(f"{name} must be {allowed(name)}, not {values[name]!r}.") from None
+    # Not checked by `Settings` itself, since a kept report must open whatever pattern it names.
+    if fault := pattern_fault(settings.version_pattern):
+        raise InputError(fault)
+    return settings
+
+
+def pattern_fault(pattern: str | None) -> str | None:
+    """Says why a `version_pattern` cannot be used, if it cannot."""
+    try:
+        if pattern:
+            compile_pattern(pattern)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def usable(saved: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A project's saved settings, less a pattern that an older Headstart took and this refuses."""
+    values = dict(saved or {})
+    if pattern_fault(values.get("version_pattern")):
+        del values["version_pattern"]
+    return values
 
 
 def overridden(saved: Mapping[str, Any], asked: Mapping[str, Any]) -> Settings:
     """A threshold that is asked for takes along a saved one that stands in its way."""
-    values = {**saved, **explicit(asked)}
+    values = {**usable(saved), **explicit(asked)}
     t1, t2 = values.get("t1"), values.get("t2")
     if t1 is not None and t2 is not None and t1 > t2:
         values["t1"] = values["t2"] = t1 if "t1" in asked else t2

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 CHALLENGER = "challenger: "  # the gateway puts this before the versions of a challenger
 
@@ -26,6 +27,11 @@ def unrevised(version: str) -> str:
     return _REVISION.sub("", version) if version.endswith(")") else version
 
 
+_ESCAPE_OR_SET = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{,[0-9]+\}")
+_LETTER = r"\pL\pN_"
+_RESPELLED = {r"\w": f"[{_LETTER}]", r"\W": f"[^{_LETTER}]", r"\Z": r"\z"}
+
+
 @lru_cache(maxsize=1 << 17)
 def parse_version(version: str, pattern: str | None = None) -> tuple[str | None, int | None]:
     """The model's name and the counter. Versions that have neither share one session."""
@@ -40,8 +46,40 @@ def parse_version(version: str, pattern: str | None = None) -> tuple[str | None,
     return name.strip("-_ =:"), int(counters[-1][1])
 
 
+@lru_cache(maxsize=64)
+def compile_pattern(pattern: str) -> Any:
+    """Compiles a user's pattern with RE2, whose time is linear in the length of the version.
+
+    Raises `ValueError` with the cause.
+    """
+    import re2  # type: ignore[import-untyped]
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        groups = re.compile(pattern).groupindex  # RE2 takes some typing errors for plain text
+        compiled = re2.compile(_ESCAPE_OR_SET.sub(_for_re2, pattern), options)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"version_pattern is no regular expression: {error}.") from None
+    except re2.error as error:
+        raise ValueError(
+            f"version_pattern cannot be used: {error.args[0].decode(errors='replace')}. It may "
+            "have no lookahead, lookbehind or backreference, and no count above 1,000."
+        ) from None
+    if not {"session", "iteration"} & groups.keys():
+        raise ValueError("version_pattern needs (?P<session>…) or (?P<iteration>…)")
+    return compiled
+
+
+def _for_re2(found: re.Match[str]) -> str:
+    """Respells what means something else to RE2 than to Python, such as its ASCII-only `\\w`."""
+    if found[0].startswith("["):
+        return re.sub(r"\\.", lambda escape: _LETTER if escape[0] == r"\w" else escape[0], found[0])
+    return _RESPELLED.get(found[0], found[0].replace("{,", "{0,"))
+
+
 def _parse_with(pattern: str, version: str) -> tuple[str | None, int | None]:
-    match = re.search(pattern, version)
+    match = compile_pattern(pattern).search(version)
     if not match:
         return None, None
     groups = match.groupdict(default="")

@@ -5,6 +5,7 @@ import time
 
 from headstart.core.service import Service
 from headstart.labelstudio.webhooks import PayloadMissing
+from headstart.settings import pattern_fault
 from headstart.store import facts, inbox
 from headstart.store.facts import PAYLOAD_MISSING_AT
 from headstart.store.projects import StoredProject
@@ -47,6 +48,8 @@ def sync_notices(service: Service, project: StoredProject) -> list[str]:
         )
     if payload_missing_at > max(now - PAYLOAD_NOTICE_SECONDS, project.webhook_at or 0):
         notices.append(str(PayloadMissing()))
+    if fault := pattern_fault((project.settings or {}).get("version_pattern")):
+        notices.append(f"Sessions are found without the saved pattern. Its {fault}")
     return notices
 
 
