@@ -22,7 +22,11 @@ FIRST, SECOND = "/div[1]/p[1]/text()[1]", "/div[1]/p[2]/text()[1]"
         (html(FIRST, 40, SECOND, 10), html(FIRST, 40, SECOND, 10), 1),
         (dialogue(1, 0, 1, 10), dialogue(1, 5, 1, 15), 1 / 3),
         (dialogue(0, 0, 0, 10), dialogue(1, 0, 1, 10), 0),
-        (dialogue(1, 0, 1, 10), dialogue(0, 40, 1, 10, text="x" * 10 + "\n\n" + "y" * 10), 1 / 2),
+        (
+            dialogue(1, 0, 1, 10),
+            dialogue(0, 40, 1, 10, text="x" * 10 + "\n00:01 - 00:09\n" + "y" * 10),
+            1 / 2,
+        ),
         (dialogue(2, 0, 2, 10), dialogue(0, 5, 2, 10, text="x" * 40), 1 / 4),
         (dialogue(9, 3, 10, 0), dialogue(9, 3, 10, 0), 1),
         (series(0, 10), series("5", 15.0), 1 / 3),

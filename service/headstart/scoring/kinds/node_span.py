@@ -4,6 +4,7 @@ The task's data is not read. Where the nodes lie follows from the spans themselv
 for spans within one node, and for all that have the editor's `globalOffsets`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from headstart.scoring.kinds.timeline import Range
 
 _FIELDS = {"start": float | str, "end": float | str, "start_offset": float, "end_offset": float}
 _NODES_APART = 1e7  # characters, for elements whose place is not known
+# What a selection picks up between nodes: line breaks, and the times above a dialogue's turns.
+_BETWEEN_NODES = re.compile(r"\n(?:[0-9:.]+ - [0-9:.]+\n)?")
 
 End = tuple[str, float]  # an element, and an offset into it
 
@@ -124,5 +127,5 @@ def _from_elements(value: Value, starts: dict[str, float]) -> tuple[float, float
 
 
 def _text_length(value: Value) -> int:
-    """Counts a span's characters, less the line breaks that a browser puts between nodes."""
-    return len(value.text.replace("\n", "")) if isinstance(value.text, str) else 0
+    """Counts a span's characters, less those that are in none of its nodes."""
+    return len(_BETWEEN_NODES.sub("", value.text)) if isinstance(value.text, str) else 0
