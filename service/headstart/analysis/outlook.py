@@ -10,6 +10,7 @@ from headstart.analysis.recent import as_served, latest
 from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
+from headstart.analysis.unscored import mostly_unscored
 from headstart.scoring.arrays import Ints
 from headstart.settings import Settings
 
@@ -62,7 +63,7 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     else:
         estimate = _pooled(counts_by_image(selection.scored, filters)[recent])
     current = None
-    if estimate:
+    if estimate and not mostly_unscored(selection):
         score, low, high, count = estimate
         version = selection.scored.names[images["version"][session.rows[-1]]]
         representative = trend.state != "cannot_tell"

@@ -5,15 +5,17 @@ Tasks stay undecoded until a batch of them is needed.
 
 import json
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from headstart.errors import InputError
 from headstart.labelstudio.documents import USE_JSON, Document
+from headstart.labelstudio.joining import join_entries
 from headstart.labelstudio.tasks import Task, decode_leniently, decode_task
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -22,13 +24,6 @@ _CHECKED = 20  # entries of each list are looked at to tell its format
 
 Decoded = TypeVar("Decoded")
 _Fields = dict[str, Raw]
-
-
-class _Identity(Struct):
-    id: Any = None
-    project: Any = None
-    created_at: Any = None
-    updated_at: Any = None
 
 
 class Export:
@@ -42,14 +37,16 @@ class Export:
         self.name = str(source) if len(documents) > 1 else documents[0].name
         self._mapped = [document for document in documents if document.mapped]
         self._refusal = ""
+        self._from_storage = False
         self.raw_tasks: list[memoryview] = []
         lists = 0
         for document in documents:
             for entries in self._lists(document):
                 self.raw_tasks += entries
                 lists += 1
-        if lists > 1:
-            self._drop_repeats()
+        if lists > 1 or self._from_storage:
+            decode = partial(self._decode, name=self.name)
+            self.raw_tasks = join_entries(self._one_by_one(), decode)
 
     def require_tasks(self) -> None:
         """Refuses a list of something else, which would pass for tasks with no annotations."""
@@ -90,7 +87,7 @@ class Export:
                 page = self._decode(memoryview(fields["tasks"]), list[Raw], name)
                 yield self._checked([memoryview(task) for task in page], name)
             else:
-                if fields.keys().isdisjoint(_TASK_KEYS):
+                if fields.keys().isdisjoint(_TASK_KEYS) and not _is_stored(fields):
                     self._refusal = f"{name} holds no task. {USE_JSON}"
                 self._check_format(fields, name)
                 yield [value]
@@ -105,7 +102,8 @@ class Export:
             raise InputError(
                 f"{name} is from a COCO or YOLO export, with no predictions. {USE_JSON}"
             )
-        if "annotations" in entry:
+        self._from_storage |= _is_stored(entry)
+        if "annotations" in entry or _is_stored(entry):
             return
         if "completions" in entry:
             raise InputError(
@@ -121,17 +119,12 @@ class Export:
         elif bytes(entry.get("total_annotations", b"0")) not in (b"0", b"null"):
             self._refusal = f"{name} lists tasks without their annotations. Ask for fields=all."
 
-    def _drop_repeats(self) -> None:
-        """Keeps one copy of each task: the one last updated, and of equals the fuller."""
-        best: dict[Hashable, tuple[str, int, int]] = {}
+    def _one_by_one(self) -> Iterator[memoryview]:
+        """Yields the entries, and gives back their memory on the way."""
         for position, raw in enumerate(self.raw_tasks):
-            task = self._decode(raw, _Identity, self.name)
-            key = position if task.id is None else f"{task.project} {task.id} {task.created_at}"
-            rank = str(task.updated_at or ""), len(raw), position
-            best[key] = max(rank, best.get(key, rank))
             if position % 10_000 == 0:
                 self.release()
-        self.raw_tasks = [self.raw_tasks[rank[2]] for rank in best.values()]
+            yield raw
 
     @staticmethod
     def _decode(raw: memoryview, type_: type[Decoded], name: str) -> Decoded:
@@ -144,6 +137,11 @@ class Export:
             raise InputError(
                 f"{name} has an entry that is not a task: {error}. {USE_JSON}"
             ) from None
+
+
+def _is_stored(entry: _Fields) -> bool:
+    """Whether it is an annotation with its task inside, as target storage writes them."""
+    return "result" in entry and memoryview(entry.get("task", b""))[:1] == b"{"
 
 
 def _files(path: Path) -> list[Path]:
@@ -162,8 +160,12 @@ def _json_files(folder: Path) -> Iterator[Path]:
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from _json_files(folder / entry.name)
-        elif entry.name.lower().endswith(_SUFFIXES) and entry.is_file():
+        elif _is_json(entry.name) and entry.is_file():
             yield folder / entry.name
+
+
+def _is_json(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or name.isdecimal()  # target storage gives only an id
 
 
 def _as_json(tasks: list[Mapping[str, Any]]) -> bytes:

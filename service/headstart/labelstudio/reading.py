@@ -60,7 +60,11 @@ def _read_image(task: Task, annotation: Annotation, reading: Reading) -> Image:
     status, prediction = opened = find_opened(task, annotation)
     if reading.model_version is not None and status not in _NEVER_COMPARED:
         prediction = newest_of_version(task, annotation, reading.model_version)
-        status = _COMPARED if prediction else Status.NO_PREDICTION
+        if prediction:
+            status = _COMPARED
+        else:  # one that is only an id may be of that version
+            unknown = candidates(task, annotation).unknown
+            status = Status.PREDICTION_UNKNOWN if unknown else Status.NO_PREDICTION
     if status is not _COMPARED or prediction is None:
         return Image(task, annotation, opened, status, cause=annotation.error or "")
     if prediction.error:

@@ -103,10 +103,10 @@ def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
     if not isinstance(task, dict):
         raise msgspec.DecodeError("it is not a JSON object")
     return Task(
-        _convert(task.get("id"), Id),
+        convert(task.get("id"), Id),
         tuple(map(salvage_annotation, _as_list(task.get("annotations")))),
         tuple(map(_salvage_prediction, _as_list(task.get("predictions")))),
-        _convert(task.get("updated_at"), datetime),
+        convert(task.get("updated_at"), datetime),
     )
 
 
@@ -153,7 +153,7 @@ def salvage_annotation(entry: Any) -> Annotation:
 def _salvage_prediction(entry: Any) -> Prediction | int:
     if isinstance(entry, dict):
         return _salvage(entry, Prediction)
-    known: int | None = _convert(entry, Id)
+    known: int | None = convert(entry, Id)
     return Prediction(error="it is not a JSON object") if known is None else known
 
 
@@ -162,11 +162,12 @@ def _salvage(entry: dict[str, Any], type_: type[Part]) -> Part:
     try:
         return msgspec.convert(entry, type_, strict=False)
     except msgspec.ValidationError as error:
-        sound = {key: value for key, value in entry.items() if _convert({key: value}, type_)}
+        sound = {key: value for key, value in entry.items() if convert({key: value}, type_)}
         return msgspec.convert(sound | {"headstart_error": str(error)}, type_, strict=False)
 
 
-def _convert(value: Any, type_: Any) -> Any:
+def convert(value: Any, type_: Any) -> Any:
+    """Converts decoded JSON to a type, or gives None if it is not of that type."""
     try:
         return msgspec.convert(value, type_, strict=False)
     except msgspec.ValidationError:

@@ -44,7 +44,8 @@ _FIXED_MODEL_HEADLINES = {
 }
 _ONLY_IDS = (
     "This file names predictions by id and does not hold their content. With a live ML backend "
-    "the Export button never gives it: `headstart connect PROJECT_ID` reads it from Label Studio."
+    "the Export button never gives it, nor does target storage. Put the file that you imported "
+    "them from into one folder with it and score the folder, or run `headstart connect PROJECT_ID`."
 )
 _GONE = (
     "Their prediction was deleted before Headstart saw it, or a resumed draft left no trace of "
@@ -97,6 +98,20 @@ def scored(report: "Report", past: Summary) -> Verdict:
         sentences.append(_what_if(report))
     text = " ".join(filter(None, sentences))
     return Verdict(headline, text, trend=describe_trend(report.trend, each))
+
+
+def mostly_unscored(report: "Report", types: Sequence[str]) -> Verdict:
+    """Words a report whose score covers the smaller part of the work, and so has no level."""
+    each, time, summary = unit(report.by_kind), report.time, report.summary
+    count = sum(report.unscored_results.get(type_, 0) for type_ in types)
+    sentences = [
+        f"{counted(count, 'result')} in predictions and annotations are of a kind that is not "
+        f"scored ({', '.join(types)}), so there is no efficiency level.",
+        f"The {noun(report.by_kind)} alone score {percent(summary.score or 0)} on "
+        f"{counted(summary.images, each)}, which says little about the labelers' work.",
+        savings.describe_measurement(time, each) if time and time.measured else "",
+    ]
+    return Verdict("Most results are of an unscored kind", " ".join(filter(None, sentences)))
 
 
 def _total_time(time: LabelingTime, trend: Trend, unit: str) -> str:
@@ -200,12 +215,8 @@ def _checks(
         checks.append(_ONLY_IDS if from_file else _GONE)
     if left_out["no_prediction"] and model_version is not None:
         there = f" The annotated tasks have these versions: {versions}." if unopened else ""
-        checks.append(f'No annotated task has a prediction of version "{model_version}".{there}')
-        if from_file and not unopened:
-            checks.append(
-                "The Export button gives predictions as ids, with no content. Use a snapshot with "
-                "whole predictions, or `headstart connect PROJECT_ID`."
-            )
+        which = "other annotated" if left_out["prediction_unknown"] else "annotated"
+        checks.append(f'No {which} task has a prediction of version "{model_version}".{there}')
     elif left_out["no_prediction"]:
         checks.append(
             "Labelers started from a blank canvas. In Label Studio, check that the tasks have "
