@@ -1,5 +1,8 @@
 import itertools
+import socket
+import threading
 import time
+from contextlib import suppress
 
 import jwt
 import pytest
@@ -7,7 +10,7 @@ import pytest
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError
-from headstart.labelstudio import reads
+from headstart.labelstudio import deadline, reads
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from tests.support.deployment import base_variables
 from tests.support.faulty import Faulty, refusal
@@ -52,6 +55,22 @@ def test_a_redirect_is_not_followed(service, stand_in):
         with pytest.raises(LabelStudioError, match="redirects elsewhere"):
             reads.project_info(service.label_studio, 1)
         assert other.calls == []
+
+
+def test_a_reply_that_trickles_in_is_given_up(monkeypatch):
+    def trickle():
+        with suppress(OSError), server.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\n\r\n")
+            for _ in range(600):
+                connection.sendall(b" ")
+                time.sleep(0.05)
+
+    monkeypatch.setattr(deadline, "REPLY_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=trickle, daemon=True).start()
+        api = LabelStudio(f"http://127.0.0.1:{server.getsockname()[1]}", "key")
+        with pytest.raises(LabelStudioError, match="does not end"):
+            reads.project_info(api, 1)
 
 
 def test_a_write_is_never_repeated(service, stand_in):

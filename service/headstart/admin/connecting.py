@@ -85,6 +85,7 @@ def backfill(
     """Takes steps until a sweep has ended since `started` and its tasks are scored. A running
     service shares the steps."""
     while True:
+        started = min(started, time.time())  # in case the clock goes back
         with service.database.read() as connection:
             project = projects.get(connection, project_id)
             waiting = inbox.waiting(connection, project_id, live=False)
@@ -94,7 +95,7 @@ def backfill(
         progress("Scoring past work", max(listed - waiting, 0), sweep.total)
         if swept and not waiting:
             return
-        time.sleep(max(project.retry_at - time.time(), 0))
+        time.sleep(min(max(project.retry_at - time.time(), 0), 1))
         try:
             if not step(service, project_id):
                 time.sleep(0.1)

@@ -1,5 +1,6 @@
 """A connected project's settings, and its scored images under them."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,9 @@ from headstart.labelstudio.reading import Reading
 from headstart.settings import Settings, explicit, overridden, resolve
 from headstart.store import projects
 from headstart.store.projects import StoredProject
+
+QUIET_SECONDS = 3600  # with no change, before a project is polled less often
+MOST_SLOWDOWN = 20
 
 
 def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = None) -> Settings:
@@ -52,6 +56,14 @@ def save_settings(
     with service.database.write() as connection:
         projects.update(connection, project_id, settings=values, review_at=0)
     return resolve(values)
+
+
+def slowdown(project: StoredProject) -> float:
+    """Returns how many times less often to poll Label Studio for a project: once more for each
+    hour in which nothing has changed."""
+    changed_at = (project.sweep or {}).get("changed_at")
+    quiet = time.time() - max(changed_at, project.webhook_at or 0) if changed_at else 0
+    return min(max(quiet / QUIET_SECONDS, 1), MOST_SLOWDOWN)
 
 
 def reading_of(project: StoredProject) -> Reading:

@@ -31,7 +31,7 @@ def _due(
     replace_it = f"Run `headstart eval create {project} --replace`."
     labeled = found.labeled_in_training
     told, told_at = said.get(AlertType.EVAL_LABELED, ((), 0))
-    if set(labeled) - set(told) and time.time() - told_at > QUIET_SECONDS:
+    if set(labeled) - set(told) and abs(time.time() - told_at) > QUIET_SECONDS:
         yield (
             AlertType.EVAL_LABELED,
             (labeled, time.time()),

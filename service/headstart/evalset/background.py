@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from headstart.core.backend import backend_of
+from headstart.core.pool import ProjectPool
+from headstart.core.projects import slowdown
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
 from headstart.evalset import sets
@@ -20,24 +22,30 @@ LOOK_SECONDS = 2.0
 REST_FACTOR = 20  # a round is followed by a pause this many times as long, up to a minute
 LABELING_SECONDS = 60.0
 SLOW_SECONDS = 600.0  # between looks that nothing else calls for
+MOST_THREADS = 8
+IDLE_SECONDS = 7200.0  # the longest to which an idle project's pause between looks grows
 
-Job = Callable[[Service, StoredSet], None]
 
+class EvalScoring:
+    """Looks at each eval set that is due, in a pool, since a backend can hang."""
 
-def jobs() -> dict[str, Job]:
-    """What is done for each eval set, by the name of its loop."""
-    return {"eval-alerts": partial(_review, {}), "eval-scoring": look_if_due}
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        job = partial(_with_lock, service, "eval-scoring", look_if_due)
+        self._pool = ProjectPool(service, "eval-threads", job, MOST_THREADS)
+
+    def submit_due(self) -> None:
+        current = _current_sets(self._service)
+        self._pool.submit([id_ for id_, set_ in current.items() if _is_due(self._service, set_)])
+        self._pool.raise_failure()
 
 
 def look_if_due(service: Service, stored: StoredSet) -> None:
-    info, project_id = stored.info, stored.project_id
-    if stored.due_at > time.time() or info.eval_project is None:
+    """Reads how the set's labeling stands, and scores the backend's version if it is new."""
+    if not _is_due(service, stored):
         return
-    pause = service.environment.eval_seconds
-    rest = pause or SLOW_SECONDS
-    if not info.frozen_at:
-        rest = min(rest, LABELING_SECONDS)
-    sets.save(service, stored, due_at=time.time() + rest)  # first, so that a fault cannot loop
+    project_id, pause = stored.project_id, _pause(service, stored)
+    sets.save(service, stored, due_at=time.time() + pause)  # first, so that a fault cannot loop
 
     from headstart.evalset import labeling, versions  # most processes never need their libraries
 
@@ -45,7 +53,7 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
         labeling.refresh(service, project_id)
     except HeadstartError as error:  # the set's status says so too, and scoring may still work
         log.warning("Project %s: %s", project_id, error)
-    if not (info.frozen_at and pause):
+    if not (stored.info.frozen_at and service.environment.eval_seconds):
         return
     problem = None
     try:
@@ -54,19 +62,29 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
             versions.score_from_backend(service, stored, backend, options, only_new=True)
     except HeadstartError as error:
         problem = str(error)
-    sets.save(service, stored, backend_error=problem, due_at=time.time() + rest)
+    sets.save(service, stored, backend_error=problem, due_at=time.time() + pause)
 
 
-def run_round(service: Service, name: str, job: Job) -> float:
-    """Does the job for each eval set. Returns the seconds to rest before the next round."""
+def _is_due(service: Service, stored: StoredSet) -> bool:
+    """A due time further off than the pause is from an idle time, or the clock has gone back."""
+    if stored.info.eval_project is None:
+        return False
+    return not 0 < stored.due_at - time.time() <= _pause(service, stored) + 1
+
+
+def _pause(service: Service, stored: StoredSet) -> float:
+    usual = service.environment.eval_seconds or SLOW_SECONDS
+    if not stored.info.frozen_at:
+        return min(usual, LABELING_SECONDS)
+    return min(usual * slowdown(service.project(stored.project_id)), max(usual, IDLE_SECONDS))
+
+
+def review_sets(service: Service, seen: dict[int, object]) -> float:
+    """Raises the alerts of every set. Returns the seconds to rest before the next round."""
     began, failure = time.thread_time(), None
-    with service.database.read() as connection:
-        projects = {stored.project_id for stored in evalsets.every(connection)}
-    for project_id in sorted(projects):
+    for project_id in _current_sets(service):
         try:
-            with service.database.lock(f"{name}-{project_id}") as had:
-                if had:
-                    job(service, sets.find_set(service, project_id))
+            _with_lock(service, "eval-alerts", partial(_review, seen), project_id)
         except Exception as error:  # one project's trouble must not stop the others
             failure = error
     if failure:
@@ -74,8 +92,21 @@ def run_round(service: Service, name: str, job: Job) -> float:
     return min(max(LOOK_SECONDS, REST_FACTOR * (time.thread_time() - began)), 60)
 
 
+def _current_sets(service: Service) -> dict[int, StoredSet]:
+    with service.database.read() as connection:
+        return {stored.project_id: stored for stored in evalsets.every(connection)}
+
+
+def _with_lock(
+    service: Service, name: str, job: Callable[[Service, StoredSet], None], project_id: int
+) -> None:
+    with service.database.lock(f"{name}-{project_id}") as ours:
+        if ours:
+            job(service, sets.find_set(service, project_id))
+
+
 def _review(seen: dict[int, object], service: Service, stored: StoredSet) -> None:
-    """When something has changed, and now and then for the alerts that time brings."""
+    """Reviews a set when something has changed, and now and then for what time brings."""
     project = service.project(stored.project_id)
     with service.database.read() as connection:
         scored = scores.revisions(connection, project.project_id)

@@ -14,6 +14,7 @@ import msgspec
 
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
+from headstart.labelstudio.deadline import limit_reply
 from headstart.text import printable
 
 TIMEOUT = httpx.Timeout(60, connect=5)
@@ -55,7 +56,8 @@ class LabelStudio:
     @cached_property
     def _http(self) -> httpx.Client:
         # No redirects: only the configured address is called. No retries: the inbox does those.
-        return httpx.Client(timeout=TIMEOUT, follow_redirects=False)
+        hooks = {"response": [limit_reply]}
+        return httpx.Client(timeout=TIMEOUT, follow_redirects=False, event_hooks=hooks)
 
     @cached_property
     def _sdk(self) -> Any:

@@ -13,6 +13,7 @@ from headstart.labelstudio.tasks import Annotation, Id, salvage_annotation
 _SAVED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
 ACTIONS = (*_SAVED, "ANNOTATIONS_DELETED", "TASKS_DELETED")
 MARK = "X-Headstart"  # a header by which our webhook is known after its address has changed
+DISABLING_FAILURES = 50  # in a row, after which Label Studio switches a webhook off
 IN_FLIGHT_SECONDS = 2.0  # Label Studio gives a webhook one second
 
 # Label Studio sends up to 5,000 annotations in one webhook. Within these limits, reading one
@@ -153,6 +154,11 @@ class Webhook(Struct):
     send_for_all_actions: bool = True
     actions: list[str] = []
     updated_at: datetime | None = None
+    consecutive_failures: int | None = None  # versions up to 1.23 do not count them
+
+    @property
+    def disabled_for_failing(self) -> bool:
+        return not self.is_active and (self.consecutive_failures or 0) >= DISABLING_FAILURES
 
     def has_secret(self, secret: str) -> bool:
         return f"Bearer {secret}" in (self.headers or {}).values()

@@ -90,6 +90,11 @@ def retry(connection: Connection, project: int, now: float) -> None:
     connection.execute(sql.update(inbox).where(_failed(project)).values(due_at=now))
 
 
+def retry_all(connection: Connection) -> None:
+    """Makes the failed tasks of every project due. A `due_at` of 0 would say that none failed."""
+    connection.execute(sql.update(inbox).where(inbox.c.due_at > 0).values(due_at=1))
+
+
 def waiting(connection: Connection, project: int, *, live: bool) -> int:
     """Counts the entries that have not had their first try."""
     count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)

@@ -94,6 +94,16 @@ def sweep_all_now(connection: Connection, *, even_paused: bool = True) -> None:
         update(connection, project, **changes)  # in the order of `note_webhooks`, or they deadlock
 
 
+def review_all_now(connection: Connection) -> None:
+    """Makes due the reviews that are asked for."""
+    asked = projects.c.review_at.is_not(None)
+    connection.execute(sql.update(projects).where(asked).values(review_at=0))
+
+
+def latest_sweep_at(connection: Connection) -> float:
+    return connection.scalar(sql.select(sql.func.max(projects.c.sweep_at))) or 0
+
+
 def with_work(connection: Connection, now: float) -> list[int]:
     waiting = sql.exists().where(inbox.c.project_id == projects.c.project_id, inbox.c.due_at <= now)
     work = sql.or_(projects.c.sweep_at <= now, projects.c.review_at <= now, waiting)

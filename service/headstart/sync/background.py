@@ -10,10 +10,11 @@ from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.evalset import background as eval_sets
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
+from headstart.sync.clock import ClockWatch
 from headstart.sync.queue import start_dispatcher
+from headstart.sync.revival import revive_webhooks
 
 LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, may need longer
-
 MOST_PROBES = 64  # at once, where backends hang
 
 
@@ -24,10 +25,12 @@ def start_background(service: Service) -> Callable[[], None]:
     dispatcher = start_dispatcher(service)
     for channel in configured_channels(service.environment):
         service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
-    # Apart, so that a slow backend delays no alert.
-    for name, job in eval_sets.jobs().items():
-        work = partial(eval_sets.run_round, service, name, job)
-        service.start_loop(name, work, eval_sets.LOOK_SECONDS)
+    pause = eval_sets.LOOK_SECONDS
+    service.start_loop("eval-alerts", partial(eval_sets.review_sets, service, {}), pause)
+    service.start_loop("eval-scoring", eval_sets.EvalScoring(service).submit_due, pause)
+    service.start_loop("clock", ClockWatch(service).check, 1)
+    pause = service.environment.sweep_seconds
+    service.start_loop("webhook-revival", partial(revive_webhooks, service), pause)
     return dispatcher.wake
 
 

@@ -16,6 +16,7 @@ from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.store import projects
+from headstart.sync.clock import make_all_due
 from headstart.sync.step import run_step
 
 if TYPE_CHECKING:
@@ -41,8 +42,7 @@ class WorkerState(NamedTuple):
 
 def start_dispatcher(service: Service) -> Loop:
     """Starts the loop that hands out the projects that have work."""
-    with service.database.write() as connection:
-        projects.sweep_all_now(connection)  # webhooks were lost while the service was down
+    make_all_due(service)  # while the service was down, webhooks were lost and the clock moved
     url = service.environment.redis_url
     send = partial(enqueue, open_queue(url)) if url else _local_pool(service).submit
 

@@ -15,7 +15,7 @@ from headstart.store import inbox, projects
 from headstart.store.projects import StoredProject
 from headstart.sync.batch import TASKS_AT_ONCE, score_entries
 from headstart.sync.review import review
-from headstart.sync.sweep import refresh_details, sweep_of, sweep_page
+from headstart.sync.sweep import refresh_details, skip_if_idle, sweep_of, sweep_page, wake_if_idle
 from headstart.text import error_line
 
 log = logging.getLogger(__name__)
@@ -106,12 +106,14 @@ def _work(service: Service, project: StoredProject) -> None:
         with database.write() as connection:
             inbox.place_deletions(connection, project_id)
 
-    _score_due(service, project, time.time(), live=True)
+    if _score_due(service, project, time.time(), live=True) or deletions:
+        wake_if_idle(service, project)
     behind = _score_due(service, project, time.time(), live=False)
     if project.sweep_at <= time.time() and not behind:
-        if sweep_of(project).after is None and not unsure:
-            project = refresh_details(service, project)
-        sweep_page(service, project)
+        if sweep_of(project).after is not None or unsure:
+            sweep_page(service, project)
+        elif not skip_if_idle(service, project):
+            sweep_page(service, refresh_details(service, project))
     if project.review_at is not None and project.review_at <= time.time():
         review(service, project_id)
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from headstart.core.projects import reading_of
+from headstart.core.projects import reading_of, slowdown
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.labelstudio import reads
@@ -20,6 +20,8 @@ from headstart.store import inbox, projects, tasks
 from headstart.store.projects import StoredProject
 
 FULL_SWEEP_SECONDS = 6 * 3600  # for changes that no count shows, such as a restored Label Studio
+SETTLED_SECONDS = 3 * 3600  # a full sweep so long after the last change is the last one
+IDLE_PAUSE_SECONDS = 1200  # the longest to which an idle project's pause between sweeps grows
 OVERLAP_SECONDS = 30  # a change can become visible some time after the moment it is stamped with
 
 
@@ -33,6 +35,7 @@ class Sweep(Struct, frozen=True):
     predictions: int = 0
     newest: float = 0  # its latest change, by Label Studio's clock
     newest_seen: float = 0  # since when that has been the latest, by ours
+    changed_at: float = 0  # when a sweep last found that, or a count, changed
     uncounted: int = 0  # predictions that Label Studio counts for the project but for no task
 
 
@@ -73,6 +76,35 @@ def refresh_details(service: Service, project: StoredProject) -> StoredProject:
         return projects.get(connection, project_id)
 
 
+def longest_sweep_pause(service: Service) -> float:
+    return max(service.environment.sweep_seconds, IDLE_PAUSE_SECONDS)
+
+
+def _pause(service: Service, project: StoredProject) -> float:
+    return min(service.environment.sweep_seconds * slowdown(project), longest_sweep_pause(service))
+
+
+def skip_if_idle(service: Service, project: StoredProject) -> bool:
+    """Puts off the sweep of an idle project, if one request shows that it has not changed."""
+    sweep, now = sweep_of(project), time.time()
+    asked_for = project.sweep_at == 0 or not 0 <= now - sweep.began < FULL_SWEEP_SECONDS
+    if asked_for or slowdown(project) == 1:
+        return False
+    if _has_changed(sweep, reads.newest_change(service.label_studio, project.project_id)):
+        return False
+    next_at = now + _pause(service, project)
+    with service.database.write() as connection:
+        projects.update(connection, project.project_id, sweep_at=next_at, synced_at=now)
+    return True
+
+
+def wake_if_idle(service: Service, project: StoredProject) -> None:
+    """Brings forward a sweep that was put off while the project was idle."""
+    if project.sweep_at > time.time() + service.environment.sweep_seconds:
+        with service.database.write() as connection:
+            projects.update(connection, project.project_id, sweep_at=0)
+
+
 def sweep_page(service: Service, project: StoredProject) -> None:
     """Lists the next page, beginning or ending the sweep as needed."""
     api, project_id, sweep = service.label_studio, project.project_id, sweep_of(project)
@@ -104,16 +136,27 @@ def sweep_page(service: Service, project: StoredProject) -> None:
 
 def _begin(previous: Sweep, top: reads.TaskPage[reads.Listed]) -> Sweep:
     now, newest = time.time(), _newest(top)
+    clock_went_back = now < previous.began - OVERLAP_SECONDS  # and maybe Label Studio's with it
+    changed = clock_went_back or _has_changed(previous, top) or not previous.changed_at
+    changed_at = now if changed else previous.changed_at
+    settled = previous.full_at > changed_at + SETTLED_SECONDS
+    stale = now >= previous.full_at + FULL_SWEEP_SECONDS and not settled
     return replace(
         previous,
-        since=previous.since if now < previous.full_at + FULL_SWEEP_SECONDS else None,
+        since=None if stale or clock_went_back else previous.since,
+        changed_at=changed_at,
         after=0,
         began=now,
         total=top.total,
         predictions=top.total_predictions,
         newest=newest,
-        newest_seen=previous.newest_seen if newest == previous.newest else now,
+        newest_seen=min(previous.newest_seen, now) if newest == previous.newest else now,
     )
+
+
+def _has_changed(previous: Sweep, top: reads.TaskPage[reads.Listed]) -> bool:
+    before = previous.total, previous.predictions, previous.newest
+    return before != (top.total, top.total_predictions, _newest(top))
 
 
 def _newest(top: reads.TaskPage[reads.Listed]) -> float:
@@ -138,7 +181,7 @@ def _end(service: Service, project: int, sweep: Sweep) -> None:
         # One stamp from the future must not hide every change until then.
         since = min(since, sweep.began) - OVERLAP_SECONDS
     finished = msgspec.to_builtins(replace(sweep, since=max(since, 0), after=None))
-    next_at = now + service.environment.sweep_seconds
+    next_at = now + _pause(service, service.project(project)._replace(sweep=finished))
     with service.database.write() as connection:
         projects.update(connection, project, sweep=finished, sweep_at=next_at, synced_at=now)
 

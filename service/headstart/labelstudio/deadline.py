@@ -1,0 +1,28 @@
+"""Ends a reply that trickles in. httpx's own timeout starts anew with each byte."""
+
+import time
+from collections.abc import Iterator
+
+import httpx
+
+REPLY_SECONDS = 60
+
+
+def limit_reply(response: httpx.Response) -> None:
+    """Makes reading the body fail after `REPLY_SECONDS`. It is a response hook for httpx."""
+    assert isinstance(response.stream, httpx.SyncByteStream)
+    response.stream = _Limited(response.stream, REPLY_SECONDS)
+
+
+class _Limited(httpx.SyncByteStream):
+    def __init__(self, stream: httpx.SyncByteStream, seconds: float) -> None:
+        self._stream, self._deadline = stream, time.monotonic() + seconds
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._stream:
+            if time.monotonic() > self._deadline:
+                raise httpx.ReadTimeout("its reply does not end")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
