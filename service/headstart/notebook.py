@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from headstart.analysis.selection import parse_filters
 from headstart.errors import InputError
@@ -13,7 +13,9 @@ from headstart.files.outputs import PAGE, check_outputs
 from headstart.labelstudio.config import read_controls
 from headstart.labelstudio.reading import Reading
 from headstart.report.building import Report
-from headstart.report.from_file import Tasks, report_on_export
+from headstart.report.corrections.embedded import choose_gallery
+from headstart.report.corrections.exported import ExportedTasks, FolderFiles
+from headstart.report.from_file import Tasks, read_export
 from headstart.settings import resolve
 
 __all__ = ["InputError", "Page", "Report", "page", "score"]
@@ -29,22 +31,30 @@ def score(
     by_hand: Given | None = None,
     label_config: File | None = None,
     filters: Mapping[str, Any] | None = None,
+    media: File | Literal[False] | None = None,
     **settings: Any,
 ) -> Report:
     """The report on an export's path, or on a list of tasks as dicts.
 
     The arguments are the flags of `headstart score`: `score("export.json", iou_min=0.4)`.
+    `media` is the folder of the tasks' files, for `page`; False leaves out all task content.
     Raises `InputError`, whose message has the cause and the way out, or `OSError` for a file
     that cannot be opened.
     """
-    controls = read_controls(Path(label_config).expanduser()) if label_config else None
-    return report_on_export(
+    config = Path(label_config).expanduser() if label_config else None
+    controls = read_controls(config) if config else None
+    files = FolderFiles(Path(media).expanduser() if media else None, config)
+    scored = read_export(
         _tasks(tasks),
         resolve(settings),
         filters=parse_filters(filters or {}),
         reading=Reading(None if model_version is None else str(model_version), controls),
         by_hand=None if by_hand is None else _tasks(by_hand),
-    )[0]
+    )
+    report, examples = scored.report, ExportedTasks(scored, files)
+    gallery = choose_gallery(report, scored.selection, examples, content=media is not False)
+    vars(report)["gallery"] = gallery
+    return report
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,8 @@ class Page:
     def _repr_html_(self) -> str:
         # In a frame, the page and the notebook cannot restyle or script each other.
         return (
-            f'<iframe title="Headstart report" sandbox="allow-scripts" srcdoc="{escape(self.html)}"'
+            f'<iframe title="Headstart report" srcdoc="{escape(self.html)}"'
+            ' sandbox="allow-scripts allow-popups allow-popups-to-escape-sandbox"'
             ' style="width: 100%; height: 900px; border: 0"></iframe>'
         )
 
@@ -71,7 +82,7 @@ def page(report: Report, title: str = "Report") -> Page:
     """The report as one page that needs no server."""
     from headstart.web.page import offline_page
 
-    return Page(offline_page(report, title))
+    return Page(offline_page(report, title, vars(report).get("gallery")))
 
 
 def _tasks(given: Given) -> Tasks:

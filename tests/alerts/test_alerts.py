@@ -70,6 +70,18 @@ def test_a_stall_and_its_end(service, follow, settle):
     assert types(service) == ["stall", "stall_ended"]
 
 
+def test_a_standing_alert_ends_with_the_settings_that_caused_it(service, follow, settle, client):
+    follow(leveling_off())
+    client.patch("/api/projects/1/settings", json={"images_per_point": 50})
+    settle()
+    assert types(service) == ["plateau"]
+    client.patch("/api/projects/1/settings", json={"min_gain": 0.001})
+    settle()
+    assert types(service) == ["plateau", "plateau_ended"]
+    assert recent_alerts(service)[0].evidence.startswith("The settings were changed.")
+    assert '<span class="tag">Ended</span>' in client.get("/projects/1").text
+
+
 def test_alerts_and_the_project_list_call_a_text_a_task(service, client, follow):
     follow([task(n, [span(0, 5)], [span(9, 12)], f"v{n // 50}") for n in range(1, 701)])
     (alert,) = recent_alerts(service)

@@ -54,10 +54,13 @@ def view(page, name):
 
 
 def test_logging_in_with_the_token_and_out(site, page):
-    assert page.goto(f"{site.url}/projects/1").status == 401
-    page.get_by_label("Token").fill(TOKEN)
-    with page.expect_event("load"):
-        page.keyboard.press("Enter")
+    wanted = f"{site.url}/projects/1?class=can#labelers"
+    assert page.goto(wanted).status == 401
+    for token in ("mistyped", TOKEN):
+        page.get_by_label("Token").fill(token)
+        with page.expect_event("load"):
+            page.keyboard.press("Enter")
+    assert page.url == wanted
     expect(page.locator("h1")).to_have_text("Simulated belt")
     page.get_by_role("button", name="Log out").click()
     expect(page.locator("h1")).to_have_text("Log in")
@@ -92,7 +95,9 @@ def test_the_report_shows_the_numbers_of_the_api(site, visit, page):
     forecast = report["trend"]["forecast"]
     assert reached == pytest.approx(report["trend"]["level"] + forecast["gain"], abs=1e-4)
     assert page.locator("#outcome-chart .bars rect").count() == 5 * len(report["points"])
-    link = page.locator("#corrected a").first.get_attribute("href")
+    view(page, "Corrections")
+    page.locator(".example").first.click()
+    link = page.locator("#viewer [data-part=link]").get_attribute("href")
     assert link == f"{site.stand_in.url}/projects/1/data?task={report['most_corrected'][0]['task']}"
 
 

@@ -12,6 +12,7 @@ from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.core.service import Service
+from headstart.settings import Settings
 from headstart.text import Advice
 
 EVENTS = {
@@ -30,20 +31,35 @@ class Announced(Struct, frozen=True):
     event: str | None = None  # the one that is going on
     images: int = 0  # the session's size when it began or ended
     closed: bool = False  # a later session was said to have ended it
+    basis: str | None = None  # the settings that it was judged under
 
 
-def review_trend(service: Service, project_id: int, session: int, trend: Trend, unit: str) -> None:
+def review_trend(
+    service: Service, project_id: int, session: int, trend: Trend, unit: str, settings: Settings
+) -> None:
     """Raises the alert that a session's trend calls for, if any."""
     states = announced(service, project_id, _SESSION)
     sessions = {int(number): msgspec.convert(state, Announced) for number, state in states.items()}
-    changed, news = trend_change(sessions, session, trend, unit)
+    basis = repr(
+        (settings.thresholds, settings.horizon, settings.min_gain, settings.version_pattern)
+    )
+    last = sessions.get(session, Announced())
+    other_settings = last.basis not in (None, basis)
+    changed, news = trend_change(sessions, session, trend, unit, other_settings=other_settings)
+    if changed or last.basis != basis:
+        changed[session] = replace(changed.get(session, last), basis=basis)
     if changed:
         news = news and news._replace(session=session, trend=trend)
         announce(service, project_id, news, {f"{_SESSION}{n}": s for n, s in changed.items()})
 
 
 def trend_change(
-    sessions: dict[int, Announced], session: int, trend: Trend, unit: str
+    sessions: dict[int, Announced],
+    session: int,
+    trend: Trend,
+    unit: str,
+    *,
+    other_settings: bool = False,
 ) -> tuple[dict[int, Announced], News | None]:
     """Returns the sessions whose announced state changes, and the alert if there is one."""
     event, now = EVENTS.get(trend.state), describe_trend(trend, unit)
@@ -58,12 +74,13 @@ def trend_change(
 
     last = sessions[session]
     is_new = trend.since_image > last.images or abs(trend.images - last.images) >= SETTLING_IMAGES
-    if event == last.event or not is_new or trend.state in _UNKNOWN:
+    if event == last.event or not (other_settings or (is_new and trend.state not in _UNKNOWN)):
         return {}, None
     changed = {session: Announced(event, trend.images)}
     if event:
         return changed, News(event, now)
-    return changed, None if last.closed else _ended(last.event, now, "")
+    why = "The settings were changed. " if other_settings else ""
+    return changed, None if last.closed else _ended(last.event, now, why)
 
 
 def _ended(event: str | None, now: Advice, why: str) -> News:

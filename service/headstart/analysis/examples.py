@@ -114,7 +114,7 @@ def rank(selection: Selection, query: ExampleQuery, first_session: int | None = 
     counts = regions.tally(regions.image, len(compared))
     every = count_fields(counts.sum(axis=0, keepdims=True))[0]
     if query.outcome:
-        codes = [code for code in Outcome if _name(code) in query.outcomes]
+        codes = [code for code in Outcome if code.reported in query.outcomes]
         counts *= np.isin(np.arange(len(Outcome)), codes)
         regions = regions.only(np.isin(regions.outcome, codes))
 
@@ -122,7 +122,10 @@ def rank(selection: Selection, query: ExampleQuery, first_session: int | None = 
         wanted = counts.any(axis=1)
     else:
         left_out = [status for status in statuses if status != Status.COMPARED]
-        wanted = compared | (selection.matching & np.isin(selection.status, left_out))
+        wanted = selection.matching & np.isin(selection.status, left_out)
+        if Status.COMPARED in statuses:  # what was left out has no version and no session
+            wanted &= selection.filters.version is None and selection.filters.session is None
+        wanted |= compared
     rows = np.flatnonzero(wanted)
     keys = [scored.images["annotated_at"][rows]]  # the last key decides first
     if query.sort != "newest":
@@ -131,10 +134,6 @@ def rank(selection: Selection, query: ExampleQuery, first_session: int | None = 
     if query.sort == "confident":
         keys.append(_confidence_when_wrong(regions, len(compared))[rows])
     return Ranked(rows[np.lexsort(keys)[::-1]], {name: every[name] for name in OUTCOMES})
-
-
-def _name(outcome: Outcome) -> str:
-    return outcome.name.lower()
 
 
 def _in_range(selection: Selection, query: ExampleQuery, first_session: int | None) -> Bools:

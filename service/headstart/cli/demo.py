@@ -23,7 +23,13 @@ from headstart.cli import options as shared
     default=None,
     help="Keep the dashboard running until Ctrl+C. By default it does so in a terminal.",
 )
-def demo(html: Path, as_json: bool, serve: bool | None) -> None:
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The dashboard's. By default any free one.",
+)
+def demo(html: Path, as_json: bool, serve: bool | None, port: int) -> None:
     """Send a simulated training session through the real webhook, worker and store.
 
     Needs no Label Studio and no Redis, and touches none of your data.
@@ -37,17 +43,19 @@ def demo(html: Path, as_json: bool, serve: bool | None) -> None:
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE
+    from headstart.report.corrections.stored import StoredTasks
     from headstart.report.from_store import project_report
     from headstart.web.keys import login_link
 
     refuse_overwriting({"html": html})
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
-    with demo_service() as (service, stand_in):
+    with demo_service(port) as (service, stand_in):
         with progress_bar() as progress:
             play(service, stand_in, progress)
         add_eval_set(service, PROJECT_ID)
         report, selection = project_report(service, PROJECT_ID)
-        present(report, selection, {"html": html, "as_json": as_json}, TITLE)
+        tasks = StoredTasks(service, service.project(PROJECT_ID), selection.scored.images)
+        present(report, selection, {"html": html, "as_json": as_json}, TITLE, tasks)
         if sys.stdout.isatty() if serve is None else serve:
             link = login_link(service.public_url, service.environment.secrets().token)
             click.echo(f"The dashboard runs until Ctrl+C: {link}&project={PROJECT_ID}", err=True)

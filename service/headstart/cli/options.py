@@ -81,6 +81,12 @@ def output_options() -> Callable[[Command], Command]:
         click.option("--points-csv", type=FILE, help="Write the points as CSV."),
         click.option("--images-csv", type=FILE, help="Write a row for each annotation as CSV."),
         click.option("--inter-csv", type=FILE, help="Write the images between T1 and T2 as CSV."),
+        click.option(
+            "--corrections",
+            type=FILE,
+            help="Write each task's data, prelabel, final label and outcomes as JSON Lines.",
+        ),
+        click.option("--no-media", is_flag=True, help="Put no task's picture or text on the page."),
     )
 
 

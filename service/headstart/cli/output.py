@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import Any
 
 import click
@@ -10,15 +13,17 @@ import msgspec
 
 from headstart.analysis.selection import Selection
 from headstart.errors import InputError
-from headstart.files.outputs import PAGE, check_outputs, csv_format
+from headstart.files.outputs import PAGE, Format, check_outputs, csv_format
 from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
+from headstart.report.corrections.source import TaskSource
 
 _FILES = {
     "html": PAGE,
     "points_csv": csv_format("a table of points", "session,first_iteration,last_iteration,"),
     "images_csv": csv_format("a table of images", "task,annotation,labeler,labeler_name,"),
     "inter_csv": csv_format("a table of Inter images", "task,annotation,confidence,url"),
+    "corrections": Format("a file of corrections", rb'\{"task":\d+,"annotation":\d+,"status":'),
 }
 
 
@@ -26,17 +31,37 @@ def refuse_overwriting(options: Mapping[str, Any], inputs: Iterable[Path | None]
     """Checks the paths that `present` will write."""
     if options.get("brief") and options.get("as_json"):
         raise InputError("--brief has no JSON form. The full report's JSON has its `decisions`.")
+    if options.get("no_media") and (options.get("corrections") or options.get("media")):
+        other = "--corrections" if options.get("corrections") else "--media"
+        raise InputError(f"--no-media leaves out all task content, so {other} cannot go with it.")
     check_outputs([(options.get(name), format_) for name, format_ in _FILES.items()], inputs)
 
 
 def present(
-    report: Report, selection: Selection | None, options: Mapping[str, Any], title: str
+    report: Report,
+    selection: Selection | None,
+    options: Mapping[str, Any],
+    title: str,
+    tasks: TaskSource | None = None,
+    kept_at: datetime | None = None,
 ) -> None:
+    """`tasks` is where the examples come from. A kept report has neither it nor a selection."""
     if path := options.get("html"):
+        from headstart.report.corrections.embedded import choose_gallery
         from headstart.web.page import brief_page, offline_page
 
-        page = brief_page if options.get("brief") else offline_page
-        path.write_text(page(report, title), encoding="utf-8")
+        if options.get("brief"):
+            page = brief_page(report, title)
+        elif selection and tasks:
+            gallery = choose_gallery(report, selection, tasks, content=not options.get("no_media"))
+            page = offline_page(report, title, gallery)
+        else:
+            page = offline_page(report, title, kept_at=kept_at)
+        path.write_text(page, encoding="utf-8")
+    if selection and tasks and (path := options.get("corrections")):
+        from headstart.report.corrections.lines import all_prelabeled, correction_lines
+
+        write_whole(path, correction_lines(all_prelabeled(report, selection, tasks)))
     if path := options.get("points_csv"):
         path.write_bytes(spreadsheets.points_csv(report.points))
     if selection and (path := options.get("images_csv")):
@@ -52,6 +77,15 @@ def present(
         (print_brief if options.get("brief") else print_report)(report, title)
     for path in filter(None, (options.get(name) for name in _FILES)):
         click.echo(f"Wrote {click.format_filename(path)}", err=True)
+
+
+def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """Leaves an earlier file as it is if making the chunks fails."""
+    with TemporaryFile() as whole:
+        whole.writelines(chunks)
+        whole.seek(0)
+        with path.open("wb") as file:
+            copyfileobj(whole, file)
 
 
 def print_json(value: object) -> None:

@@ -5,6 +5,8 @@ import click
 from headstart.cli import options as shared
 from headstart.errors import InputError
 
+_OF_EVERY_IMAGE = ("images_csv", "inter_csv", "corrections")
+
 
 @click.command()
 @shared.project_argument
@@ -44,21 +46,25 @@ def report(
     from headstart.core.tabs import show_tasks
     from headstart.report import from_store
     from headstart.report.building import all_inter
+    from headstart.report.corrections.stored import StoredTasks
     from headstart.report.review_tab import review_tab
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
     service = Service.existing()
+    source = kept_at = None
     if report_id is None:
         found, selection = from_store.project_report(
             service, project_id, overrides, parse_filters(filters)
         )
-    elif overrides or filters or inter_tab or options["images_csv"] or options["inter_csv"]:
+        source = StoredTasks(service, service.project(project_id), selection.scored.images)
+    elif overrides or filters or inter_tab or any(map(options.get, _OF_EVERY_IMAGE)):
         raise InputError(
             "With --id only --json, --html, --brief and --points-csv apply: it is kept as it was."
         )
     else:
         found, selection = from_store.kept_report(service, report_id), None
+        kept_at = dict(from_store.kept_reports(service, project_id)).get(report_id)
     assert found.project
     if found.project.id != project_id:
         raise InputError(f"Report {report_id} is of project {found.project.id}.")
@@ -71,4 +77,4 @@ def report(
         click.echo(made.describe(), err=True)
     if to_review is not None:
         click.echo(review_tab(service, project_id, to_review).describe(), err=True)
-    present(found, selection, options, found.project.title)
+    present(found, selection, options, found.project.title, source, kept_at)

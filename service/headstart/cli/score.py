@@ -32,6 +32,12 @@ from headstart.settings import resolve
     type=shared.FILE,
     help="The project's labeling config (XML). Results for controls that it lacks are not scored.",
 )
+@click.option(
+    "--media",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="A folder with the tasks' files, for the pictures on the page. They are found by name.",
+)
 @shared.settings_options(without="by_hand_project")
 @shared.filter_options()
 def score(
@@ -55,13 +61,15 @@ def score(
     from headstart.cli.output import present, refuse_overwriting
     from headstart.labelstudio.config import read_controls
     from headstart.labelstudio.reading import Reading
-    from headstart.report.from_file import report_on_export
+    from headstart.report.corrections.exported import ExportedTasks, FolderFiles
+    from headstart.report.from_file import read_export
 
     gc.freeze()  # no collection, in a forked process or at exit, looks through the modules
     settings = resolve(shared.given_settings(options))
     refuse_overwriting(options, [export, by_hand, label_config, options["config"]])
+    files = FolderFiles(options["media"], label_config)
     with _progress() as progress:
-        report, selection = report_on_export(
+        scored = read_export(
             export,
             settings,
             filters=parse_filters(shared.given_filters(options)),
@@ -70,7 +78,8 @@ def score(
             progress=progress,
         )
     title = "Standard input" if export == Path("-") else export.resolve().name
-    present(report, selection, options, click.format_filename(title))
+    tasks = ExportedTasks(scored, files)
+    present(scored.report, scored.selection, options, click.format_filename(title), tasks)
 
 
 @contextmanager

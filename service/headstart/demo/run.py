@@ -15,9 +15,9 @@ from headstart.admin import connecting
 from headstart.core.projects import save_settings
 from headstart.core.service import Service
 from headstart.demo import simulation, team
-from headstart.demo.stand_in import StandIn
+from headstart.demo.stand_in import Json, StandIn
 from headstart.environment import Environment
-from headstart.errors import UnavailableError
+from headstart.errors import InputError, UnavailableError
 from headstart.progress import Progress, silent
 from headstart.store import projects
 
@@ -29,10 +29,10 @@ _USERS_OWN = ("HEADSTART_", "LABEL_STUDIO_", "REDIS_URL", "DATABASE_URL")
 
 
 @contextmanager
-def demo_service() -> Iterator[tuple[Service, StandIn]]:
-    """In a temporary folder. It touches none of the user's data, queues or alert channels."""
+def demo_service(port: int = 0) -> Iterator[tuple[Service, StandIn]]:
+    """Starts a service in a temporary folder. None of the user's data or channels is touched."""
     with tempfile.TemporaryDirectory(prefix="headstart-demo-") as folder, StandIn() as stand_in:
-        port = free_port()
+        port = free_port(port)
         variables = {k: v for k, v in os.environ.items() if not k.startswith(_USERS_OWN)}
         variables |= stand_in.variables | {"HEADSTART_DATA_DIR": folder, "no_proxy": "127.0.0.1"}
         variables["LABEL_STUDIO_PUBLIC_URL"] = "none"
@@ -56,6 +56,7 @@ def demo_service() -> Iterator[tuple[Service, StandIn]]:
 def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> None:
     """Submits each task through the webhook, and ends when all are scored."""
     tasks = list(team.with_findings(simulation.simulate()))
+    _give_pictures(stand_in, tasks)
     stand_in.users = [*simulation.USERS, team.USER]
     project = stand_in.add_project(simulation.TITLE, [simulation.CONTROL])
     project.put({"id": number + 1} for number in range(len(tasks) + UNLABELED_TASKS))
@@ -69,9 +70,26 @@ def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> No
     _wait(lambda: _is_idle(service))
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+def _give_pictures(stand_in: StandIn, tasks: list[Json]) -> None:
+    """Makes each task's picture an upload, which is drawn when it is asked for."""
+    from headstart.demo.pictures import picture
+
+    scenes = {}
+    for task, true in zip(tasks, simulation.simulate(), strict=True):
+        path = task["data"]["image"] = f"/data/upload/{PROJECT_ID}/belt-{task['id']:05d}.jpg"
+        scenes[path] = task, true["annotations"][0]["result"]
+    stand_in.files = lambda path: picture(*scenes[path]) if path in scenes else None
+
+
+def free_port(wanted: int = 0) -> int:
+    """Returns the port if it is free, or any free one for 0."""
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise InputError(
+            f"Port {wanted} cannot be used: {os.strerror(error.errno or 0)}."
+        ) from None
 
 
 def is_up(url: str) -> bool:

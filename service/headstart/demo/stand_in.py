@@ -5,7 +5,7 @@ The demo, the tests and the benchmarks use it. A test holds its replies against 
 
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -63,6 +63,7 @@ class StandIn:
     def __init__(self) -> None:
         self.projects: dict[int, StandInProject] = {}
         self.users: list[Json] = []
+        self.files: Callable[[str], bytes | None] = lambda path: None  # under /data/
         self.webhooks: dict[int, Json] = {}
         self._webhook_ids = count(1)
         self._listeners: dict[tuple[int, str], HTTPConnection] = {}  # by thread and host
@@ -115,6 +116,8 @@ class StandIn:
         return *self.answer(call.method, call.path, call.query, call.body), {}
 
     def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> StatusAndBody:
+        if path.startswith("/data/") and (content := self.files(path)):
+            return 200, msgspec.Raw(content)
         found = re.fullmatch(r"/api/(\w+)/(?:(\d+)/)?(\w*)/?", path)
         resource, id_, part = found.groups("0") if found else ("", "0", "")
         match method, resource, part:

@@ -54,7 +54,7 @@ class UnreadableAnnotation(Struct):
     cause: str
 
 
-class Report(Struct, kw_only=True):
+class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its examples
     """Every finding. Kept reports are read with it too, so a field added later needs a default."""
 
     report_id: str

@@ -26,7 +26,7 @@ def review(service: Service, project_id: int) -> None:
         each = unit(by_kind(selection))
         session, trend, *_ = outlook_of(selection, settings)
         if session is not None:
-            review_trend(service, project_id, session, trend, each)
+            review_trend(service, project_id, session, trend, each, settings)
         review_flags(service, project_id, selection.flags, each)
         if experiment := experiment_of(service, project_id, selection, settings.thresholds):
             review_experiment(service, project_id, experiment, each)

@@ -1,8 +1,10 @@
 """Who may call what. A route needs the token unless it names another guard."""
 
+import re
 from collections.abc import Callable
 from secrets import token_hex
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from flask import (
     Blueprint,
@@ -28,6 +30,7 @@ Guard = Callable[[], bool]
 
 # Another site, or another port of this host, cannot make a browser send this header.
 OWN_PAGE_HEADER = "X-Headstart-Page"
+_OWN_PAGE = re.compile(r"/(projects|reports)/[\w/]+(\?[^\x00-\x1f]*)?")
 
 routes = Blueprint("access", __name__)
 
@@ -92,13 +95,17 @@ def wants_page() -> bool:
 
 
 @routes.before_app_request
-def check() -> Response | None:
+def check() -> AnyResponse | None:
     """Runs before anything reads the body."""
+    if request.method == "POST" and request.endpoint is None and _OWN_PAGE.fullmatch(request.path):
+        # The login form, shown in place of that page. A redirect keeps the address's fragment.
+        query = urlencode({"next": request.full_path.rstrip("?")})
+        return redirect(f"{request.script_root}/login?{query}", 307)
     guard: Guard = getattr(current_app.view_functions.get(request.endpoint or ""), "guard", reader)
     if guard():
         return None
     if wants_page():
-        refusal = as_page("login.html", 401, project=(request.view_args or {}).get("project_id"))
+        refusal = as_page("login.html", 401, elsewhere=not _OWN_PAGE.fullmatch(request.path))
     else:
         which = "webhook secret" if guard is label_studio else "token"
         refusal = as_json({"error": f"Send the {which} as `Authorization: Bearer`."}, 401)
@@ -122,8 +129,14 @@ def login() -> AnyResponse:
     session.permanent = True
     if not _is_logged_in():  # else one logout would leave the earlier cookie working
         session["login"] = token_hex(16)
+    return redirect(request.script_root + _destination(), 303)
+
+
+def _destination() -> str:
+    """Where a login leads: a page of this service, whatever the query says."""
     project = request.args.get("project", type=int)
-    return redirect(f"{request.script_root}/{f'projects/{project}' if project else ''}", 303)
+    wanted = request.args.get("next") or (f"/projects/{project}" if project else "/")
+    return wanted if _OWN_PAGE.fullmatch(wanted) else "/"
 
 
 @routes.post("/logout")

@@ -14,6 +14,8 @@ from headstart.core.projects import selection_of, settings_of
 from headstart.core.tabs import Tabs, show_tasks
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
+from headstart.report.corrections.embedded import choose_gallery
+from headstart.report.corrections.stored import StoredTasks
 from headstart.report.review_tab import review_tab
 from headstart.settings import Settings
 from headstart.web import keys, page
@@ -53,9 +55,11 @@ def report(project_id: int) -> Response:
 @routes.get("/projects/<int:project_id>/report.html")
 @described("text/html", query=True)
 def report_file(project_id: int) -> Response:
-    """The report as one page that opens offline."""
-    found = _report(project_id)
-    body = page.offline_page(found, found.project.title if found.project else "")
+    """The report as one page that opens offline. `media=false` leaves out all task content."""
+    found, selection = from_store.project_report(service(), project_id, *asked(ignoring=["media"]))
+    tasks = StoredTasks(service(), service().project(project_id), selection.scored.images)
+    gallery = choose_gallery(found, selection, tasks, content=request.args.get("media") != "false")
+    body = page.offline_page(found, found.project.title if found.project else "", gallery)
     return as_download(body.encode(), f"headstart-{project_id}.html", "text/html")
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -43,10 +43,12 @@ def service() -> Service:
     return context().service
 
 
-def asked() -> tuple[Mapping[str, str], Filters]:
+def asked(ignoring: Collection[str] = ()) -> tuple[Mapping[str, str], Filters]:
     """The settings and the filters in the query. A form's empty fields ask for nothing."""
     given = {}
     for name, values in request.args.lists():
+        if name in ignoring:
+            continue
         distinct = list(dict.fromkeys(filter(None, values)))
         if len(distinct) > 1 and name not in LIST_FILTERS:
             raise InputError(f"{name} is given twice, with different values.")

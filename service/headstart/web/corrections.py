@@ -20,8 +20,8 @@ from headstart.report.corrections.listing import (
     ExamplePage,
     Found,
     example_page,
-    find_in_project,
 )
+from headstart.report.corrections.stored import find_in_project
 from headstart.scoring.drawing import Panel
 from headstart.web.context import as_json, asked, service
 from headstart.web.openapi import described

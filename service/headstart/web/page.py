@@ -1,6 +1,7 @@
 """Renders the pages. It needs no Flask, since `headstart score` writes the same report page."""
 
 import re
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,12 @@ from markupsafe import Markup, escape
 
 from headstart import settings, text
 from headstart.analysis.counts import LEVEL_STARTS, OUTCOMES
+from headstart.analysis.examples import NO_NAME
 from headstart.analysis.untouched import describe_flag
 from headstart.core.links import task_url
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
+from headstart.report.corrections.embedded import Gallery
 
 
 @cache
@@ -70,7 +73,7 @@ def examples_link(count: float, text: str | None = None, **filters: object) -> M
     if not count:
         return escape(shown)
     given = {"model": "all"} | {k: v for k, v in filters.items() if v is not None}
-    query = urlencode({name: "(none)" if value == "" else value for name, value in given.items()})
+    query = urlencode({name: NO_NAME if value == "" else value for name, value in given.items()})
     return Markup('<a class="count" href="#corrections?{}">{}</a>').format(query, shown)
 
 
@@ -83,9 +86,12 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
-def offline_page(report: Report, title: str) -> str:
-    """One file, with its styles and scripts inside."""
-    return render("report.html", report=report, title=title, offline=True)
+def offline_page(
+    report: Report, title: str, gallery: Gallery | None = None, kept_at: datetime | None = None
+) -> str:
+    """Renders one file, with its styles, scripts and examples inside."""
+    values = {"embedded": gallery.embedded() if gallery else None, "kept_at": kept_at}
+    return render("report.html", report=report, title=title, offline=True, **values)
 
 
 def brief_page(report: Report, title: str) -> str:

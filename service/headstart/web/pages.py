@@ -1,14 +1,16 @@
 """The dashboard."""
 
+from difflib import get_close_matches
 from urllib.parse import urlencode
 
 import numpy as np
 from flask import Blueprint, Response, abort, request, send_file
 
 from headstart.alerts.alert import recent_alerts
-from headstart.analysis.selection import Selection
+from headstart.analysis.selection import FILTER_NAMES, Selection
 from headstart.core.projects import settings_of
 from headstart.report import from_store, overview
+from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.context import as_page, asked, context, service
 
@@ -30,7 +32,7 @@ def home() -> Response:
 @routes.get("/projects/<int:project_id>")
 def project(project_id: int) -> Response:
     revision = overview.revision(service(), project_id)
-    overrides, filters = asked()
+    overrides, filters = asked(ignoring=_foreign_names())
     report, selection = from_store.project_report(service(), project_id, overrides, filters)
     assert report.project
     api = f"/api/projects/{project_id}"
@@ -43,6 +45,7 @@ def project(project_id: int) -> Response:
         api=request.script_root + api,
         query=urlencode({**overrides, **filters.as_query()}),
         overrides=overrides,
+        foreign=_foreign_names(),
         saved=settings_of(service().project(project_id)),
         choices=_choices(selection),
         alerts=recent_alerts(service(), project_id),
@@ -55,7 +58,8 @@ def project(project_id: int) -> Response:
 def kept_report(report_id: str) -> Response:
     report = from_store.kept_report(service(), report_id)
     assert report.project
-    return as_page("report.html", report=report, title=report.project.title)
+    kept_at = dict(from_store.kept_reports(service(), report.project.id))[report_id]
+    return as_page("report.html", report=report, title=report.project.title, kept_at=kept_at)
 
 
 @routes.get("/static/<name>")
@@ -64,6 +68,13 @@ def static(name: str) -> Response:
     response = send_file(path)
     response.headers["Cache-Control"] = "private, no-cache"
     return response
+
+
+def _foreign_names() -> list[str]:
+    """What a link has picked up on its way, such as `utm_source`. A near miss of a setting or a
+    filter is still refused, since the page would not show what was asked for."""
+    known = (*Settings.__struct_fields__, *FILTER_NAMES)
+    return [name for name in request.args if not get_close_matches(name, known, cutoff=0.75)]
 
 
 def _choices(selection: Selection) -> dict[str, list[tuple[object, str]]]:

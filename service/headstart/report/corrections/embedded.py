@@ -7,10 +7,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from headstart.analysis import breakdowns
-from headstart.analysis.counts import OUTCOMES
-from headstart.analysis.examples import NO_NAME, ExampleQuery, rank
-from headstart.analysis.outlook import outlook_of
+from headstart.analysis.examples import ExampleQuery, rank
+from headstart.analysis.recent import latest
 from headstart.analysis.selection import Selection
 from headstart.labelstudio.objects import DataObject
 from headstart.report.building import Report
@@ -24,9 +22,11 @@ from headstart.report.corrections.listing import (
 )
 from headstart.report.corrections.source import Files, TaskSource
 from headstart.scoring.drawing import Panel
+from headstart.scoring.matching import Outcome
 
-WORST = 16
-MOST_EMBEDDED = 32
+WORST = 15
+MOST_EMBEDDED = 24
+MOST_SEARCHED = 500
 MOST_PANELS = 4
 LONGEST_SIDE = 560
 
@@ -59,7 +59,7 @@ class Gallery:
 def choose_gallery(
     report: Report, selection: Selection, tasks: TaskSource, *, content: bool = True
 ) -> Gallery:
-    recent = outlook_of(selection, report.settings).recent
+    recent = latest(selection, report.newest_session, report.recent.images if report.recent else 0)
     rows = _choose(selection, recent)
     found = Found(selection, np.array(rows), {}, tasks, report.settings, report.project)
     examples = examples_of(found, rows)
@@ -71,24 +71,23 @@ def choose_gallery(
 
 
 def _choose(selection: Selection, recent: Selection) -> list[int]:
-    """The current model's worst images, then its worst of each confusion, class and outcome, so
-    that most counts have an example. Earlier versions make up for too few."""
-    worst = ExampleQuery(outcome="corrected", label=selection.filters.label)
-    rows = dict.fromkeys(rank(recent, worst).rows[:WORST].tolist())
-    narrower = [replace(worst, sort="confident")]
-    narrower += [
-        replace(worst, label=change.predicted or NO_NAME, became=change.final or NO_NAME)
-        for change in breakdowns.class_changes(recent)[:5]
-    ]
-    narrower += [
-        replace(worst, label=row.label or NO_NAME, outcome=outcome)
-        for row in breakdowns.by_class(recent)[:5]
-        for outcome in OUTCOMES[1:]
-    ]
-    for query in narrower:
-        rows |= dict.fromkeys(rank(recent, query).rows[:1].tolist())
+    """The current model's worst images, then one for each of its commonest mistakes that those
+    lack. Earlier versions make up for too few."""
+    query = ExampleQuery(outcome="corrected", label=selection.filters.label)
+    ranked = rank(recent, query).rows
+    rows = dict.fromkeys(ranked[:WORST].tolist())
+    wrong = recent.outcomes.only(recent.outcomes.outcome != Outcome.KEPT)
+    wrong = wrong.only(np.isin(wrong.image, ranked[:MOST_SEARCHED]))
+    images_with: dict[tuple[int, ...], list[int]] = {}
+    for image, *mistake in np.c_[
+        wrong.image, wrong.outcome, wrong.label, wrong.final_label
+    ].tolist():
+        images_with.setdefault(tuple(mistake), []).append(image)
+    for images in sorted(images_with.values(), key=len, reverse=True):
+        if len(rows) < MOST_EMBEDDED and rows.keys().isdisjoint(images):
+            rows[images[-1]] = None
     if len(rows) < WORST:
-        rows |= dict.fromkeys(rank(selection, replace(worst, outcome=None)).rows[:WORST].tolist())
+        rows |= dict.fromkeys(rank(selection, replace(query, outcome=None)).rows[:WORST].tolist())
     return list(rows)[:MOST_EMBEDDED]
 
 

@@ -10,7 +10,7 @@ from headstart.errors import InputError, NotFoundError
 from headstart.files.finding import FileFinder
 from headstart.files.paths import embedded_file, file_name
 from headstart.files.suffixes import IMAGE_SUFFIXES, suffix_of
-from headstart.labelstudio.objects import ObjectTag
+from headstart.labelstudio.objects import ObjectTag, object_tags
 from headstart.labelstudio.reading import read_images
 from headstart.report.corrections.source import Json, Work
 from headstart.report.from_file import FileReport
@@ -21,12 +21,11 @@ _SHOWN = {*IMAGE_SUFFIXES, ".txt", ".html"}
 class FolderFiles:
     """Finds tasks' files by name, anywhere under a folder. It fetches nothing."""
 
-    def __init__(
-        self, folder: Path | None = None, tags: Mapping[str, ObjectTag] | None = None
-    ) -> None:
+    def __init__(self, folder: Path | None = None, label_config: Path | None = None) -> None:
         if folder and not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Name the one that holds the tasks' files.")
-        self._folder, self._tags = folder, tags or {}
+        self._folder = folder
+        self._tags = object_tags(label_config.read_bytes()) if label_config else {}
 
     def tags(self) -> Mapping[str, ObjectTag]:
         return self._tags

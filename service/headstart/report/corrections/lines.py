@@ -8,11 +8,14 @@ import numpy as np
 from msgspec import Struct, field
 
 from headstart.analysis.counts import OUTCOMES, count_fields
+from headstart.analysis.examples import ExampleQuery, rank
 from headstart.analysis.scored import Status
+from headstart.analysis.selection import Selection
 from headstart.labelstudio.reading import compare
 from headstart.labelstudio.tasks import Prediction
+from headstart.report.building import Report
 from headstart.report.corrections.listing import Found
-from headstart.report.corrections.source import Json, Work
+from headstart.report.corrections.source import Json, TaskSource, Work
 from headstart.scoring.pairs import RegionPair, pair_regions
 from headstart.scoring.regions import class_name, labels_of
 from headstart.scoring.results import Result
@@ -43,6 +46,12 @@ class CorrectionLine(Struct, kw_only=True):
     final: list[Any]
     outcomes: dict[str, int] | None  # None where nothing was compared
     regions: list[RegionOutcome] = field(default_factory=list)
+
+
+def all_prelabeled(report: Report, selection: Selection, tasks: TaskSource) -> Found:
+    """The images that a report compares, and with them those that were auto-accepted."""
+    query = ExampleQuery(status="prelabeled", label=selection.filters.label)
+    return Found(selection, *rank(selection, query), tasks, report.settings, report.project)
 
 
 def correction_lines(found: Found) -> Iterator[bytes]:

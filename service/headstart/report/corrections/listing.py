@@ -6,24 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from headstart.analysis import breakdowns
 from headstart.analysis.counts import Counts, count_fields
-from headstart.analysis.examples import NO_NAME, ExampleQuery, image_filters, rank
-from headstart.analysis.outlook import outlook_of
+from headstart.analysis.examples import NO_NAME
 from headstart.analysis.recent import recent_of
 from headstart.analysis.scored import Status
-from headstart.analysis.selection import Filters, Selection
+from headstart.analysis.selection import Selection
 from headstart.core.links import Project, task_url
-from headstart.core.projects import describe, selection_of, settings_of
-from headstart.core.service import Service
 from headstart.errors import Unreadable
 from headstart.labelstudio.objects import Content
 from headstart.labelstudio.reading import Reading, compare
 from headstart.labelstudio.tasks import Prediction
 from headstart.report.corrections.source import TaskSource, Work
-from headstart.report.corrections.stored import StoredTasks
 from headstart.scoring.arrays import Bools, Ints, run_starts
 from headstart.scoring.drawing import Panel, draw, draw_labels
 from headstart.scoring.kinds.base import SIZE_UNKNOWN
@@ -76,25 +71,6 @@ class Found(NamedTuple):
     tasks: TaskSource
     settings: Settings
     project: Project | None
-
-
-def find_in_project(
-    service: Service,
-    project_id: int,
-    overrides: dict[str, str],
-    filters: Filters,
-    query: ExampleQuery,
-) -> Found:
-    project = service.project(project_id)
-    settings = settings_of(project, overrides)
-    selection = selection_of(service, project, settings, image_filters(filters, query))
-    if query.of_current_model:
-        selection = outlook_of(selection, settings).recent
-    if filters.label is not None:
-        query = replace(query, label=filters.label)
-    tasks = StoredTasks(service, project, selection.scored.images)
-    ranked = rank(selection, query, filters.session)
-    return Found(selection, *ranked, tasks, settings, describe(service, project))
 
 
 def example_page(found: Found, rows: Sequence[int], *, current: bool) -> ExamplePage:

@@ -1,12 +1,19 @@
 """A connected project's examples. Their regions come from the store, the rest from Label Studio."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from msgspec.structs import replace
+
+from headstart.analysis.examples import ExampleQuery, image_filters, rank
+from headstart.analysis.outlook import outlook_of
+from headstart.analysis.selection import Filters
 from headstart.core.media import ProjectMedia
-from headstart.core.projects import reading_of
+from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.labelstudio import reads
 from headstart.labelstudio.memory import recall
+from headstart.report.corrections.listing import Found
 from headstart.report.corrections.source import Json, Work
 from headstart.scoring.arrays import Table
 from headstart.store import evalsets, tasks
@@ -43,3 +50,22 @@ class StoredTasks:
     def _task_ids(self, rows: Sequence[int]) -> list[int]:
         ids: list[int] = self._images["task"][list(rows)].tolist()
         return ids
+
+
+def find_in_project(
+    service: Service,
+    project_id: int,
+    overrides: Mapping[str, Any],
+    filters: Filters,
+    query: ExampleQuery,
+) -> Found:
+    project = service.project(project_id)
+    settings = settings_of(project, overrides)
+    selection = selection_of(service, project, settings, image_filters(filters, query))
+    if query.of_current_model:
+        selection = outlook_of(selection, settings).recent
+    if filters.label is not None:
+        query = replace(query, label=filters.label)
+    tasks = StoredTasks(service, project, selection.scored.images)
+    ranked = rank(selection, query, filters.session)
+    return Found(selection, *ranked, tasks, settings, describe(service, project))

@@ -7,6 +7,11 @@
   const parts = () => [...main.querySelectorAll("[data-live]")];
   const served = new Map(parts().map((part) => [part.id, part.outerHTML]));
 
+  // Scripts pass the page's query on to the API, which refuses names that it does not know.
+  const address = new URL(location.href);
+  for (const name of JSON.parse(main.dataset.foreign)) address.searchParams.delete(name);
+  history.replaceState(null, "", address);
+
   async function send(method, url, body) {
     const headers = { "X-Headstart-Page": "1", "Content-Type": "application/json" };
     const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) });
