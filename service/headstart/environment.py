@@ -71,6 +71,13 @@ def _seconds_or_never(value: str, name: str) -> float:
     raise InputError(f"{name} must be a number of seconds, or 0 for never.")
 
 
+def _megabytes(value: str, name: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(value) < math.inf:
+            return float(value)
+    raise InputError(f"{name} must be a number of megabytes, such as 512.")
+
+
 @dataclass(frozen=True)
 class Variable(Generic[T]):
     """A field of `Environment`. It is checked when read, so a command is only stopped by the
@@ -99,6 +106,7 @@ class Environment:
     sweep_seconds = Variable("HEADSTART_SWEEP_SECONDS", _seconds, "60")
     eval_seconds = Variable("HEADSTART_EVAL_SECONDS", _seconds_or_never, "600")
     probe_seconds = Variable("HEADSTART_PROBE_SECONDS", _seconds_or_never, "60")
+    cache_mb = Variable("HEADSTART_CACHE_MB", _megabytes, "512")
     token = Variable("HEADSTART_TOKEN", _text)
     webhook_secret = Variable("HEADSTART_WEBHOOK_SECRET", _text)
     previous_webhook_secret = Variable("HEADSTART_PREVIOUS_WEBHOOK_SECRET", _text)

@@ -29,7 +29,7 @@ class Service:
         self.environment = environment
         self.database = Database(environment.data_dir, environment.database_url)
         migrate(self.database)
-        self.loader = Loader(self.database)
+        self.loader = Loader(self.database, int(self.environment.cache_mb * 2**20))
         self._loops: list[Loop] = []
         self._until_closed = ExitStack()
 

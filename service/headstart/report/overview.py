@@ -2,8 +2,10 @@
 
 from datetime import datetime
 from hashlib import sha256
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from headstart.alerts.alert import recent_alerts
 from headstart.analysis import points
@@ -16,7 +18,7 @@ from headstart.core.projects import describe, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.evalset.status import clean_revision
 from headstart.report.building import last_activity
-from headstart.report.staleness import sync_notices
+from headstart.report.staleness import notices_by_project, sync_notices
 from headstart.store import gateway, projects, scores, tasks
 from headstart.store.projects import StoredProject
 
@@ -38,14 +40,31 @@ class ProjectRow(Struct):
     notices: list[str]
 
 
+# Rows are small, so each project's last one is kept, whether or not its scores are in memory.
+_kept_rows: WeakKeyDictionary[Service, dict[int, tuple[object, ProjectRow]]] = WeakKeyDictionary()
+
+
 def project_rows(service: Service) -> list[ProjectRow]:
-    """The most recently active first."""
-    with service.database.read() as connection:
-        stored = projects.every(connection)
-    rows = [project_row(service, project) for project in stored]
+    """Lists the projects, the most recently active first."""
+    stored, states = _row_states(service)
+    known, kept = _kept_rows.get(service, {}), {}
+    for project in stored:
+        id_ = project.project_id
+        unchanged = id_ in known and known[id_][0] == states[id_]
+        kept[id_] = known[id_] if unchanged else (states[id_], project_row(service, project))
+    _kept_rows[service] = kept
+    notices = notices_by_project(service, stored)
+    rows = [replace(row, notices=notices[id_]) for id_, (_, row) in kept.items()]
     return sorted(
         rows, key=lambda row: -(row.last_activity.timestamp() if row.last_activity else 0)
     )
+
+
+def _row_states(service: Service) -> tuple[list[StoredProject], dict[int, object]]:
+    """Returns the projects, and for each all that its row is computed from, but the notices."""
+    with service.database.read() as connection:
+        stored, revised = projects.every(connection), scores.project_revisions(connection)
+    return stored, {p.project_id: (p.title, p.settings, revised.get(p.project_id)) for p in stored}
 
 
 def project_row(service: Service, project: StoredProject) -> ProjectRow:
@@ -74,17 +93,18 @@ def project_row(service: Service, project: StoredProject) -> ProjectRow:
 
 def revision(service: Service, project_id: int | None) -> str:
     """Changes when a page on the project, or on all, would. Cheap enough to ask for often."""
-    with service.database.read() as connection:
-        if project_id is None:
-            stored = projects.every(connection)
-        else:
-            stored = [projects.get(connection, project_id)]
-        state: list[object] = [
-            read(connection, p.project_id)
-            for p in stored
-            for read in (scores.revisions, tasks.count, gateway.get)
-        ]
-    state += [(p.title, p.settings, p.people, sync_notices(service, p)) for p in stored]
-    state += [clean_revision(service, p.project_id) for p in stored]
+    state: list[object]
+    if project_id is None:
+        stored, states = _row_states(service)
+        state = [states, notices_by_project(service, stored)]
+    else:
+        with service.database.read() as connection:
+            project = projects.get(connection, project_id)
+            state = [
+                read(connection, project_id)
+                for read in (scores.revisions, tasks.count, gateway.get)
+            ]
+        state += project.title, project.settings, project.people, sync_notices(service, project)
+        state.append(clean_revision(service, project_id))
     state += recent_alerts(service, project_id)
     return sha256(repr(state).encode()).hexdigest()[:16]

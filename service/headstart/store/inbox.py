@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from headstart.store.tables import annotations, inbox
+from headstart.store.tables import annotations, inbox, projects
 
 Arrival = tuple[int, int | None, int | None, bytes | None]  # project, task, annotation, hint
 
@@ -99,6 +99,11 @@ def waiting(connection: Connection, project: int, *, live: bool) -> int:
     """Counts the entries that have not had their first try."""
     count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)
     return connection.scalar(count.where(inbox.c.due_at == 0)) or 0
+
+
+def projects_with_entries(connection: Connection) -> set[int]:
+    has_entries = sql.exists().where(inbox.c.project_id == projects.c.project_id)
+    return set(connection.scalars(sql.select(projects.c.project_id).where(has_entries)))
 
 
 def oldest_waiting(connection: Connection, project: int) -> float | None:

@@ -89,6 +89,13 @@ def on_page(project: int, page: int) -> sql.ColumnElement[bool]:
     return sql.and_(scores.c.project_id == project, within)
 
 
+def project_revisions(connection: Connection) -> dict[int, int]:
+    """Returns a number for each project that changes with any of its pages."""
+    combined = sql.func.sum(pages.c.revision % 2**40)  # of which millions fit in an integer
+    select = sql.select(pages.c.project_id, combined).group_by(pages.c.project_id)
+    return {project: int(revision) for project, revision in connection.execute(select)}
+
+
 def load_page(connection: Connection, project: int, page: int, thresholds: Thresholds) -> Scored:
     stored = thresholds == Thresholds()
     wanted = ["image", "notes", "edits", *(["outcomes"] if stored else Overlaps._fields)]
