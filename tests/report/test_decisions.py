@@ -10,9 +10,10 @@ from headstart.alerts.alert import recent_alerts
 from headstart.analysis.money import money
 from headstart.analysis.trend import Forecast, Trend
 from headstart.cli import headstart as command
+from headstart.core.projects import save_settings
 from headstart.sync.review import review
 from tests.support.build import box, score, task
-from tests.support.projects import connected
+from tests.support.projects import connected, report_of
 
 ADDRESS = "labeler4@example.com"
 PREDICTED = [box(0, score=0.9), box(30, score=0.5), box(60, score=0.5)]
@@ -67,7 +68,7 @@ def test_a_what_if_is_called_that_and_not_ascribed_to_labelers():
     assert what_if["summary"]["score"] == pytest.approx(2 / 3)
     assert what_if["verdict"]["text"].startswith(worked["verdict"]["text"])
     assert "As a what-if, hiding those would have scored 67%" in what_if["verdict"]["text"]
-    for key in ("time", "by_labeler", "flags"):
+    for key in ("time", "by_labeler", "flags", "current", "trend"):
         assert what_if[key] == worked[key]
     page = headstart.page(headstart.score(tasks, confidence_threshold=0.8)).html
     assert "would be added by hand" in page
@@ -119,3 +120,14 @@ def test_a_handful_of_images_decides_nothing():
     report = score([task(n, PREDICTED, PREDICTED[:1]) for n in range(1, 8)])
     assert [decision["answer"] for decision in report["decisions"]] == [*["unclear"] * 3, "no"]
     assert "cannot be told yet" in report["decisions"][3]["evidence"]
+
+
+def test_a_saved_what_if_does_not_make_a_sound_model_look_stalled(service, stand_in):
+    unsure = [box(score=0.5)]
+    connected(service, stand_in, [task(n, unsure, unsure, f"v{n // 50}") for n in range(1, 700)])
+    save_settings(service, 1, {"confidence_threshold": 0.9}, merge=True)
+    review(service, 1)
+    report = report_of(service, 1)
+    assert (report["summary"]["score"], report["as_worked"]["score"]) == (0, 1)
+    assert report["trend"]["level"] > 0.9
+    assert recent_alerts(service) == []

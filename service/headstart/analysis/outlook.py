@@ -40,7 +40,12 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     """Judges the newest training session, or the one that the filters name, on its sample.
 
     No other filter changes the trend. A class or labelers narrow `current`; a period does not.
+    Nor does a what-if: labelers still get the whole prediction.
     """
+    if selection.as_worked:
+        seen = outlook_of(selection.as_worked, settings)
+        count = int(seen.recent.of_any_class.sum())
+        return seen._replace(recent=latest(selection, seen.session, count))
     images, filters = selection.scored.images, selection.filters
     number = filters.session
     if number is None:

@@ -17,6 +17,7 @@ from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.analysis.untouched import LabelerFlag, flag_labelers
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Ints, Table
+from headstart.scoring.matching import Outcome
 from headstart.scoring.names import key_of
 
 
@@ -104,6 +105,7 @@ class Selection:
     counts: Ints  # one row for each image of the timeline
     sample: Bools  # of every image: those that may speak for the model, in whatever looks ahead
     flags: list[LabelerFlag]  # whatever the filters; these labelers' images are not in the sample
+    as_worked: "Selection | None" = None  # in a what-if: the same images as labelers saw them
 
     def only(self, wanted: Bools) -> "Selection":
         """Narrow the selection. `wanted` has an entry for every image."""
@@ -114,11 +116,13 @@ class Selection:
             of_any_class=self.of_any_class & wanted,
             timeline=self.timeline.only(kept),
             counts=self.counts.compress(kept, axis=0),
+            as_worked=self.as_worked and self.as_worked.only(wanted),
         )
 
     def sampled(self, wanted: Bools) -> "Selection":
         """Keep other images out of the trend and the current model. Past work still counts them."""
-        return replace(self, sample=self.sample & wanted)
+        as_worked = self.as_worked and self.as_worked.sampled(wanted)
+        return replace(self, sample=self.sample & wanted, as_worked=as_worked)
 
     def trusted(self) -> "Selection":
         """Leave out the work of flagged labelers."""
@@ -170,7 +174,7 @@ def select(
     """Orders and filters the images.
 
     Where `scored` has a confidence threshold, give the selection with none as `as_worked`:
-    labelers are flagged on what they saw.
+    flags, the trend and the current model rest on what labelers saw.
     """
     images = scored.images
     status = images["status"].astype(np.int64)
@@ -201,9 +205,12 @@ def select(
     sample = _unflagged(images, flags)
     if whole.challengers and filters.session is None and filters.version is None:
         sample[whole.rows[np.isin(whole.session, whole.challengers)]] = False
-    return Selection(
+    selection = Selection(
         scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )
+    if as_worked and scored.counts[images["as_opened"], Outcome.DROPPED].any():
+        return replace(selection, as_worked=as_worked)
+    return selection
 
 
 _DAY = timedelta(days=1).total_seconds()

@@ -49,7 +49,7 @@ def _print_filters(report: Report) -> None:
 
 def _print_decisions(report: Report) -> None:
     for decision in report.decisions:
-        if report.summary.score is not None or decision.answer == "yes":
+        if report.efficiency_level != "not_scored_yet" or decision.answer == "yes":
             say("")
             say(f"{decision.question} {decision.title}.", "bold")
             say(decision.evidence)
@@ -60,6 +60,7 @@ def _print_outcomes(report: Report) -> None:
     rows = {"Past work": report.summary}
     if report.as_worked:
         rows = {"What-if": report.summary, "As worked": report.as_worked}
+    has_level = report.efficiency_level != "not_scored_yet"
     columns = ("images", *OUTCOMES)
     names = ("score", "level", f"{unit(report.by_kind)}s", *OUTCOMES)
     print_table(
@@ -68,7 +69,7 @@ def _print_outcomes(report: Report) -> None:
             [
                 name,
                 percent(row.score or 0),
-                level_of(row.score),
+                level_of(row.score) if has_level else "-",
                 *(getattr(row, c) for c in columns),
             ]
             for name, row in rows.items()

@@ -32,7 +32,11 @@ def selection_of(
     scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
     as_worked = None
     if settings.confidence_threshold:
-        as_worked = selection_of(service, project, replace(settings, confidence_threshold=0.0))
+        as_worked = selection_of(
+            service, project, replace(settings, confidence_threshold=0.0), filters
+        )
+        if len(as_worked.status) != len(scored.images):  # a task was scored between the two loads
+            return selection_of(service, project, settings, filters)
     return select(scored, filters or Filters(), settings.version_pattern, as_worked=as_worked)
 
 

@@ -50,7 +50,7 @@ def decide(report: "Report") -> list[Decision]:
 
 
 def _prelabels(report: "Report", each: str) -> _Found:
-    current = report.as_worked.current if report.as_worked else report.current
+    current = report.current
     if current is None:
         return _not_yet(report)
     score = (
@@ -110,17 +110,26 @@ def _labeling(report: "Report", each: str) -> _Found:
         lead = "Not for training" if state == "fixed_model" else answer.capitalize()
         title = f"{lead}: {title[0].lower()}{title[1:]}"
     cost = savings.describe_next_point(report.money, each)
-    return answer, Advice(title, f"{_what_if(report)}{words.evidence} {cost}", words.action)
+    return answer, Advice(title, f"{words.evidence} {cost}", words.action)
 
 
 def _classes(report: "Report", each: str) -> _Found:
-    if not (report.classes and report.classes.rows and report.recent):
+    if not (report.classes and report.classes.rows and report.recent and _has_level(report)):
         return _not_yet(report)
-    source = f"{_what_if(report)}From {report.recent.describe(each)}"
+    later = f"Look again after more {each}s."
+    if report.as_worked:
+        evidence = "The class figures are a what-if: they leave out predictions that labelers saw."
+        action = "Set `confidence_threshold` to 0 for advice on each class."
+        return "unclear", Advice("Not judged in a what-if", evidence, action)
+    if report.trend.reason == "changing_classes":
+        evidence = (
+            f"The recent {each}s hold only some of the classes, which may be new to the model."
+        )
+        return "unclear", Advice("Not known in this order", evidence, "Label in random order.")
+    source = f"From {report.recent.describe(each)}"
     if report.current and not report.current.representative:
         source += ", which are not typical"
     advised = [row for row in report.classes.rows if row.advice]
-    later = f"Look again after more {each}s."
     if report.recent.images < FEWEST_IMAGES:
         evidence = f"The class figures rest on only {counted(report.recent.images, each)}."
         return "unclear", Advice(f"Too few {each}s to say", evidence, later)
@@ -138,10 +147,8 @@ def _classes(report: "Report", each: str) -> _Found:
     first = named[0]
     work = percent(sum(row.work_share for row in named))
     regions = percent(sum(row.region_share for row in named))
-    evidence = (
-        f"{source}: {work} of the correcting, on {regions} of the {noun(report.by_kind)}. "
-        + _weakness(first)
-    )
+    shares = f": {work} of the correcting, on {regions} of the {noun(report.by_kind)}"
+    evidence = f"{source}{shares if first.region_share < 1 else ''}. {_weakness(first)}"
     return "yes", Advice(title[0].upper() + title[1:], evidence, _class_step(report, first))
 
 
@@ -175,7 +182,7 @@ def _class_step(report: "Report", row: ClassFigures) -> str:
 
 def _problems(report: "Report", each: str) -> _Found:
     problems = list(_each_problem(report, each))
-    if not problems and report.summary.score is None:
+    if not problems and not _has_level(report):
         return _not_yet(report)
     if not problems:
         evidence = "Every annotation could be read. " + (
@@ -194,7 +201,7 @@ def _problems(report: "Report", each: str) -> _Found:
 def _each_problem(report: "Report", each: str) -> Iterator[Advice]:
     """Lists what is wrong, the gravest first."""
     if report.trend.state in ("regressed", "stalled") and (words := report.verdict.trend):
-        yield Advice(words.title, _what_if(report) + words.evidence, words.action)
+        yield words
     for flag in report.flags:
         yield describe_flag(flag, each, report.project.id if report.project else None)
     if report.eval and (report.eval.drop or report.eval.divergence):
@@ -219,13 +226,16 @@ def _each_problem(report: "Report", each: str) -> Iterator[Advice]:
         )
 
 
-def _what_if(report: "Report") -> str:
-    return "As a what-if: " if report.as_worked else ""
+def _has_level(report: "Report") -> bool:
+    """False with no score, and with one that covers only the smaller part of the work."""
+    return report.efficiency_level != "not_scored_yet"
 
 
 def _not_yet(report: "Report") -> _Found:
     if report.summary.score is None:
         action = next(iter(report.verdict.checks), "Submit a task that opens with prelabels.")
         return "unclear", Advice("Not known yet", report.verdict.text, action)
+    if not _has_level(report):
+        return "unclear", Advice("Not known", report.verdict.text, "Go by the measured time alone.")
     evidence = "None of the selected work speaks for the current model."
     return "unclear", Advice("Not known yet", evidence, "Widen the filters, or label more.")

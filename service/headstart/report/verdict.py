@@ -76,7 +76,7 @@ class AsWorked(Summary, kw_only=True):
 def scored(report: "Report", past: Summary) -> Verdict:
     """Words a report that has a score. `past` is the work as it was done, less flagged work."""
     each, time, version = unit(report.by_kind), report.time, report.model_version
-    current = report.as_worked.current if report.as_worked else report.current
+    current = report.current
     level = level_of(current.score if current else past.score or 0)
     headline = (_HEADLINES if version is None else _FIXED_MODEL_HEADLINES)[level]
     sentences = []
@@ -219,7 +219,8 @@ def _checks(
         checks.append(f'No {which} task has a prediction of version "{model_version}".{there}')
     elif left_out["no_prediction"]:
         checks.append(
-            "Labelers started from a blank canvas. In Label Studio, check that the tasks have "
+            f"On {counted(left_out['no_prediction'], 'task')}, labelers started from a blank "
+            "canvas. If that was not meant, check in Label Studio that the tasks have "
             "predictions with regions, and that Settings > Annotation > Prelabeling is on and "
             "names their model version."
         )
