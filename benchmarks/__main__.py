@@ -17,6 +17,7 @@ PARTS = {
     "service": [],
     "gateway": [],
     "eval": [],
+    "leakage": [],
     "prune": ["--cleanvision-python", sys.executable, "--large", "100000"],
 }
 

@@ -1,6 +1,6 @@
-"""Eval scoring against pycocotools, the coverage of its intervals, and the leakage check.
+"""Eval scoring against pycocotools and supervision, and the coverage of its intervals.
 
-All data is generated. Run `python -m benchmarks.eval [speed|intervals|leakage]`.
+All data is generated. Run `python -m benchmarks.eval [speed|intervals|yolo]`.
 """
 
 import json
@@ -15,15 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import HEADSTART, show
-from headstart.evalset.lookalikes import Lookalikes, pictures_in, shown_thumbnail
 from headstart.metrics.detections import Detections
 from headstart.metrics.evaluation import differences
 from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import Options
 from headstart.metrics.scorer import score
-from tests.support.coco import coco_files
-from tests.support.footage import Belt, Look
-from tests.support.pictures import copies, shot
+from tests.support.coco import coco_files, write_yolo
 
 PYCOCOTOOLS = """
 import sys
@@ -36,12 +33,31 @@ print(run.stats[0], run.stats[1])
 """
 
 
-def speed():
-    def timed(*command):
-        began = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=True, text=True)
-        return time.perf_counter() - began, done.stdout
+SUPERVISION = """
+import sys
+import numpy as np
+import supervision as sv
+from supervision.metrics import MeanAveragePrecision
+truth, guesses = sys.argv[1:]
+data = sv.DetectionDataset.from_yolo(f"{truth}/images", f"{truth}/labels", f"{truth}/data.yaml")
+targets, predictions = [], []
+for image in data.image_paths:
+    targets.append(data.annotations[image])
+    with open(f"{guesses}/{image.rpartition('/')[2][:-4]}.txt") as file:
+        rows = np.array(file.read().split(), float).reshape(-1, 6)
+    boxes = sv.xcycwh_to_xyxy(rows[:, 1:5] * 640)
+    predictions.append(sv.Detections(boxes, confidence=rows[:, 5], class_id=rows[:, 0].astype(int)))
+print(MeanAveragePrecision().update(predictions, targets).compute().map50_95)
+"""
 
+
+def timed(*command):
+    began = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, check=True, text=True)
+    return time.perf_counter() - began, done.stdout
+
+
+def speed():
     for classes, strays in ((3, 1), (80, 2), (80, 30)):
         with tempfile.TemporaryDirectory() as folder:
             truth, results = Path(folder, "truth.json"), Path(folder, "results.json")
@@ -57,6 +73,24 @@ def speed():
         show(f"5,000 images, {classes} classes, {len(content):,} detections", ours, "s")
         show("  as fast as pycocotools", theirs / ours, "x", least=2)
         show("  apart from its mAP, in millionths", apart * 1e6, "", most=1)
+
+
+def yolo(images=5000):
+    truth, results = coco_files(images, 20, 2)
+    truth["annotations"] = [label | {"iscrowd": 0} for label in truth["annotations"]]
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = write_yolo(Path(scratch), truth, results)
+        twins = Path(scratch, "truth.json"), Path(scratch, "results.json")
+        for path, content in zip(twins, (truth, results), strict=True):
+            path.write_text(json.dumps(content))
+        files = "--truth", folders[0], "--predictions", folders[1]
+        ours, printed = timed(*HEADSTART, "eval", "score", *files, "--json")
+        theirs, _ = timed(sys.executable, "-c", SUPERVISION, *folders)
+        map_ = float(timed(sys.executable, "-c", PYCOCOTOOLS, *twins)[1].split()[-2])
+    show(f"{images:,} YOLO images, {len(results):,} detections", ours, "s")
+    show("  as fast as supervision", theirs / ours, "x", least=2)
+    apart = abs(json.loads(printed)["map"] - map_)
+    show("  apart from pycocotools on the COCO twin, in millionths", apart * 1e6, "", most=1)
 
 
 def intervals(trials=2000):
@@ -94,33 +128,9 @@ def intervals(trials=2000):
         show(name, 100 * count / trials, "%")
 
 
-def leakage(frames=20):
-    belt, tally, tried = Belt(Look(), seed=0), Counter(), Counter()
-    positions = [n * 233 for n in range(frames)]
-    held_out = [shot(belt, belt.scene(position)) for position in positions]
-    known = Lookalikes([shown_thumbnail(content) for content in held_out])
-    seconds = 0.0
-    for position, content in zip(positions, held_out, strict=True):
-        scene = belt.scene(position)
-        files = {f"copy: {name}": copy for name, copy in copies(content).items()}
-        files |= {
-            f"other: belt moved {by} px": shot(belt, belt.scene(position + by)) for by in (4, 8, 32)
-        }
-        files["other: a 10 px defect"] = shot(belt, belt.with_defect(scene))
-        files["other: nothing changed"] = shot(belt, scene)
-        for name, file in files.items():
-            began = time.process_time()
-            tally[name] += known.find(next(pictures_in(file))) is not None
-            tried[name] += 1
-            seconds += time.process_time() - began
-    for name in tried:
-        show(f"{name}: flagged, of {tried[name]}", tally[name], "")
-    show("files a second on one core", tried.total() / seconds, "")
-
-
 def main():
     print(f"Load: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    for part in (speed, intervals, leakage):
+    for part in (speed, intervals, yolo):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
 

@@ -14,6 +14,7 @@ from headstart.errors import InputError, UnavailableError
 from headstart.evalset import creating, labeling, leakage, sets, training_data
 from headstart.evalset.creating import SetOptions
 from headstart.evalset.holding_out import hold_out
+from headstart.evalset.recognizer import Recognizer
 from headstart.labelstudio.importing import Importer
 from headstart.labelstudio.media import Media
 from headstart.store import evalsets
@@ -167,7 +168,7 @@ def test_files_in_s3(label_studio, s3, tmp_path, presign):
 
         def leaks():
             found = training_data.in_project(service.label_studio, media, project, contents)
-            checked = leakage.check(contents, list(found))
+            checked = leakage.check(leakage.Reference(Recognizer.of_set(contents)), list(found))
             assert not checked.unread
             return len(checked.leaks)
 

@@ -172,3 +172,77 @@ def test_a_set_that_was_edited_is_refused(run, tmp_path):
     assert "hash is wrong" in run("verify", "set.json", status=1)
     with pytest.raises(InputError, match="changed after the freeze"):
         run("check-leakage", "set.json", ".")
+
+
+def filmed(tmp_path, suffix, scenes):
+    path = tmp_path / f"film{suffix}"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, (640, 360))
+    for position in scenes:
+        writer.write(cv2.cvtColor(BELT.shoot(BELT.scene(position)), cv2.COLOR_RGB2BGR))
+    writer.release()
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".ts", ".avi"])
+def test_videos_are_looked_into(check, run, tmp_path, suffix):
+    leaky, clean = (filmed(tmp_path, suffix, [300, 200, last, 400]) for last in (0, 100))
+    files = {f"train/leaky{suffix}": leaky, f"train/clean{suffix}": clean}
+    assert check(files) == {f"train/leaky{suffix}": "same_picture"}
+    assert f"leaky{suffix}, frame 2, shows" in run("check-leakage", "set.json", "train", status=1)
+
+
+def test_a_video_that_is_cut_off_is_no_pass(check, tmp_path):
+    whole = filmed(tmp_path, ".avi", range(100, 1600, 50))
+    assert check({"train/a.avi": whole[: len(whole) // 2]}) == {"train/a.avi": "unread"}
+
+
+def test_every_file_that_is_not_checked_is_named(check, run):
+    files = {
+        "train/a.jpg": OTHER,
+        "train/a.txt": b"0 1 1 1 1",
+        "train/frames.pak": b"\1" + HELD_OUT,
+    }
+    assert check(files) == {"train/frames.pak": "unread"}
+    assert "Passed" not in run("check-leakage", "set.json", "train", status=1)
+    found = run("check-leakage", "set.json", "train", "--ignore", "*.pak", "--json")
+    assert (found["skipped"], found["ignored"]) == (["train/a.txt"], ["train/frames.pak"])
+    said = run("check-leakage", "set.json", "train", "--ignore", "*.pak")
+    assert "train/a.txt" in said
+    assert "train/frames.pak" in said
+
+
+@pytest.mark.parametrize("test", ["test", "test.txt", "test/clip.mp4"])
+def test_any_two_folders_or_lists(check, run, tmp_path, test):
+    files = {
+        "test/a.jpg": HELD_OUT,
+        "test/a.txt": b"",
+        "test/clip.mp4": filmed(tmp_path, ".mp4", [500, 0]),
+        "test.txt": b"test/a.jpg\n",
+        "train/own.jpg": OTHER,
+        "train/own.txt": b"",
+    }
+    check(files, status=0)
+    assert run("check-leakage", test, "train", "--json")["checked"] == 1
+    (tmp_path / "train/x.jpg").write_bytes(copies(HELD_OUT)["half"])
+    (leak,) = run("check-leakage", test, "train", "--json", status=1)["leaks"]
+    assert leak["file"] == "train/x.jpg"
+    assert leak["eval_file"].endswith(("test/a.jpg", "test/clip.mp4, frame 1"))
+
+
+def test_a_test_file_that_cannot_be_read_is_no_pass(check, run):
+    check({"test/a.jpg": HELD_OUT, "test/b.jpg": HELD_OUT[:900], "train/a.jpg": OTHER}, status=0)
+    (unread,) = run("check-leakage", "test", "train", "--json", status=1)["unread"]
+    assert unread["file"] == "test/b.jpg"
+    with pytest.raises(InputError, match=r"no picture that can be read.*cut off"):
+        run("check-leakage", "test/b.jpg", "train")
+
+
+def test_copies_are_found_among_many_frames_of_one_camera(run, tmp_path):
+    belt = Belt(Look(width=320, height=180, defect_contrast=90), seed=2)
+    frames = [shot(belt, belt.with_defect(belt.scene())) for _ in range(120)]
+    altered = {f"{n} {k}": copy for n in (7, 60, 113) for k, copy in copies(frames[n]).items()}
+    for folder, files in (("test", dict(enumerate(frames))), ("train", altered)):
+        (tmp_path / folder).mkdir()
+        for name, content in files.items():
+            (tmp_path / folder / f"{name}.jpg").write_bytes(content)
+    assert len(run("check-leakage", "test", "train", "--json", status=1)["leaks"]) == len(altered)

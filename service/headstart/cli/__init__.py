@@ -41,6 +41,9 @@ def headstart() -> None:
 def main() -> None:
     # Nothing here multiplies large matrices, and idle BLAS threads spin on the other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A damaged file gets a message of ours, not a screen of the decoders' own.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # users' text may not fit the terminal's encoding
     try:

@@ -5,7 +5,8 @@ import sys
 import click
 
 from headstart.cli.eval_score import remove, score
-from headstart.cli.eval_use import SET_NUMBER, check_leakage, export, verify
+from headstart.cli.eval_use import SET_NUMBER, export, verify
+from headstart.cli.leakage import check_leakage
 from headstart.cli.options import json_option, project_argument
 from headstart.errors import HeadstartError, InputError
 from headstart.text import counted, printable

@@ -12,7 +12,6 @@ from headstart.store.eval_records import LabelingStatus, OpenTask
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
-    from headstart.evalset.leakage import Leakage
     from headstart.metrics.gate import Gate
     from headstart.metrics.score_files import ScoredFile
 
@@ -127,26 +126,6 @@ def print_open(tasks: list[OpenTask]) -> None:
         _say(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
         for problem in task.problems:
             _say(f"  - {problem.text}")
-
-
-def print_leakage(found: "Leakage", as_json: bool) -> None:
-    if as_json:
-        print_json(found)
-        return
-    for leak in found.leaks:
-        frame = f"eval frame {leak.eval_file}" if leak.eval_file else "an eval task"
-        said = {
-            "identical": f"is {frame}",
-            "same_picture": f"shows the same picture as {frame}",
-            "episode": f"is of the eval episode {leak.episode}",
-        }
-        _say(f"LEAK {leak.file} {said[leak.how]}")
-    for unread in found.unread:
-        _say(f"UNREAD {unread.file}: {unread.cause}")
-    _say(
-        f"{'Passed' if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
-        f"{len(found.leaks):,} leaked, {len(found.unread):,} unread."
-    )
 
 
 def _cell(scores: object, name: str) -> str:

@@ -1,17 +1,21 @@
 """`headstart eval score` and `headstart eval remove`."""
 
 import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from headstart.cli.options import EXISTING, EXISTING_FILE, PROJECT, json_option, project_argument
+from headstart.cli.options import EXISTING, PROJECT, json_option, project_argument
 from headstart.errors import InputError
 from headstart.text import counted
 
 if TYPE_CHECKING:
     from headstart.evalset.clean_score import VersionScore
+    from headstart.metrics.labels import LabelSet
     from headstart.metrics.measures import Options
     from headstart.metrics.score_files import ScoredFile
 
@@ -24,10 +28,12 @@ class _Scores(NamedTuple):
 
 @click.command()
 @click.argument("project_id", type=PROJECT, required=False)
-@click.option("--truth", type=EXISTING, help="COCO or Label Studio labels, or an exported set.")
-@click.option("--predictions", type=EXISTING_FILE, help="COCO or Label Studio predictions.")
 @click.option(
-    "--baseline", type=EXISTING_FILE, help="With --truth: earlier predictions to compare with."
+    "--truth", type=EXISTING, help="COCO, YOLO, VOC or Label Studio labels, or an exported set."
+)
+@click.option("--predictions", type=EXISTING, help="COCO, YOLO, VOC or Label Studio predictions.")
+@click.option(
+    "--baseline", type=EXISTING, help="With --truth: earlier predictions to compare with."
 )
 @click.option(
     "--baseline-version",
@@ -55,6 +61,26 @@ class _Scores(NamedTuple):
     type=click.FloatRange(0, 1),
     help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
 )
+@click.option(
+    "--split",
+    type=click.Choice(["val", "test", "train"]),
+    help="The part of a YOLO or VOC data set that is the truth. Default: val.",
+)
+@click.option(
+    "--image-ids",
+    type=click.Choice(["as-written", "names"]),
+    help="What a result list's image ids are: the truth's ids, or its file names without suffix.",
+)
+@click.option(
+    "--class-ids",
+    type=click.Choice(["as-written", "from-0", "from-1"]),
+    help="What the predictions' class ids are: the truth's ids, or places in its list of classes.",
+)
+@click.option(
+    "--iscrowd",
+    type=click.Choice(["crowd", "object"]),
+    help="What iscrowd marks in a COCO truth. Default: a crowd, but in CVAT's files an object.",
+)
 @json_option
 def score(
     project_id: int | None,
@@ -67,6 +93,10 @@ def score(
     backend: str | None,
     max_detections: int | None,
     confidence_threshold: float | None,
+    split: str | None,
+    image_ids: str | None,
+    class_ids: str | None,
+    iscrowd: str | None,
     as_json: bool,
 ) -> None:
     """Score a model version on a project's frozen set, or against a file of true labels.
@@ -80,22 +110,26 @@ def score(
       headstart eval score 7 --backend http://localhost:9091 --max-drop 0.02
       headstart eval score 7 --predictions v12.json --model-version v12
       headstart eval score --truth instances.json --predictions results.json --json
+      headstart eval score --truth dataset/data.yaml --predictions runs/detect/val/labels
     """
     from headstart.cli.eval_output import print_scores
     from headstart.metrics.evaluation import differences
     from headstart.metrics.gate import check_gate
     from headstart.metrics.measures import Options
+    from headstart.metrics.score_files import read_truth
 
     if max_drop != max_drop or confidence_threshold != confidence_threshold:
         raise InputError("--max-drop and --confidence-threshold take a number from 0 to 1.")
+    ids = partial(replace, image_ids=image_ids, class_ids=class_ids)
     if project_id is not None:
-        if truth or baseline or confidence_threshold is not None or (predictions and backend):
+        of_files = truth or baseline or split or iscrowd or confidence_threshold is not None
+        if of_files or (predictions and backend):
             raise InputError(
                 "A project has its own truth, baseline and confidence threshold, and is scored "
                 "from either --predictions or a backend."
             )
         found = _on_project(
-            project_id, predictions, backend, model_version, baseline_version, max_detections
+            project_id, predictions, backend, model_version, baseline_version, max_detections, ids
         )
     elif not (truth and predictions) or backend:
         raise InputError("Give either PROJECT_ID, or both --truth and --predictions.")
@@ -104,7 +138,10 @@ def score(
     else:
         cap = max_detections or Options.max_detections
         options = Options(cap, confidence_threshold or 0, for_gate=max_drop is not None)
-        found = _on_files(truth, predictions, baseline, model_version, baseline_version, options)
+        true = read_truth(truth, split, iscrowd)
+        found = _on_files(
+            true, predictions, baseline, model_version, baseline_version, ids(options)
+        )
     new, old, gate = found.new, found.baseline, None
     if max_drop is not None:
         if old is None:
@@ -120,16 +157,15 @@ def score(
 
 
 def _on_files(
-    truth: Path,
+    true: "LabelSet",
     predictions: Path,
     baseline: Path | None,
     version: str | None,
     baseline_version: str | None,
     options: "Options",
 ) -> _Scores:
-    from headstart.metrics.score_files import read_truth, score_baseline, score_file
+    from headstart.metrics.score_files import score_baseline, score_file
 
-    true = read_truth(truth)
     new = score_file(true, predictions, version, options)
     if not (baseline or baseline_version):
         return _Scores(new, None)
@@ -145,6 +181,7 @@ def _on_project(
     version: str | None,
     baseline_version: str | None,
     max_detections: int | None,
+    ids: Callable[["Options"], "Options"],
 ) -> _Scores:
     from headstart.cli.terminal import progress_bar
     from headstart.core.backend import backend_of
@@ -154,7 +191,7 @@ def _on_project(
 
     service = Service.existing()
     stored = sets.frozen_set(service, project_id)
-    options = versions.options_of(service, project_id, max_detections)
+    options = ids(versions.options_of(service, project_id, max_detections))
     if predictions:
         id_: int | None = versions.score_from_file(service, stored, predictions, version, options)
     elif backend := backend_of(service, project_id, url):

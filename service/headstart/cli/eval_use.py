@@ -1,83 +1,16 @@
 """The commands of `headstart eval` that use a set."""
 
 import sys
-from contextlib import ExitStack
-from fnmatch import fnmatch
-from functools import partial
 from pathlib import Path
 
 import click
 
-from headstart.cli.options import EXISTING, PROJECT, json_option, project_argument
-from headstart.errors import InputError
+from headstart.cli.options import json_option, project_argument
 from headstart.text import counted, printable
 
 SET_NUMBER = click.option(
     "--set", "number", type=int, metavar="N", help="An archived set. Default: the current one."
 )
-
-
-@click.command("check-leakage")
-@click.argument("eval_set", metavar="SET")
-@click.argument("paths", metavar="[FOLDER_OR_MANIFEST]...", nargs=-1, type=EXISTING)
-@click.option("--project", "projects", type=PROJECT, multiple=True, help="A project to check.")
-@click.option(
-    "--root",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds a manifest's files. Default: the manifest's own.",
-)
-@click.option("--ignore", multiple=True, metavar="GLOB", help="Files to leave out, as in '*.zip'.")
-@json_option
-def check_leakage(
-    eval_set: str,
-    paths: tuple[Path, ...],
-    projects: tuple[int, ...],
-    root: Path | None,
-    ignore: tuple[str, ...],
-    as_json: bool,
-) -> None:
-    """Exit with 1 if training data holds an eval frame or episode, or a file cannot be read.
-
-    SET is a project's id, or what `headstart eval export` wrote, which needs no server. Renamed,
-    re-encoded, resized and rotated copies are found too.
-
-    \b
-    Examples:
-      headstart eval check-leakage eval-set.json data/train
-      headstart eval check-leakage 7 train.txt --project 7
-    """
-    from headstart.cli.eval_output import print_leakage
-    from headstart.cli.terminal import progress_bar
-    from headstart.environment import Environment
-    from headstart.evalset import leakage, training_data
-    from headstart.evalset.naming import set_named
-    from headstart.labelstudio.client import LabelStudio
-    from headstart.labelstudio.media import Media
-
-    if not paths and not projects:
-        raise InputError("Name what to check: a folder, a manifest or --project ID.")
-    contents = set_named(eval_set)
-    with ExitStack() as stack:
-        sources = {str(p): training_data.at_path(p, contents.episode_field, root) for p in paths}
-        if projects:
-            api = LabelStudio.from_environment(Environment()).patient
-            listed = partial(training_data.in_project, api, stack.enter_context(Media(api)))
-            sources |= {f"Project {id_}": list(listed(id_, contents)) for id_ in projects}
-        if empty := next((name for name, files in sources.items() if not files), None):
-            raise InputError(f"{empty} is empty, so there is nothing to check.")
-        files = [
-            file
-            for own in sources.values()
-            for file in own
-            if not any(
-                fnmatch(file.path, glob) or fnmatch(file.path, f"*/{glob}") for glob in ignore
-            )
-        ]
-        found = leakage.check(contents, files, stack.enter_context(progress_bar()))
-    if not (found.checked or found.unread):
-        raise InputError("There is no image to check. Name the folder that holds the images.")
-    print_leakage(found, as_json)
-    sys.exit(0 if found.passed else 1)
 
 
 @click.command()

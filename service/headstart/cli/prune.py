@@ -1,7 +1,6 @@
 """`headstart prune`"""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
@@ -129,9 +128,6 @@ def prune(
       headstart prune footage/ --decisions prune-decisions.json --output kept/
       headstart prune footage/ --eval-set 7 --before all.json --after kept.json
     """
-    # A damaged file gets a message of ours, not a screen of the decoders' own.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     import msgspec
 
     from headstart.cli.prune_output import print_counts

@@ -1,45 +1,55 @@
-"""Looks for an eval set's frames and episodes in training data."""
+"""Looks for held-out frames and episodes in training data."""
 
 import hashlib
 import os
-import re
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import PurePosixPath
-from typing import Literal, NamedTuple
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple, TypeVar
 
+import cv2
 from msgspec import Struct
 
-from headstart.errors import HeadstartError
-from headstart.evalset.lookalikes import Lookalikes, Picture, pictures_in
+from headstart.errors import HeadstartError, InputError
+from headstart.evalset.lookalikes import Picture, picture_of_pixels, pictures_in
+from headstart.evalset.recognizer import HeldOut, Leak, Recognizer
 from headstart.files.images import ImageProblem, UnreadableImage
-from headstart.files.paths import plain_path, without_suffix
-from headstart.files.suffixes import IMAGE_SUFFIXES, PACKED_SUFFIXES, suffix_of
-from headstart.metrics.artifact import Contents, SetFile, SetFrame
+from headstart.files.suffixes import PACKED_SUFFIXES, VIDEO_SUFFIXES, is_image, is_text, suffix_of
+from headstart.files.videos import UnreadableVideo, announced_frames, is_cut_off, video_frames
 from headstart.progress import Progress, silent
 
 MOST_THREADS = 8
+MOST_TEST_PICTURES = 30_000  # about 1.6 GB
 
-How = Literal["identical", "same_picture", "episode"]
+T = TypeVar("T")
 
 
 class Candidate(NamedTuple):
-    """A file of the training data."""
+    """A file of the training data, or of a test folder."""
 
     name: str  # for the user
     path: str  # the part of its path that may name an episode
-    read: Callable[[], bytes] | None  # None if there is only an episode to check
+    source: Path | Callable[[], bytes] | None  # None if there is only an episode to check
     episode: str | None = None
     is_image: bool = False  # whatever its name says
     is_eval_task: bool = False  # a task with no file, whose data is that of an eval task
 
+    @property
+    def is_video(self) -> bool:
+        return suffix_of(self.path) in VIDEO_SUFFIXES and not self.is_sidecar
 
-class Leak(Struct):
-    file: str
-    how: How
-    eval_task: int | None = None
-    eval_file: str | None = None
-    episode: str | None = None
+    @property
+    def is_sidecar(self) -> bool:
+        """Tells the hidden files that tools leave beside data, such as macOS's "._a.jpg"."""
+        return PurePosixPath(self.path).name.startswith(("._", ".DS_Store", ".git"))
+
+    def read(self) -> bytes:
+        assert self.source
+        return self.source.read_bytes() if isinstance(self.source, Path) else self.source()
 
 
 class Unread(Struct):
@@ -47,94 +57,152 @@ class Unread(Struct):
     cause: str
 
 
+class Skipped(NamedTuple):
+    """A file that holds no picture, such as a label file."""
+
+    file: str
+
+
 class Leakage(Struct):
     passed: bool
     checked: int
     leaks: list[Leak]
     unread: list[Unread]
+    skipped: list[str]  # label and text files
+    ignored: list[str] = []
 
 
-class Recognizer:
-    """Recognises an eval set's frames and episodes."""
+class Reference(NamedTuple):
+    """What training data is checked against, and the files of a test folder that it lacks."""
 
-    def __init__(self, contents: Contents) -> None:
-        files = [(frame, file) for frame in contents.frames for file in frame.files]
-        self._by_hash = {file.sha256: (frame, file) for frame, file in files}
-        self._pictured = [(frame, file) for frame, file in files if file.thumbnail]
-        self._lookalikes = Lookalikes([file.thumbnail or b"" for _, file in self._pictured])
-        self.has_pictures = bool(self._pictured)
-        self._episodes = {frame.episode for frame in contents.frames if frame.episode}
-        self._in_paths = [
-            (episode, _episode_pattern(episode, contents.episode_field or ""))
-            for episode in sorted(self._episodes)
-        ]
-
-    def by_content(self, name: str, content: bytes) -> Leak | None:
-        """Looks a file up by its hash, then by its pictures. May raise `UnreadableImage`."""
-        if found := self._by_hash.get(hashlib.sha256(content).hexdigest()):
-            return _leak(name, "identical", *found)
-        pictures = pictures_in(content) if self.has_pictures else ()
-        return next(filter(None, (self.by_picture(name, picture) for picture in pictures)), None)
-
-    def by_picture(self, name: str, picture: Picture) -> Leak | None:
-        known = self._lookalikes.find(picture)
-        return None if known is None else _leak(name, "same_picture", *self._pictured[known])
-
-    def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
-        """Finds an eval episode in the stated one or, with none stated, in the path."""
-        if stated is None:
-            plain = plain_path(path)
-            stated = next((e for e, pattern in self._in_paths if pattern.search(plain)), None)
-        return Leak(name, "episode", episode=stated) if stated in self._episodes else None
+    recognizer: Recognizer
+    left_out: Sequence[Unread | Skipped] = ()
 
 
-def check(
-    contents: Contents, candidates: Sequence[Candidate], progress: Progress = silent
-) -> Leakage:
-    recognizer = Recognizer(contents)
-    outcomes = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        for outcome in pool.map(lambda candidate: _check(recognizer, candidate), candidates):
-            outcomes.append(outcome)
-            progress("Checking", len(outcomes), len(candidates))
-    leaks = [outcome for outcome in outcomes if isinstance(outcome, Leak)]
-    unread = [outcome for outcome in outcomes if isinstance(outcome, Unread)]
-    checked = len(leaks) + outcomes.count("clean")
-    return Leakage(bool(checked) and not leaks and not unread, checked, leaks, unread)
+def read_test_files(source: str, files: Sequence[Candidate], progress: Progress) -> Reference:
+    held_out: list[HeldOut] = []
+    left_out = []
+    for outcome in _each(_held_out, files, partial(progress, "Reading the test files")):
+        if isinstance(outcome, list):
+            held_out += outcome
+        else:
+            left_out.append(outcome)
+        if len(held_out) > MOST_TEST_PICTURES:
+            raise InputError(
+                f"{source} has over {MOST_TEST_PICTURES:,} pictures. Check it in parts."
+            )
+    if not held_out:
+        unread = (f" {o.file}: {o.cause}." for o in left_out if isinstance(o, Unread))
+        raise InputError(
+            f"{source} is not an eval set, and has no picture that can be read.{next(unread, '')}"
+        )
+    return Reference(Recognizer(held_out), left_out)
 
 
-def _check(recognizer: Recognizer, file: Candidate) -> Leak | Unread | Literal["clean", "stray"]:
-    suffix = suffix_of(file.path)
-    # JSON cannot hold a file name that is not Unicode.
-    file = file._replace(name=file.name.encode(errors="replace").decode())
-    in_episode = recognizer.by_episode(file.name, file.path, file.episode)
-    if file.read is None:
-        return Leak(file.name, "identical") if file.is_eval_task else in_episode or "clean"
-    if suffix in PACKED_SUFFIXES and recognizer.has_pictures:
-        return in_episode or Unread(file.name, "it may hold frames; unpack it, or use --ignore")
+def check(against: Reference, files: Sequence[Candidate], progress: Progress = silent) -> Leakage:
+    recognizer = against.recognizer
+    found = list(_each(partial(_check, recognizer), files, partial(progress, "Checking")))
+    for place, (file, outcome) in enumerate(zip(files, found, strict=True)):
+        if outcome == "clean" or isinstance(outcome, Unread):
+            name = _shown(file.name)
+            found[place] = recognizer.by_episode(name, file.path, file.episode) or outcome
+    found += against.left_out
+    leaks = [outcome for outcome in found if isinstance(outcome, Leak)]
+    unread = [outcome for outcome in found if isinstance(outcome, Unread)]
+    skipped = [outcome.file for outcome in found if isinstance(outcome, Skipped)]
+    checked = len(leaks) + found.count("clean")
+    return Leakage(bool(checked) and not leaks and not unread, checked, leaks, unread, skipped)
+
+
+def _each(
+    work: Callable[[Candidate], T], files: Sequence[Candidate], progress: Callable[[int, int], None]
+) -> Iterator[T | Unread | Skipped]:
+    """Works through the files on every core, and says why where one cannot be read."""
+
+    def attempt(file: Candidate) -> T | Unread | Skipped:
+        file = file._replace(name=_shown(file.name))
+        try:
+            return work(file)
+        except UnreadableImage as error:
+            return _not_decoded(file, error)
+        except UnreadableVideo:
+            return Unread(file.name, "it is cut off, damaged or not a video")
+        except OSError as error:
+            return Unread(file.name, error.strerror or str(error))
+        except HeadstartError as error:
+            return Unread(file.name, str(error).rstrip("."))
+
+    cv2.setNumThreads(1)  # one file a thread beats splitting each
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:
-        return recognizer.by_content(file.name, file.read()) or in_episode or "clean"
-    except UnreadableImage as error:
-        sidecar = PurePosixPath(file.path).name.startswith("._")  # macOS writes one for each file
-        named_image = suffix in IMAGE_SUFFIXES and not sidecar
-        if error.problem == ImageProblem.NOT_AN_IMAGE and not (named_image or file.is_image):
-            return "stray"
-        return in_episode or Unread(file.name, str(error))
-    except OSError as error:
-        return in_episode or Unread(file.name, error.strerror or str(error))
-    except HeadstartError as error:
-        return in_episode or Unread(file.name, str(error).rstrip("."))
+        for done, outcome in enumerate(pool.map(attempt, files), 1):
+            yield outcome
+            progress(done, len(files))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _leak(name: str, how: How, frame: SetFrame, file: SetFile) -> Leak:
-    return Leak(name, how, frame.task, file.name, frame.episode)
+def _held_out(file: Candidate) -> list[HeldOut]:
+    if file.is_video:
+        frames = islice(_frames(file), MOST_TEST_PICTURES + 1)
+        return [HeldOut(f"{file.name}, frame {n}", "", frame) for n, frame in enumerate(frames)]
+    content = _unpacked(file)
+    digest = hashlib.sha256(content).hexdigest()
+    return [HeldOut(file.name, digest, picture) for picture in pictures_in(content)]
 
 
-def _episode_pattern(episode: str, field: str) -> re.Pattern[str]:
-    """Matches an episode as a whole word of a path. A bare number could be a frame's, so it must
-    name a folder, or follow the field's name."""
-    name = re.escape(without_suffix(plain_path(episode)))
-    if len(episode) < 3 or episode.isdecimal():
-        word = re.escape(re.sub(r"[-_ ]?(id|name|number)$", "", plain_path(field)) or field)
-        return re.compile(rf"(^|/){name}/|(?<![^\W_]){word}[-_ =]?0*{name}(?![^\W_])")
-    return re.compile(rf"(?<![^\W_]){name}(?![^\W_])")
+def _check(recognizer: Recognizer, file: Candidate) -> Leak | Literal["clean"]:
+    if file.source is None:
+        return Leak(file.name, "identical") if file.is_eval_task else "clean"
+    if not recognizer.has_pictures or suffix_of(file.path) in recognizer.other_suffixes:
+        return recognizer.by_content(file.name, file.read()) or "clean"
+    if file.is_video:
+        pictures = _frames(file)
+    elif leak := recognizer.by_content(file.name, content := _unpacked(file)):
+        return leak
+    else:
+        pictures = pictures_in(content)
+    for number, picture in enumerate(pictures):
+        if leak := recognizer.by_picture(file.name, picture):
+            leak.frame = number if file.is_video else None
+            return leak
+    return "clean"
+
+
+def _unpacked(file: Candidate) -> bytes:
+    if suffix_of(file.path) in PACKED_SUFFIXES and not file.is_sidecar:
+        raise InputError("it may hold frames; unpack it, or use --ignore")
+    return file.read()
+
+
+def _frames(file: Candidate) -> Iterator[Picture]:
+    with ExitStack() as stack:
+        path = file.source
+        if not isinstance(path, Path):  # the decoder reads only files
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "video")
+            path.write_bytes(file.read())
+        announced, decoded = announced_frames(path), 0
+        for pixels in video_frames(path):
+            decoded += 1
+            yield picture_of_pixels(pixels)
+        if not decoded:
+            raise UnreadableVideo(path)
+        if is_cut_off(decoded, announced):
+            raise InputError(f"only {decoded:,} of its {announced:,} frames can be read")
+
+
+def _not_decoded(file: Candidate, error: UnreadableImage) -> Unread | Skipped:
+    if error.problem != ImageProblem.NOT_AN_IMAGE or file.is_image:
+        return Unread(file.name, str(error))
+    if is_text(file.path) or file.is_sidecar:
+        return Skipped(file.name)
+    if is_image(file.path):
+        return Unread(file.name, str(error))
+    return Unread(
+        file.name, "its type is unknown, so it may hold frames; unpack it, or use --ignore"
+    )
+
+
+def _shown(name: str) -> str:
+    """Replaces what is not Unicode, which JSON cannot hold."""
+    return name.encode(errors="replace").decode()

@@ -19,6 +19,7 @@ from headstart.files.pixels import Pixels, eight_bit
 
 SIDE = 128
 LARGEST_IMAGE = 180_000_000  # pixels; Pillow refuses more
+RANK_SIDE, MOST_COMPARED = 32, 4
 COARSE_SIDE = 16
 COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
@@ -73,23 +74,57 @@ def shown_thumbnail(content: bytes) -> bytes | None:
     return saved.getvalue()
 
 
+def picture_of_thumbnail(png: bytes) -> Picture:
+    with Image.open(io.BytesIO(png)) as image:
+        return Picture(np.asarray(image), int(image.info["shortest"]))
+
+
 class Lookalikes:
-    def __init__(self, thumbnails: Sequence[bytes]) -> None:
-        opened = (Image.open(io.BytesIO(png)) for png in thumbnails)
-        self._known = [Picture(np.asarray(one), int(one.info["shortest"])) for one in opened]
-        coarse = [_grey(picture.pixels, COARSE_SIDE) for picture in self._known]
-        self._coarse = np.array(coarse, np.float32).reshape(-1, COARSE_SIDE**2)
+    """Finds which known picture another is a copy of, turned or mirrored or not.
+
+    A fixed camera's frames all look alike from afar, so only the nearest few are compared in
+    full. A copy shares even its source's noise, which makes that source the nearest.
+    """
+
+    def __init__(self, known: Sequence[Picture]) -> None:
+        self._known = known
+        coarse = np.array([_grey(picture.pixels, COARSE_SIDE) for picture in known], np.float32)
+        self._coarse = coarse.reshape(-1, COARSE_SIDE**2)
+        self._lowest = self._coarse.min(axis=0, initial=255) - COARSE_LIMIT
+        self._highest = self._coarse.max(axis=0, initial=0) + COARSE_LIMIT
+        levels = np.array([_levels(picture.pixels) for picture in known], np.float32)
+        levels = levels.reshape(-1, RANK_SIDE**2)
+        self._centre = levels.sum(axis=0) / max(len(known), 1)  # keeps float32 exact enough
+        self._levels = levels - self._centre
+        self._squares = (self._levels**2).sum(axis=1)
 
     def find(self, picture: Picture) -> int | None:
-        """The known picture that this is a copy of, turned or mirrored or not."""
-        coarse = np.array([turned.ravel() for turned in _turns(_grey(picture.pixels, COARSE_SIDE))])
-        apart = np.abs(self._coarse[:, None] - coarse).max(axis=2)
-        close = np.argwhere(apart <= COARSE_LIMIT)
-        for known, turn in close[apart[*close.T].argsort()].tolist():
-            turned = np.ascontiguousarray(_turns(picture.pixels)[turn])
-            if _same(self._known[known], picture._replace(pixels=turned)):
-                return int(known)
+        coarse = _turned_rows(_grey(picture.pixels, COARSE_SIDE))
+        turns = np.flatnonzero(((coarse >= self._lowest) & (coarse <= self._highest)).all(axis=1))
+        if not len(turns):
+            return None
+        levels = _turned_rows(_levels(picture.pixels))[turns] - self._centre
+        squares = self._squares - 2 * levels @ self._levels.T + (levels**2).sum(axis=1)[:, None]
+        distances = squares.ravel()  # by turn, then by known picture
+        nearest = distances.argpartition(min(MOST_COMPARED, len(distances) - 1))[:MOST_COMPARED]
+        for place in nearest[distances[nearest].argsort()].tolist():
+            turn, known = turns[place // len(self._known)], place % len(self._known)
+            if np.abs(self._coarse[known] - coarse[turn]).max() <= COARSE_LIMIT:
+                turned = np.ascontiguousarray(_turns(picture.pixels)[turn])
+                if _same(self._known[known], picture._replace(pixels=turned)):
+                    return int(known)
         return None
+
+
+def _levels(pixels: Pixels) -> Pixels:
+    """Reduces a picture to the grey levels that rank it, with flicker taken out."""
+    grey = _grey(pixels, RANK_SIDE)
+    levels: Pixels = grey * (128 / (grey.mean() + 1))
+    return levels
+
+
+def _turned_rows(grey: Pixels) -> Pixels:
+    return np.array(_turns(grey)).reshape(8, -1)
 
 
 def _same(known: Picture, other: Picture) -> bool:
@@ -116,7 +151,8 @@ def _differ(a: Pixels, b: Pixels, edge_slack: float, resized: bool = False) -> b
     apart, around = np.abs(a - b), np.ones((3, 3), np.uint8)
     contrasts = (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, around) for plane in (a, b))
     # Compression shows all over a photo, and only around the edges of a plain picture.
-    common, rare = np.percentile(apart[::2, ::2], (90, 99))
+    sample = np.sort(apart[::2, ::2], axis=None)
+    common, rare = sample[len(sample) * 90 // 100], sample[len(sample) * 99 // 100]
     noise = min(max(3 * common, 2.5 * rare), MOST_NOISE)
     # A clean copy has the same edges. A spot in only one picture must not excuse itself.
     contrast = (np.maximum if resized or noise > CLEAN_NOISE else np.minimum)(*contrasts)
@@ -141,4 +177,5 @@ def _chroma(pixels: Pixels, side: int = SIDE) -> Pixels:
 
 def _turns(pixels: Pixels) -> list[Pixels]:
     """The eight orientations that EXIF can name."""
-    return [np.rot90(side, quarter) for side in (pixels, pixels[::-1]) for quarter in range(4)]
+    sides = pixels, pixels.swapaxes(0, 1)
+    return [side[::down, ::across] for side in sides for down in (1, -1) for across in (1, -1)]

@@ -1,4 +1,4 @@
-"""Lists the files of a training folder, manifest or project, for the leakage check."""
+"""Lists the files of a folder, a manifest or a project, for the leakage check."""
 
 import os
 from collections.abc import Iterator
@@ -19,18 +19,19 @@ def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Ca
     if path.is_dir():
         return list(_in_folder(path))
     if suffix_of(path) in IMAGE_SUFFIXES | PACKED_SUFFIXES:
-        return [Candidate(str(path), path.name, path.read_bytes)]
+        return [Candidate(str(path), path.name, path)]
     return list(_in_manifest(path, episode_field, root))
 
 
 def in_project(
-    api: LabelStudio, media: Media, project: int, contents: Contents
+    api: LabelStudio, media: Media, project: int, contents: Contents | None
 ) -> Iterator[Candidate]:
     """Lists the files of every task, labeled or not: any of them may be labeled tomorrow."""
     fields = copying.project_setup(api, project).media_fields
-    inline = [frame.data for frame in contents.frames if not frame.files]
+    inline = [frame.data for frame in contents.frames if not frame.files] if contents else []
+    episode_field = contents.episode_field if contents else None
     for task, _ in copying.entries(api, project):
-        name, episode = f"project {project}, task {task.id}", task.episode(contents.episode_field)
+        name, episode = f"project {project}, task {task.id}", task.episode(episode_field)
         files = copying.addresses(task.data, fields)
         if not files:
             yield Candidate(name, "", None, episode, is_eval_task=task.data in inline)
@@ -50,7 +51,7 @@ def _in_folder(folder: Path) -> Iterator[Candidate]:
         for path in (Path(parent, name) for name in sorted(files)):
             if path.is_file() or not path.exists():  # a broken link is unread; a pipe is no file
                 within = f"{top}/{path.relative_to(folder).as_posix()}"
-                yield Candidate(str(path), within, path.read_bytes)
+                yield Candidate(str(path), within, path)
     for error in refused:
         yield Candidate(error.filename, "", partial(_raise, error))
 
@@ -73,7 +74,7 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
             if os.path.isdir(found):  # noqa: PTH112
                 yield from _in_folder(found)
             else:
-                yield Candidate(f"{manifest}: {path}", path, found.read_bytes, episode, True)
+                yield Candidate(f"{manifest}: {path}", path, found, episode, True)
 
 
 def _episode(entry: ListEntry, field: str | None) -> str | None:

@@ -28,6 +28,7 @@ class CocoImage(Struct, gc=False):
 class Category(Struct, gc=False):
     id: CocoId
     name: str | int = ""
+    supercategory: object = None
 
     def __post_init__(self) -> None:
         if self.name == "":
@@ -44,12 +45,31 @@ class CocoAnnotation(Struct, gc=False):
     iscrowd: bool | int | None = None
     segmentation: msgspec.Raw = msgspec.Raw()  # most of a file, and seldom needed
     keypoints: tuple[Coordinate, ...] | None = None
+    attributes: msgspec.Raw = msgspec.Raw()  # CVAT's
+    file_name: str | None = None  # Ultralytics', as is the next
+    poly: tuple[Coordinate, ...] | None = None  # the corners of an oriented box
+
+    def __post_init__(self) -> None:
+        if self.poly and not self.segmentation:
+            self.segmentation = msgspec.Raw(msgspec.json.encode([self.poly]))
 
 
 class Dataset(Struct, gc=False):
     images: list[CocoImage]
     categories: list[Category]
     annotations: list[CocoAnnotation] = []
+
+    def classes(self) -> list[Category]:
+        """Lists the categories, but for the unused one that Roboflow puts above all others."""
+        parents = {str(category.supercategory) for category in self.categories}
+        roots = {
+            str(category.id)
+            for category in self.categories
+            if category.supercategory == "none" and str(category.name) in parents
+        }
+        if roots:
+            roots -= {str(annotation.category_id) for annotation in self.annotations}
+        return [category for category in self.categories if str(category.id) not in roots]
 
     def resolve(self, annotations: list[CocoAnnotation], path: Path) -> list[tuple[CocoImage, str]]:
         """The image and class of each annotation. Tools write the same id as 7 and as "7"."""

@@ -86,6 +86,18 @@ def read_image(path: Path, reduction: int) -> Pixels | ImageProblem:
     return shrink(upright(page), max(reduction // page.reduction, 1))
 
 
+def upright_size(path: Path) -> tuple[int, int] | None:
+    """Reads the width and height from the header, as EXIF turns them. None if that fails."""
+    try:
+        with Image.open(path) as image:
+            # Of a PNG, `getexif` would decode the pixels.
+            exif = image.getexif() if "exif" in image.info else {}
+            turned = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (image.height, image.width) if turned else image.size
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return None
+
+
 def upright(page: ImagePage) -> Pixels:
     """Applies the EXIF orientation. Pillow's `exif_transpose` fails on a camera's odd tags."""
     pixels = cv2.transpose(page.pixels) if page.orientation in (5, 6, 7, 8) else page.pixels

@@ -39,13 +39,19 @@ class FileList(NamedTuple):
     heading: tuple[ListEntry, ...] = ()  # a table's rows above the first that names an image
 
 
-def read_list(path: Path) -> FileList:
+def read_text(path: Path) -> str:
+    """Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     data = path.read_bytes()
     try:
-        text = data.decode(json.detect_encoding(data))
-        return _from_json(text) if text.lstrip().startswith(("{", "[")) else _from_lines(text)
+        return data.decode(json.detect_encoding(data))
     except UnicodeError as error:
-        raise InputError(f"{path} is not a list in UTF-8 text: {error}.") from None
+        raise InputError(f"{path} is not UTF-8 text: {error}.") from None
+
+
+def read_list(path: Path) -> FileList:
+    text = read_text(path)
+    try:
+        return _from_json(text) if text.lstrip().startswith(("{", "[")) else _from_lines(text)
     except (ValueError, TypeError, csv.Error, RecursionError) as error:
         raise InputError(f"{path} is not a list, a CSV or a JSON file: {error}.") from None
 

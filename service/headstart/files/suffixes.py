@@ -10,8 +10,11 @@ _CONTAINERS = (
     ".7z .arrow .bz2 .dcm .dng .gz .h5 .hdf5 .heic .heif .jxl .mdb .npy .npz .parquet .rar .rec "
     ".tar .tfrecord .tfrecords .tgz .xz .zip .zst"
 )
+# Labels, lists and notes. Ultralytics keeps a ".cache" of its labels.
+_TEXTS = ".cache .cfg .csv .data .ini .json .jsonl .log .md .names .toml .tsv .txt .xml .yaml .yml"
 IMAGE_SUFFIXES = {*UPLOAD_SUFFIXES, *_OTHER_IMAGES.split()}
 VIDEO_SUFFIXES = set(_VIDEOS.split())
+YAML_SUFFIXES = {".yaml", ".yml"}
 # Files that may hold frames, but that the image decoder cannot open.
 PACKED_SUFFIXES = {*VIDEO_SUFFIXES, *_CONTAINERS.split()}
 
@@ -22,3 +25,7 @@ def suffix_of(path: str | os.PathLike[str]) -> str:
 
 def is_image(path: str | os.PathLike[str]) -> bool:
     return suffix_of(path) in IMAGE_SUFFIXES
+
+
+def is_text(path: str | os.PathLike[str]) -> bool:
+    return suffix_of(path) in _TEXTS.split()

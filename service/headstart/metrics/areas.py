@@ -48,6 +48,12 @@ def match_areas(
     )
 
 
+def touching_boxes(predicted: Detections, truth: Detections) -> CandidatePairs:
+    """Finds the regions of one image and class whose upright bounds overlap enough to match."""
+    classes = int(max(side.label.max(initial=0) for side in (predicted, truth))) + 1
+    return collect([may_pair(*_bounds(predicted, classes), *_bounds(truth, classes))], MATCH_IOU)
+
+
 def _overlaps(predicted: Detections, truth: Detections, classes: int) -> CandidatePairs:
     """The IoU of regions of one image and class: of their shapes, but of their upright bounds
     where a box meets a segment."""

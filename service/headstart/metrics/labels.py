@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,16 @@ class LabelSet(NamedTuple):
     class_ids: Sequence[CocoId] = ()
     version: str | None = None
     notices: Sequence[str] = ()
+    # What a YOLO data set may lack: the names of its classes, and the size of this image.
+    named_classes: bool = True
+    unsized: str | None = None
+
+    def require_sizes(self, in_pixels: Path) -> None:
+        if self.unsized:
+            raise InputError(
+                f"{in_pixels} is in pixels, and the truth in shares of the images' sizes, but it "
+                f"has no readable image for {self.unsized}. Put the images beside its labels."
+            )
 
 
 def aligned(predicted: LabelSet, truth: Sequence[LabeledImage], source: str) -> LabelSet:

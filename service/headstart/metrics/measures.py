@@ -26,6 +26,10 @@ class Options:
     class_replicates: bool = False  # of each class's F1
     for_gate: bool = False  # keep the replicates of each class's main metric
 
+    # How to read the ids in a file of predictions, if the user says; see `numbering`.
+    image_ids: str | None = None
+    class_ids: str | None = None
+
     def shown(self, confidence: Floats) -> Bools:
         if not self.confidence_threshold:
             return np.ones(len(confidence), bool)

@@ -11,7 +11,7 @@ from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
 from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import Options, evaluate
-from headstart.scoring.arrays import Ints
+from headstart.scoring.arrays import Floats, Ints
 from headstart.scoring.results import Unreadable
 
 
@@ -61,6 +61,15 @@ def scene_of(truth: LabelSet, predicted: LabelSet, places: regions.Places) -> Sc
         _episodes(truth.images).repeat(len(places) or 1),
         [*truth.classes, *(name for name in named if name not in truth.classes)],
     )
+
+
+def image_sizes(truth: LabelSet) -> Floats:
+    return regions.image_sizes(truth.images, {})
+
+
+def true_detections(truth: LabelSet) -> Detections:
+    """Gives the truth's regions in pixels, in whichever form it holds them."""
+    return _detections(truth, scene_of(truth, LabelSet(truth.images), {}), {}, in_pixels=True)
 
 
 def _detections(

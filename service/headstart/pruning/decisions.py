@@ -28,7 +28,8 @@ class Decisions(Struct, forbid_unknown_fields=True):
 
     @property
     def all_fingerprints(self) -> dict[str, str]:
-        return {n: p for part in (self, *self.groups) for n, p in part.fingerprints.items()}
+        of_groups = (item for group in self.groups for item in group.fingerprints.items())
+        return self.fingerprints | dict(of_groups)
 
 
 def read_decisions(path: Path) -> Decisions:

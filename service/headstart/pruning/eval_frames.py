@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from headstart.evalset import leakage
-from headstart.evalset.leakage import Candidate, Leak, Recognizer
+from headstart.evalset.leakage import Candidate, Reference
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
+from headstart.evalset.recognizer import Leak, Recognizer
 from headstart.progress import Progress
 from headstart.pruning.footage import Footage
 from headstart.pruning.names import Warn
@@ -15,14 +16,14 @@ from headstart.text import counted
 def frames_of_eval_set(
     named: str, footage: Footage, rare: set[int], warn: Warn, progress: Progress
 ) -> set[int]:
-    contents = set_named(named)
+    recognizer = Recognizer.of_set(set_named(named))
     top = footage.folder.resolve().name
     files = [
-        Candidate(str(frame), f"{top}/{name}", (footage.folder / name).read_bytes)
+        Candidate(str(frame), f"{top}/{name}", footage.folder / name)
         for frame, name in enumerate(footage.names[: footage.images])
     ]
-    leaks = leakage.check(contents, files, progress).leaks
-    leaks += _in_videos(Recognizer(contents), footage, progress)
+    leaks = leakage.check(Reference(recognizer), files, progress).leaks
+    leaks += _in_videos(recognizer, footage, progress)
     if not leaks:
         warn(f"No frame of the eval set {named} is in {footage.path}.")
     if alike := [int(leak.file) for leak in leaks if leak.how == "same_picture"]:
