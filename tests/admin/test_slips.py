@@ -1,5 +1,6 @@
 """An operator's slip destroys nothing and exposes nothing."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 from headstart.admin import connecting, doctor, rotation
 from headstart.admin.backup import back_up, restore
 from headstart.cli import headstart
+from headstart.core.change_guard import not_taken_over
 from headstart.core.service import Service
 from headstart.demo.stand_in import created_webhook
 from headstart.environment import Environment
@@ -25,7 +27,15 @@ from tests.support.build import box, task
 from tests.support.deployment import TOKEN, on_both_databases
 from tests.support.faulty import Faulty
 from tests.support.ml_backend import put_route
-from tests.support.projects import AS_LABEL_STUDIO, connected, deleted, kept, outcomes_of, submit
+from tests.support.projects import (
+    AS_LABEL_STUDIO,
+    announce,
+    connected,
+    deleted,
+    kept,
+    outcomes_of,
+    submit,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -96,6 +106,16 @@ def test_a_backup_replaces_only_its_own_kind(service, laptop, stand_in, tmp_path
             back_up(service, foreign, replace=True)
     assert (file.read_bytes(), notes.read_text()) == (good, "mine")
     assert {path.name for path in tmp_path.iterdir()} == {file.name, notes.name, "data", "laptop"}
+
+
+def test_a_backup_keeps_a_link_and_refuses_a_pipe(service, tmp_path):
+    (link := tmp_path / "latest").symlink_to("monday")
+    for _ in range(2):
+        back_up(service, link, replace=True)
+    assert link.is_symlink()
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="not an ordinary file"):
+        back_up(service, tmp_path / "pipe", replace=True)
 
 
 @pytest.mark.parametrize("ending", ["raise OSError", "SIGTERM", "SIGKILL"])
@@ -176,6 +196,17 @@ def test_a_restored_copy_changes_nothing_until_it_is_connected(service, laptop, 
         connecting.forget(laptop, second.id)
     connecting.forget(laptop, second.id, keep_webhook=True)
     assert rotation.rotate_webhook_secret(laptop) == 1
+
+
+def test_a_stray_project_in_a_backup_does_not_lock_the_copy(
+    service, laptop, client, other, tmp_path
+):
+    announce(client, created_webhook(other.projects[1], kept(1)))
+    back_up(service, tmp_path / "b")
+    restore(laptop, tmp_path / "b")
+    assert not_taken_over(laptop.database) == [1]
+    step(laptop, 1)
+    assert not_taken_over(laptop.database) == []
 
 
 def test_another_label_studio_is_neither_scored_nor_changed(service, stand_in, client, other):

@@ -29,6 +29,9 @@ def back_up(
     """Writes a backup. The file appears only when it is whole."""
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Name another.")
+    path = path.resolve()  # so that a link stays one
     secret_files = service.environment.secret_files()
     in_use = [file for file in (service.database.file, *secret_files) if file]
     if path.exists() and any(map(path.samefile, in_use)):

@@ -15,7 +15,8 @@ def not_taken_over(database: Database) -> list[int]:
     """Lists the projects that came from a backup, and have not been connected since."""
     with database.read() as connection:
         names = facts.starting_with(connection, facts.RESTORED)
-    return sorted(int(name.removeprefix(facts.RESTORED)) for name in names)
+        ids = [project.project_id for project in projects.every(connection)] if names else []
+    return [id_ for id_ in ids if f"{facts.RESTORED}{id_}" in names]
 
 
 class ChangeGuard:
