@@ -247,7 +247,7 @@ def test_the_dashboard_links_to_open_disagreements(project, service):
     )
     sets.save(service, sets.find_set(service, 1), progress=progress)
     shown = project.client.get("/projects/1").text
-    assert 'data?task=5">Task 5</a>: One has &lt;i&gt;dog' in shown
+    assert 'data?task=5">Task 5</a>: <span class="problems">One has &lt;i&gt;dog' in shown
 
 
 def test_the_terminal_lists_the_versions(project, service, capsys):

@@ -5,14 +5,19 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, request
+import msgspec
+from flask import Blueprint, Response, request, url_for
+from msgspec import Struct
 
-from headstart.errors import InputError
-from headstart.evalset import candidates, sets
+from headstart.core.media import LARGE, SMALL
+from headstart.errors import InputError, NotFoundError
+from headstart.evalset import candidates, disputes, sets
 from headstart.evalset.clean_score import CleanScore
 from headstart.metrics.artifact import FILE_NAME, Artifact
 from headstart.store import evalsets
+from headstart.store.eval_records import LabelingStatus, Resolved
 from headstart.store.evalsets import StoredSet
+from headstart.text import printable
 from headstart.web import keys
 from headstart.web.access import guarded_by
 from headstart.web.context import as_json, service
@@ -61,6 +66,75 @@ def remove_candidate(project_id: int, score_id: int) -> Response:
     stored = sets.find_set(service(), project_id)
     candidates.remove(service(), stored, id_=score_id)
     return as_json(sets.status(service(), stored))
+
+
+class Decision(Struct, forbid_unknown_fields=True):
+    keep: int  # the annotation
+    reviewer: str | None = None  # an e-mail address or an id; by default the token's owner
+    labels_digest: str | None = None  # of the task as it was shown
+
+
+@routes.post("/refresh")
+@described(LabelingStatus)
+def refresh(project_id: int) -> Response:
+    """Looks at the eval project now, and lists the tasks that are open."""
+    from headstart.evalset import labeling
+
+    return as_json(labeling.refresh(service(), project_id))
+
+
+@routes.get("/tasks/<int:task>")
+@described(disputes.Dispute)
+def task(project_id: int, task: int) -> Response:
+    """A task of the eval project, with each labeler's work ready to draw."""
+    images = url_for(".image", project_id=project_id)
+    return as_json(disputes.dispute(service(), project_id, task, images))
+
+
+@routes.post("/tasks/<int:task>/decision")
+@described(Resolved, body=Decision)
+def decide(project_id: int, task: int) -> Response:
+    """Records which annotation is right. A task that this cannot settle is under `open`."""
+    from headstart.evalset import labeling
+
+    try:
+        given = msgspec.json.decode(request.get_data(), type=Decision)
+    except msgspec.DecodeError as error:
+        raise InputError(f"The body is not a decision: {error}.") from None
+    keep = {task: given.keep}
+    return as_json(
+        labeling.resolve(service(), project_id, keep, given.reviewer, given.labels_digest)
+    )
+
+
+@routes.post("/freeze")
+@described(CleanScore)
+def freeze(project_id: int) -> Response:
+    """Freezes the set, if every task is settled."""
+    from headstart.evalset import labeling
+
+    stored = labeling.freeze(service(), project_id)
+    if not stored.info.frozen_at:
+        raise InputError("The set is not frozen: a task is open or unlabeled.")
+    return as_json(sets.status(service(), stored))
+
+
+@routes.get("/image")
+@described("image/webp")
+def image(project_id: int) -> Response:
+    """A preview of the set's image that has the hash `sha256`."""
+    from headstart.files.images import UnreadableImage
+    from headstart.files.thumbnails import MEDIA_TYPE, thumbnail
+
+    service().project(project_id)
+    content = sets.file_of(service(), project_id, printable(request.args.get("sha256", "")))
+    try:
+        preview = thumbnail(content, LARGE if request.args.get("size") == "large" else SMALL)
+    except UnreadableImage as error:
+        raise NotFoundError(f"The image cannot be shown: {error}.") from None
+    return Response(
+        preview, mimetype=MEDIA_TYPE, headers={"Cache-Control": "private, max-age=3600"}
+    )
 
 
 def _set_of_key() -> StoredSet | None:
