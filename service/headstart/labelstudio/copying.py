@@ -16,6 +16,7 @@ _MEDIA_TAGS = ("Image", "Video", "Audio", "AudioPlus", "Pdf")
 
 class ProjectSetup(reads.ProjectInfo, kw_only=True):
     label_config: str = ""
+    parsed_label_config: Json | None = None
     expert_instruction: str | None = None
     workspace: int | None = None  # only in Enterprise
 
