@@ -80,7 +80,7 @@ def test_retry_backup_forget_and_restore(deployment, stand_in):
     project = stand_in.add_project("Generated")
     project.put(map(kept, (1, 2)))
     stand_in.fault = lambda call: 2 in selected(call) and refusal(500)
-    deployment.serve()
+    server = deployment.serve()
     deployment.run("connect", project.id)
     assert "Task 2: " in deployment.run("retry", project.id, status=1).stdout
     stand_in.fault = None
@@ -91,7 +91,11 @@ def test_retry_backup_forget_and_restore(deployment, stand_in):
     deployment.run("forget", project.id, "--yes")
     assert (deployment.http.get("/api/projects").json(), stand_in.webhooks) == ([], {})
     stand_in.fault = absent
+    assert "Stop `headstart serve`" in deployment.run("restore", "saved", status=2).stderr
+    server.terminate()
+    server.wait()
     deployment.run("restore", "saved")
+    deployment.serve()
     assert deployment.report(project.id)["summary"]["kept"] == 2
 
 
