@@ -99,11 +99,12 @@ def with_classes(
     reading, notices = _choose(question, asked, fit, path)
     labels, classes = question.readings[reading], list(truth.classes)
     if (unknown := np.flatnonzero(labels < 0)).size:
-        names, numbers = np.unique([str(ids[row]) for row in unknown], return_inverse=True)
+        strays = [str(ids[row]) for row in unknown.tolist()]
+        names, numbers = np.unique(strays, return_inverse=True)
         labels[unknown] = len(classes) + numbers
         classes += [f"category {name}" for name in names]
         notices.append(
-            f"The truth has no category {ids[unknown[0]]!r}, so its detections count as wrong. "
+            f"The truth has no category {strays[0]}, so its detections count as wrong. "
             "Check that both files number their categories alike."
         )
     return found._replace(
