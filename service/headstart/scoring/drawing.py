@@ -15,7 +15,7 @@ from headstart.scoring.arrays import Floats
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, Regions
 from headstart.scoring.overlaps import Comparison, is_size
 from headstart.scoring.pairs import pair_regions
-from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of
+from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of, texts_of
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
 
@@ -35,6 +35,7 @@ class Shape(Struct, omit_defaults=True):
     label: str
     outlines: list[list[list[float]]]
     stretches: list[list[float]] = []
+    turns: list[tuple[float, float]] = []  # in a dialogue, each end's turn and offset
     pair: int | None = None  # a predicted region shares it with the final one that it became
     confidence: float | None = None  # of the predicted region of the pair
     overlap: float | None = None
@@ -99,29 +100,33 @@ def word_edits(before: str, after: str) -> list[Edit]:
 
 
 def _shape(region: Result, side: Side, outcome: str, texts: bool) -> Shape:
-    kind = KIND_OF_REGION[region.type]
+    kind, written = KIND_OF_REGION[region.type], texts_of(region)
+    chosen = [str(value) for control, value in attributes_of(region) if control not in written]
     return Shape(
         side,
         outcome,
         kind.name,
         class_name(labels_of([region])[0]),
         [],
-        attributes=sorted(str(value) for _, value in attributes_of(region)) if texts else [],
+        turns=kind.turns(region.value),
+        attributes=sorted(chosen) if texts else [],
         control=region.from_name or "" if kind.whole_task else None,
         text=_text(region) if texts else None,
     )
 
 
 def _text(region: Result) -> str | None:
-    text = region.value.text
-    return (text if isinstance(text, str) else "\n".join(text or ()))[:MOST_CHARACTERS] or None
+    quote = region.value.text
+    return quote[:MOST_CHARACTERS] if isinstance(quote, str) else _written(region) or None
+
+
+def _written(region: Result) -> str:
+    return "\n".join(texts_of(region).values())[:MOST_CHARACTERS]
 
 
 def _edits(predicted: Result, final: Result) -> list[Edit]:
-    """A span's text is a quote, which changes with its ends, so only an answer has edits."""
-    before, after = _text(predicted) or "", _text(final) or ""
-    written = KIND_OF_REGION[final.type].whole_task
-    return word_edits(before, after) if written and before != after else []
+    before, after = _written(predicted), _written(final)
+    return word_edits(before, after) if before and before != after else []
 
 
 def _panels(shown: list[tuple[Shape, Result]], every: Sequence[Result], most: int) -> list[Panel]:

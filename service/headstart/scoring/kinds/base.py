@@ -94,6 +94,10 @@ class Kind(ABC, Generic[Shapes]):
         """Each region's starts and ends as (parts, 2), to draw a kind that lies along a line."""
         return None
 
+    def turns(self, value: Value) -> list[tuple[float, float]]:
+        """The turn and the offset of a region's two ends, to draw it in a dialogue."""
+        return []
+
     def bounds(self, thresholds: Thresholds) -> tuple[float, float]:
         """The overlap from which two regions pair, and that from which one counts as kept."""
         return thresholds.iou_min, thresholds.iou_perfect

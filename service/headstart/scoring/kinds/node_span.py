@@ -59,6 +59,10 @@ class DialogueSpan(PlacedSpan):
     def geometry(self, value: Value) -> Hashable:
         return as_number(value.start), value.start_offset, as_number(value.end), value.end_offset
 
+    def turns(self, value: Value) -> list[tuple[float, float]]:
+        first, start, last, end, _ = _in_paragraphs(value)
+        return [(first, start), (last, end)]
+
     def place(self, values: list[Value]) -> list[tuple[float, float]]:
         """Lays the paragraphs end to end, each as long as the spans show it to be."""
         spans = [_in_paragraphs(value) for value in values]

@@ -17,6 +17,7 @@
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
   let asked; // the query of the examples shown
+  let zoomed;
   let page = { examples: [], total: 0 };
   let turn = 0; // an answer to an earlier request is dropped
 
@@ -25,7 +26,7 @@
 
   // The report's own filters hold here too, unless the address sets or empties them.
   function filters() {
-    const { open, ...given } = { ...JSON.parse(pageFilters), ...inAddress() };
+    const { open, zoom, ...given } = { ...JSON.parse(pageFilters), ...inAddress() };
     return { ...DEFAULTS, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value)) };
   }
 
@@ -70,7 +71,7 @@
     const cost = { kept: 0, adjusted: 0.5, class_changed: 0.5, deleted: 1, missed: 1 };
     const wrong = (e) => regions(e).filter((region) => ["deleted", "class_changed"].includes(region.outcome));
     const rank = {
-      corrected: (e) => regions(e).reduce((work, region) => work + cost[region.outcome], 0),
+      corrected: (e) => regions(e).reduce((work, region) => work + (region.outcome === "class_changed" && region.control != null ? 1 : cost[region.outcome]), 0),
       newest: (e) => Date.parse(e.annotated_at) || 0,
       confident: (e) => Math.max(-1e9, ...wrong(e).map((region) => region.confidence ?? -1e9)),
     }[query.sort];
@@ -97,7 +98,7 @@
     const more = example.panels.length > 1 && ` · ${counted(example.panels.length, "part")}`;
     const first = Math.max(example.panels.findIndex((panel) => regionsOf(panel).some((r) => r.outcome !== "kept" && fits(r))), 0);
     return element("li.example", {},
-      example.panels[first] && drawPanel(example.panels[first], example.contents?.[first], { fits }),
+      example.panels[first] && drawPanel(example.panels[first], example.contents?.[first], { fits, closeUp: !!inAddress().zoom }),
       element("div.caption", {},
         element("p", {}, link, element("span.muted", {}, example.model_version, more)),
         element("p.tally", {}, tally.length ? tally : element("span.muted", {}, status))));
@@ -116,8 +117,9 @@
       version: choices.versions?.map((name) => [`=${name}`, name]),
       labeler: choices.labelers,
     };
+    form.elements.zoom.checked = !!inAddress().zoom;
     const values = { ...query, pair, version: query.version ? `=${query.version}` : query.model };
-    for (const field of form.querySelectorAll("input, select")) {
+    for (const field of root.querySelectorAll("input:not([name=zoom]), select")) {
       const value = values[field.name] ?? "";
       if (field.name in options) {
         const fixed = [...field.querySelectorAll("[data-fixed]")];
@@ -139,18 +141,29 @@
     part("others").replaceChildren(...others.map(([name, value]) => (
       element("a.tag", { href: addressWith({ [name]: "", open: "" }), title: "Remove this filter" }, `${name === "became" ? "Final class" : words(name)}: ${value.replaceAll("_", " ")} ✕`)
     )));
-    part("clear").hidden = !Object.entries(inAddress()).some(([name]) => !["sort", "open"].includes(name));
+    part("clear").hidden = !Object.entries(inAddress()).some(([name]) => !["sort", "open", "zoom"].includes(name));
   }
 
   function summary(query, { total, scope, carried }) {
     const found = element("strong", {}, counted(total, unit));
-    if (carried != null) return [found, ` of the ${carried} that this page carries. The dashboard and --corrections have them all.`];
-    return [found, scope ? ` from ${scope}` : query.version || query.status !== "compared" ? "" : " from all versions"];
+    const among = carried != null ? `of the ${carried} examples in this page`
+      : scope ? `Current model: ${scope}`
+      : !query.version && query.status === "compared" && "All versions";
+    return [found, among ? element("span.muted", {}, carried != null ? " " : " · ", among) : ""];
+  }
+
+  // Cards take the shape of the usual picture.
+  function shapeCards(examples) {
+    const pictured = examples.flatMap((example) => example.panels.slice(0, 1)).filter((panel) => panel.width !== 100);
+    const ratios = pictured.map((panel) => panel.width / panel.height).sort((a, b) => a - b);
+    part("grid").style.setProperty("--stage", Math.min(Math.max(ratios[ratios.length >> 1] ?? 4 / 3, 0.75), 2.4));
+    part("close-up").hidden = !examples.some((e) => e.panels.some((panel) => panel.shapes.some((shape) => shape.outlines.length)));
   }
 
   function showPage(query, fresh, from = 0) {
     page = { ...fresh, examples: [...page.examples.slice(0, from), ...fresh.examples] };
     fillForm(query, page);
+    if (!from) shapeCards(page.examples);
     part("summary").replaceChildren(...summary(query, page));
     [...part("grid").children].slice(from).forEach((old) => old.remove());
     part("grid").append(...fresh.examples.map((example) => card(example, fitting(query))));
@@ -198,7 +211,10 @@
       part("message").replaceChildren();
       part("newer").hidden = true;
       await load(query);
+    } else if (zoomed !== inAddress().zoom) {
+      showPage(query, page);
     }
+    zoomed = inAddress().zoom;
     // An address may name an example that lies further down.
     for (let pages = 0; inAddress().open && openPosition() < 0 && page.examples.length < page.total && pages < 20; pages++) await more();
     const position = openPosition();
@@ -222,8 +238,10 @@
   });
 
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("change", ({ target: { name, value } }) => {
-    if (name === "pair") {
+  root.addEventListener("change", ({ target: { name, value, checked } }) => {
+    if (name === "zoom") {
+      change({ zoom: checked ? "1" : "" });
+    } else if (name === "pair") {
       const [predicted, became] = value ? JSON.parse(value) : ["", ""];
       change({ class: predicted, became, outcome: value && "class_changed" });
     } else if (name === "version") {

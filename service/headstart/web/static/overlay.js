@@ -5,6 +5,7 @@
   const SIGNS = { deleted: "✕ ", missed: "+ " };
   const EXCERPT = { before: 90, length: 340 }; // characters of a text on a card
   const FETCHES_AT_ONCE = 4;
+  const MOST_ZOOM = 16;
 
   // element("a.count", { href }, "text", child…). Children that are false or null are skipped.
   function element(name, properties, ...children) {
@@ -22,6 +23,7 @@
   }
 
   const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+  const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
   const percent = (part, whole) => `${(100 * part) / whole}%`;
   const className = (shape) => [shape.label || "(no label)", ...(shape.attributes ?? [])].join(", ");
 
@@ -74,19 +76,37 @@
 
   function bounds(shapes) {
     const points = shapes.flatMap((shape) => shape.outlines.flat());
-    const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
-    return { left: Math.min(...xs), right: Math.max(...xs), top: Math.min(...ys), bottom: Math.max(...ys) };
+    const edge = (pick, axis) => points.reduce((most, point) => pick(most, point[axis]), points[0]?.[axis]);
+    return { left: edge(Math.min, 0), right: edge(Math.max, 0), top: edge(Math.min, 1), bottom: edge(Math.max, 1) };
   }
 
   function nameTag(panel, region, options) {
-    const { left, right, top, bottom } = bounds(shapesOf(region, options));
-    const clamp = (value, size) => Math.min(Math.max(value, 0), size);
+    const { left, right, top } = bounds(shapesOf(region, options));
+    const share = (value, size) => `${100 * clamp(value / size, 0, 1)}%`;
     const tag = marked(element("span.name", {}, nameOf(region, options.side)), region, options);
-    if (left > panel.width * 0.62) tag.style.right = percent(clamp(panel.width - right, panel.width), panel.width);
-    else tag.style.left = percent(clamp(left, panel.width), panel.width);
-    if (top > panel.height * 0.08) tag.style.bottom = percent(clamp(panel.height - top, panel.height), panel.height);
-    else tag.style.top = percent(bottom < panel.height * 0.9 ? Math.max(bottom, 0) : 0, panel.height);
+    if (left > panel.width * 0.7) tag.style.right = share(panel.width - right, panel.width);
+    else tag.style.left = share(left, panel.width);
+    // Above its region, or inside it where the picture ends.
+    tag.style.bottom = `min(${share(panel.height - top, panel.height)}, 100% - 1.4em)`;
     return tag;
+  }
+
+  // Magnifies the pictures in `target` around a point, given in shares of their width and height.
+  function look(target, { zoom = 1, x = 0.5, y = 0.5 } = {}) {
+    const scale = clamp(zoom, 1, MOST_ZOOM);
+    const inside = (share) => clamp(share, 0.5 / scale, 1 - 0.5 / scale);
+    const view = { zoom: scale, x: inside(x), y: inside(y) };
+    for (const [name, value] of Object.entries(view)) target.style.setProperty(`--${name}`, value);
+    return view;
+  }
+
+  // The view for `look` that holds these regions, with a margin.
+  function viewOf(panel, regions) {
+    const shapes = regions.flatMap((region) => region.shapes).filter((shape) => shape.outlines.length);
+    if (!shapes.length) return {};
+    const { left, right, top, bottom } = bounds(shapes);
+    const size = Math.max((right - left) / panel.width, (bottom - top) / panel.height);
+    return { zoom: Math.min(0.65 / size, 6), x: (left + right) / 2 / panel.width, y: (top + bottom) / 2 / panel.height };
   }
 
   // Headstart's own pictures are fetched by script, a few at a time, so that a failure has a cause.
@@ -107,6 +127,7 @@
     const frame = element("div.frame", {}, content?.src && image, outlines(panel, regions, options), tags);
     frame.style.setProperty("--ratio", panel.width / panel.height);
     const stage = element("div.stage", {}, frame, content?.problem && element("p.cause", {}, content.problem));
+    const zoom = options.closeUp ? look(stage, viewOf(panel, named)).zoom : 1;
     if (!content?.src) return stage;
 
     const show = async () => {
@@ -115,7 +136,7 @@
         await load(image, content.src);
         frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
         stage.classList.add("loaded");
-        if (options.large && content.src.startsWith("/")) await load(image, `${content.src}&size=large`);
+        if ((options.large || zoom > 2) && content.src.startsWith("/")) await load(image, `${content.src}&size=large`);
       } catch (error) {
         if (stage.matches(".loaded")) return;
         image.remove();
@@ -229,13 +250,13 @@
   }
 
   // `options`: `side` ("predicted" or "final") draws only that one, `large` draws all names and
-  // the whole text, and `fits(region)` says which regions to bring forward.
+  // the whole text, `fits(region)` says which regions to bring forward, and `closeUp` zooms in on them.
   function drawPanel(panel, content, options = {}) {
     const regions = regionsOf(panel).filter((region) => !options.side || region[options.side]);
     const having = (test) => regions.filter((region) => region.shapes.some(test));
     const outlined = having((shape) => shape.outlines.length);
     const along = having((shape) => shape.stretches);
-    const texts = having((shape) => shape.text && !shape.stretches).filter((r) => options.large || !outlined.includes(r) || r.final?.edits);
+    const texts = having((shape) => shape.edits || (shape.text && !shape.stretches && (options.large || !shape.outlines.length)));
     const rest = regions.filter((region) => ![outlined, along, texts].some((group) => group.includes(region)));
     const pictured = content?.type === "image" || outlined.length > 0;
     const inText = content?.text != null;
@@ -251,5 +272,5 @@
     );
   }
 
-  window.headstartOverlay = { element, words, drawPanel, regionsOf, nameOf };
+  window.headstartOverlay = { element, words, drawPanel, regionsOf, nameOf, look, viewOf };
 })();

@@ -1,19 +1,28 @@
 // The explorer's large view: one example, with before and after, and its regions listed.
 (() => {
-  const { element, words, drawPanel, regionsOf, nameOf } = window.headstartOverlay;
+  const { element, words, drawPanel, regionsOf, nameOf, look, viewOf } = window.headstartOverlay;
   const dialog = document.getElementById("viewer");
   if (!dialog) return;
   const part = (name) => dialog.querySelector(`[data-part="${name}"]`);
   const SIDES = { split: ["predicted", "final"], overlay: [null], before: ["predicted"], after: ["final"] };
   const TITLES = { predicted: "Before: the prelabel", final: "After: the final label" };
-  let shown;
+  let shown, view, dragged;
+  const lookAt = (wanted) => {
+    view = look(part("stage"), wanted);
+    dialog.classList.toggle("zoomed", view.zoom > 1);
+  };
 
   function drawStage() {
     const { example, fits } = shown;
     const compared = (example.status ?? "compared") === "compared";
     dialog.querySelector(".modes").hidden = !compared;
     const sides = compared ? SIDES[dialog.querySelector("[name=mode]:checked").value] : [null];
-    part("stage").style.setProperty("--columns", sides.length);
+    // Wide pictures come out larger one above the other.
+    const { clientWidth: width, clientHeight: height } = part("stage");
+    const [first] = example.panels;
+    const ratio = first?.shapes.some((shape) => shape.outlines.length) ? first.width / first.height : 0;
+    const stacked = example.panels.length === 1 && Math.min(width, (height / 2 - 32) * ratio) > width / 2;
+    part("stage").style.setProperty("--columns", stacked ? 1 : sides.length);
     part("stage").replaceChildren(...example.panels.flatMap((panel, n) => sides.map((side) => {
       const figure = element("figure", {}, side && element("figcaption", {}, TITLES[side]), drawPanel(panel, example.contents?.[n], { side, fits, large: true }));
       figure.dataset.panel = n;
@@ -30,6 +39,8 @@
     ];
     const row = element(`li.region.${region.outcome || "plain"}`, { tabIndex: 0 },
       element("strong", {}, nameOf(region)), element("span.muted", {}, facts.filter(Boolean).join(" · ")));
+    row.onclick = () => lookAt(view.zoom > 1 && shown.closeUp === region ? {} : viewOf(shown.example.panels[panel], [(shown.closeUp = region)]));
+    row.onkeydown = ({ key }) => key === "Enter" && row.click();
     Object.assign(row.dataset, { region: region.number, panel });
     return row;
   }
@@ -54,6 +65,7 @@
     dialog.querySelector("[data-step='-1']").ariaDisabled = position === 0 ? "true" : null;
     dialog.querySelector("[data-step='1']").ariaDisabled = position === total - 1 ? "true" : null;
     if (!dialog.open) dialog.showModal();
+    lookAt();
     drawStage();
   }
 
@@ -64,6 +76,25 @@
     dialog.classList.toggle("pointing", !!pointed);
     for (const node of dialog.querySelectorAll("[data-region]")) node.classList.toggle("pointed", !!pointed && key(node) === key(pointed));
   }
+
+  // The wheel zooms both sides at once, around the pointer, and a drag moves them.
+  function zoomBy(factor, event) {
+    const frame = event?.target.closest(".stage").firstChild.getBoundingClientRect();
+    const [x, y] = frame ? [(event.clientX - frame.left) / frame.width, (event.clientY - frame.top) / frame.height] : [view.x, view.y];
+    const { zoom } = look(part("stage"), { zoom: view.zoom * factor });
+    lookAt({ zoom, x: x + ((view.x - x) * view.zoom) / zoom, y: y + ((view.y - y) * view.zoom) / zoom });
+  }
+  const onPicture = (type, handle) => dialog.addEventListener(type, (event) => event.target.closest(".stage") && handle(event), { passive: false });
+  onPicture("wheel", (event) => {
+    event.preventDefault();
+    zoomBy(Math.exp(-Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY) / 300, 0.3)), event);
+  });
+  onPicture("dblclick", (event) => (view.zoom > 1 ? lookAt() : zoomBy(3, event)));
+  onPicture("pointerdown", (event) => (dragged = event.target.closest(".stage").firstChild));
+  dialog.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
+    if (!buttons) dragged = null;
+    if (dragged) lookAt({ zoom: view.zoom, x: view.x - movementX / dragged.offsetWidth, y: view.y - movementY / dragged.offsetHeight });
+  });
 
   const step = (by) => dialog.dispatchEvent(new CustomEvent("step", { detail: by }));
   dialog.addEventListener("pointerover", point);
@@ -77,9 +108,11 @@
     if (!dialog.open || event.altKey || event.ctrlKey || event.metaKey) return;
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const mode = dialog.querySelectorAll("[name=mode]")[event.key - 1];
+    const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, 0: 0.01 }[event.key];
     if (by) step(by);
+    else if (factor) zoomBy(factor);
     else if (mode) mode.click();
-    if (by || mode) event.preventDefault();
+    if (by || factor || mode) event.preventDefault();
   });
 
   window.headstartViewer = { dialog, show };
