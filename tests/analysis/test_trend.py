@@ -92,9 +92,10 @@ def test_each_change_in_a_session_is_one_change_of_state(curve, images, expected
     assert states(simulate(curve, images)) == ["too_early", *expected.split()]
 
 
-def test_asking_after_every_few_images_shows_no_more_changes():
-    session = simulate(levels_off, 2500, seed=1)
-    assert states(session, step=7) == ["too_early", "improving", "plateau"]
+@pytest.mark.parametrize("period", [1, 37, 50])
+def test_asking_after_every_few_images_shows_no_more_changes(period):
+    session = simulate(levels_off, 2500, seed=1, period=period)
+    assert states(session, step=13) == ["too_early", "improving", "plateau"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -134,12 +135,14 @@ def power_law(n):
     return 0.9 - 0.8 * (1 + n / 100) ** -0.5
 
 
-def test_a_broken_version_is_found_on_a_rising_curve():
+@pytest.mark.parametrize("unpaired", [0, 17])
+def test_a_broken_version_is_found_on_a_rising_curve(unpaired):
     found = 0
     for seed in range(20):
         session = simulate(lambda n: power_law(n) - 0.2 * (n >= 1500), 1800, seed=seed, regions=1)
         session = session._replace(iteration=np.minimum(session.iteration, 30))
-        found += assess(*session.first(1600)).state == "regressed"
+        session = Session(*(column[unpaired:] for column in session))
+        found += assess(*session.first(1600 - unpaired)).state == "regressed"
         trend = assess(*session)
         assert (trend.state, trend.forecast) == ("regressed", None)
         assert trend.earlier_level == pytest.approx(power_law(1450), abs=0.06)

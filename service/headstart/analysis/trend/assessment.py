@@ -61,7 +61,8 @@ def assess(
     images, scored = len(total), np.flatnonzero(total > 0)
     if not len(scored):
         return Trend("too_early", images), None
-    members, versions = cut_blocks(scored, images), run_starts(iteration)
+    versions = run_starts(iteration)
+    members = cut_blocks(scored, versions, images)
     at, complete = members.position, members.complete
     version = versions[np.searchsorted(versions, at, "right") - 1]
     blocks = sum_blocks(members, credit[at], total[at], labeler[at], version)

@@ -50,12 +50,16 @@ class Blocks(NamedTuple):
         return trailing(self.score * self.outcomes, blocks) / trailing(self.outcomes, blocks)
 
 
-def cut_blocks(scored: Ints, images: int) -> Members:
-    """Groups the positions of the images that have outcomes. There must be some."""
+def cut_blocks(scored: Ints, versions: Ints, images: int) -> Members:
+    """Groups the `scored` positions, which must not be empty. Versions start at `versions`."""
     count = images // BLOCK
     merged = np.round(GROWTH ** np.arange(-10, np.log(count + 1) / np.log(GROWTH)))
-    fine = np.arange(max(count - FINE_BLOCKS, 0), count + 1)
+    fine = np.arange(max(count - FINE_BLOCKS, 0), count + 2)
     ends = BLOCK * np.union1d(merged[merged < count].astype(np.int64), fine)
+    # Blocks keep step with the versions, so that a new one is judged on its own images.
+    ends -= (ends - versions[np.searchsorted(versions, ends, "right") - 1]) % BLOCK
+    if not ends[-2] + BLOCK <= ends[-1] <= images:
+        ends = ends[:-1]
     ends = ends[run_starts(np.searchsorted(scored, ends) // FEWEST_MEMBERS)][1:]
     complete = len(ends)
     if scored[-1] >= ends.max(initial=0):

@@ -26,7 +26,7 @@ DRIFT_SHARE, DRIFT_IMAGES, DRIFT_PRIOR = np.array(
 # No real curve is exactly a power law. These are standard deviations about it:
 LUCK = 0.01  # of one version
 FIRST_IMAGES = 0.15  # of the first block, fading over the next few
-MISFIT = 0.3  # of a gain, as a share of the level's
+MISFIT = 0.28  # of a gain, as a share of the level's
 
 
 class Normal(NamedTuple):

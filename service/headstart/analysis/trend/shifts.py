@@ -72,11 +72,12 @@ def _windows(running_sum: Floats) -> Floats:
 
 def _bars(blocks: Blocks, images: Floats) -> Floats:
     one_version = np.abs(blocks.version - blocks.end[:, None]) <= BLOCK / 2
-    tried = (one_version & (images > BLOCK)).any(axis=1).cumsum()
+    short = images < 1.5 * BLOCK
+    tried = (one_version & ~short).any(axis=1).cumsum()
     new_version = np.minimum(NEW_VERSION_BAR + TRIES_BAR * np.log(np.maximum(tried, 1)), BAR)
     in_runs = RUNS_BAR + RUNS_BAR_BLOCKS / np.arange(1, len(images) + 1)
     bar = np.select(
-        [blocks.in_runs[:, None], images <= BLOCK, one_version],
+        [blocks.in_runs[:, None], short, one_version],
         [in_runs[:, None], ONE_BLOCK_BAR, new_version[:, None]],
         BAR,
     )
