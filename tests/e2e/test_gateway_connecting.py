@@ -114,6 +114,26 @@ def test_an_attached_backend_keeps_its_settings_and_is_put_back(site):
     assert site.backend.calls("/health")[-1].headers["Authorization"] == basic(("model", "p@ss"))
 
 
+@pytest.mark.parametrize("off_before", [False, True])
+def test_a_training_webhook_that_goes_off_is_a_fault_that_connect_fixes(site, off_before):
+    def switch_off():
+        site.call("PATCH", f"webhooks/{hook['id']}/", {"is_active": False})
+
+    site.attach()
+    [hook] = site.call("GET", "webhooks/", project=site.project)
+    if off_before:  # as its user wants it
+        switch_off()
+    site.deployment.serve()
+    site.connect()
+    if off_before:
+        assert site.gateway_finding(0).endswith("training events is off.")
+        return
+    switch_off()
+    assert "training events is off or gone" in site.gateway_finding(1)
+    site.connect()
+    site.assert_one_route()
+
+
 def test_a_connect_that_fails_leaves_the_project_as_it_was(site, monkeypatch):
     attached = site.attach()
     before = site.state()

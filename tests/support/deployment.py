@@ -63,7 +63,7 @@ class Deployment(ExitStack):
 
     def serve(self, *arguments):
         process = self.start("serve", "--port", str(self.port), *arguments)
-        wait_for(lambda: process.poll() is not None or is_up(self.url), what=self.log)
+        wait_for(lambda: process.poll() is not None or is_up(self.url), 300, self.log)
         assert process.poll() is None, self.log()
         return process
 

@@ -10,7 +10,7 @@ from headstart.core.backend import check_backend, route_of
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, webhook_url
 from headstart.errors import HeadstartError, NotFoundError
-from headstart.gateway.connecting import gateway_url, training_hooks
+from headstart.gateway.connecting import gateway_url, is_meant_to_be_off, training_hooks
 from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.tasks import seconds
@@ -152,7 +152,8 @@ def _prelabels(service: Service, info: reads.ProjectInfo) -> Finding:
 def _gateway(service: Service, project_id: int) -> Finding | None:
     """Checks that the project's backend is reached through the gateway alone, if it has one."""
     route, url = route_of(service, project_id), gateway_url(service, project_id)
-    hooks = [hook for hook in training_hooks(service, project_id, url) if hook.is_active]
+    registered = training_hooks(service, project_id, url)
+    hooks = [hook for hook in registered if hook.is_active]
     fix = f"Run `headstart connect {project_id} --ml-backend {route.url if route else 'URL'}`."
     if route is None:
         return fault("gateway", "It is in use, but has no route.", fix) if hooks else None
@@ -172,6 +173,9 @@ def _gateway(service: Service, project_id: int) -> Finding | None:
         "Label Studio gets no answer through it.": backends[0].state != "CO",
         "A webhook passes it by, and can bring eval labels to the backend.": any(
             hook.is_active for hook in direct
+        ),
+        "The webhook for training events is off or gone, so the backend hears of no work.": not any(
+            hook.is_active or is_meant_to_be_off(hook, route) for hook in registered
         ),
         "Training events are sent to it more than once.": len(hooks) > 1,
         "Training events lack the webhook secret.": not all(

@@ -117,6 +117,15 @@ def training_hooks(service: Service, project_id: int, *backend_urls: str | None)
     return [hook for hook in found if place(hook.url) in wanted]
 
 
+def is_meant_to_be_off(hook: Webhook, route: Route) -> bool:
+    """Whether a person wants no training events, as against a webhook that is off by mishap."""
+    if hook.is_active:
+        return False
+    if hook.consecutive_failures is not None:
+        return hook.consecutive_failures == 0
+    return any(was["id"] == hook.id and not was["is_active"] for was in route.before.training_hooks)
+
+
 def _plan(
     service: Service,
     project_id: int,
@@ -219,7 +228,8 @@ def _attach(service: Service, project_id: int, route: Route) -> None:
             webhooks.remove(api, spare)
     if hooks:
         headers = webhooks.signed(hooks[0], secret)
-        webhooks.change(api, hooks[0], url=hook_url(url), headers=headers)
+        active = not is_meant_to_be_off(hooks[0], route)
+        webhooks.change(api, hooks[0], url=hook_url(url), headers=headers, is_active=active)
     else:
         webhooks.add(api, project_id, url=hook_url(url), headers=webhooks.signed(None, secret))
 

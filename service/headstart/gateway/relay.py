@@ -10,7 +10,7 @@ from headstart.environment import Environment
 from headstart.gateway import protocol
 from headstart.gateway.challenger import ChallengerLink
 from headstart.gateway.journal import Journal
-from headstart.gateway.lanes import BRIEF, LANES, PREDICTING, TRAINING, OpenCalls
+from headstart.gateway.lanes import BRIEF, LANES, PREDICTING, TRAINING, lane_shares
 from headstart.gateway.predicting import Backends, predict
 from headstart.gateway.probing import Traffic, probe
 from headstart.gateway.rules import Rules, load_copy, read_rules, save_copy
@@ -30,7 +30,7 @@ class Relay:
         self._copy = folder / "rules.json"
         self.rules = self._saved = load_copy(self._copy)
         self.journal = Journal(folder / "journal")
-        self.calls = OpenCalls()
+        self.calls = lane_shares()
         self.traffic: defaultdict[int, Traffic] = defaultdict(Traffic)
         self._challengers: dict[int, ChallengerLink] = {}
 
@@ -57,7 +57,7 @@ class Relay:
 
     def idle(self, project: int) -> bool:
         """Tells whether no labeler is waiting here for the project's backend."""
-        return not any(self.calls.count(lane, project) for lane in (PREDICTING, BRIEF))
+        return not any(self.calls[lane].held[project] for lane in (PREDICTING, BRIEF))
 
     def answer(self, project: int, rules: Rules, call: Call, *, by_hook: bool = False) -> Reply:
         route, lane, traffic = rules.route, LANES[call.path], self.traffic[project]
@@ -78,7 +78,7 @@ class Relay:
             challenger.start(call)
         traffic.active |= lane is not BRIEF
 
-        with self.calls.one_more(lane, project):
+        with self.calls[lane].one_more(project):
             if lane is PREDICTING:
                 return self._predict(project, rules, call, Backends(forward, challenger))
             reply = forward(call.body)
