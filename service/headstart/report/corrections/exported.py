@@ -12,8 +12,9 @@ from headstart.files.paths import embedded_file, file_name
 from headstart.files.suffixes import IMAGE_SUFFIXES, suffix_of
 from headstart.labelstudio.objects import ObjectTag, object_tags
 from headstart.labelstudio.reading import read_images
-from headstart.report.corrections.source import Json, Work
+from headstart.report.corrections.source import Work
 from headstart.report.from_file import FileReport
+from headstart.text import Json
 
 _SHOWN = {*IMAGE_SUFFIXES, ".txt", ".html"}
 

@@ -15,10 +15,11 @@ from headstart.labelstudio.reading import compare
 from headstart.labelstudio.tasks import Prediction
 from headstart.report.building import Report
 from headstart.report.corrections.listing import Found
-from headstart.report.corrections.source import Json, TaskSource, Work
+from headstart.report.corrections.source import TaskSource, Work
 from headstart.scoring.pairs import RegionPair, pair_regions
 from headstart.scoring.regions import class_name, labels_of
 from headstart.scoring.results import Result
+from headstart.text import Json
 
 AT_ONCE = 200
 

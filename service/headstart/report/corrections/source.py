@@ -1,13 +1,12 @@
 """What the examples need from a connected project or from an export."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from headstart.labelstudio.objects import ObjectTag
 from headstart.labelstudio.reading import Reading
 from headstart.labelstudio.tasks import Annotation, Prediction
-
-Json = dict[str, Any]
+from headstart.text import Json
 
 
 class Work(NamedTuple):

@@ -14,10 +14,11 @@ from headstart.core.service import Service
 from headstart.labelstudio import reads
 from headstart.labelstudio.memory import recall
 from headstart.report.corrections.listing import Found
-from headstart.report.corrections.source import Json, Work
+from headstart.report.corrections.source import Work
 from headstart.scoring.arrays import Table
 from headstart.store import evalsets, tasks
 from headstart.store.projects import StoredProject
+from headstart.text import Json
 
 
 class StoredTasks:
