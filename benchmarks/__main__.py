@@ -15,6 +15,8 @@ PARTS = {
     "trend": [],
     "trend_digits": [],
     "service": [],
+    "projects": [],
+    "soak": [],
     "gateway": [],
     "eval": [],
     "leakage": [],
