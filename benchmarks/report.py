@@ -68,6 +68,13 @@ def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, fl
         with service.database.write() as connection:
             projects.update(connection, 1, sweep_at=time.time() + 86_400, sweep=sweep)
         fill(service, images, rng)
+        if images == 100_000 and service.database.file:
+            show(
+                "100,000 images: database",
+                service.database.file.stat().st_size / 1e6,
+                "MB",
+                most=200,
+            )
 
         def get(path: str) -> float:
             return seconds(lambda: site.http.get(path, timeout=600).raise_for_status())

@@ -16,9 +16,9 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from headstart.analysis.scored import IMAGE, NOTE, Measured, Scored
-from headstart.scoring.arrays import Table, owners
+from headstart.scoring.arrays import Table, owners, table
 from headstart.scoring.edits import EDITS
-from headstart.scoring.matching import OUTCOME, grade, grade_edits
+from headstart.scoring.matching import OUTCOME, Outcome, grade, grade_edits
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 from headstart.scoring.thresholds import Thresholds
@@ -27,6 +27,7 @@ from headstart.store.tables import pages, scores
 
 TASKS_PER_PAGE = 1024  # stored in `pages`: a change needs a migration
 
+_COLUMNS = scores.c.keys()
 _decode_names = msgspec.json.Decoder(dict[int, str]).decode
 
 
@@ -63,7 +64,7 @@ def replace(
         sql.delete(scores).where(scores.c.project_id == project, scores.c.task_id.in_(tasks))
     )
     if rows:
-        connection.execute(sql.insert(scores), rows)
+        connection.execute(sql.insert(scores), [{c: row[c] for c in _COLUMNS} for row in rows])
     touched = {task // TASKS_PER_PAGE for task in tasks}
     known = _names(connection, project, touched)
     changed = [
@@ -98,7 +99,7 @@ def project_revisions(connection: Connection) -> dict[int, int]:
 
 def load_page(connection: Connection, project: int, page: int, thresholds: Thresholds) -> Scored:
     stored = thresholds == Thresholds()
-    wanted = ["image", "notes", "edits", *(["outcomes"] if stored else Overlaps._fields)]
+    wanted = ["image", "notes", "edits", "outcomes", *(() if stored else ("final", "pairs"))]
     rows = connection.execute(
         sql.select(*(scores.c[name] for name in wanted))
         .where(on_page(project, page))
@@ -106,15 +107,19 @@ def load_page(connection: Connection, project: int, page: int, thresholds: Thres
     ).all()
     # Read after the rows, so that a write in between can only add names.
     names = Names(_names(connection, project, [page]).get(page, {}))
-    image, notes, edited, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
-    edits = joined(edited, EDITS)
-    if stored:
-        outcomes = joined(rest[0], OUTCOME)
-    else:
-        overlaps = Overlaps(*map(joined, rest, (REGION, REGION, PAIR)))
+    image, notes, edited, graded, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
+    edits, outcomes = joined(edited, EDITS), joined(graded, OUTCOME)
+    if not stored:
+        overlaps = Overlaps(_predicted(outcomes), *map(joined, rest, (REGION, PAIR)))
         outcomes, edits = grade(overlaps, thresholds), grade_edits(overlaps, edits, thresholds)
     images = np.frombuffer(b"".join(image), IMAGE)
     return Scored.of(images, outcomes, joined(notes, NOTE), names, edits)
+
+
+def _predicted(outcomes: Table) -> Table:
+    """Rebuilds the predicted regions, which are not stored: each has a row among the outcomes."""
+    rows = outcomes.compress(outcomes["outcome"] != Outcome.MISSED)
+    return table(REGION, len(rows), **{name: rows[name] for name in REGION.names or ()})
 
 
 def _names(connection: Connection, project: int, ids: Collection[int]) -> dict[int, dict[int, str]]:
@@ -123,13 +128,13 @@ def _names(connection: Connection, project: int, ids: Collection[int]) -> dict[i
     return {page: _decode_names(names) for page, names in rows}
 
 
-def _split(table: Table, images: int) -> list[bytes]:
-    data = table.tobytes()
-    edges = np.searchsorted(table["image"], np.arange(images + 1)) * table.itemsize
+def _split(records: Table, images: int) -> list[bytes]:
+    data = records.tobytes()
+    edges = np.searchsorted(records["image"], np.arange(images + 1)) * records.itemsize
     return [data[start:end] for start, end in pairwise(edges.tolist())]
 
 
 def joined(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> Table:
-    table = np.frombuffer(bytearray().join(blobs), dtype)
-    table["image"] = owners(np.fromiter(map(len, blobs), np.int64, len(blobs)) // dtype.itemsize)
-    return table
+    records = np.frombuffer(bytearray().join(blobs), dtype)
+    records["image"] = owners(np.fromiter(map(len, blobs), np.int64, len(blobs)) // dtype.itemsize)
+    return records

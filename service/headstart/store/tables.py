@@ -80,7 +80,7 @@ tasks = Table(
     sqlite_with_rowid=False,
 )
 
-# The regions of both sides, as JSON. Reports read `scores`, which is a tenth of the size.
+# The regions of both sides, as compressed JSON. Reports read `scores`, and these only to draw.
 annotations = Table(
     "annotations",
     metadata,
@@ -101,7 +101,6 @@ scores = Table(
     Column("image", LargeBinary, nullable=False),
     Column("notes", LargeBinary, nullable=False),
     Column("outcomes", LargeBinary, nullable=False),
-    Column("predicted", LargeBinary, nullable=False),
     Column("final", LargeBinary, nullable=False),
     Column("pairs", LargeBinary, nullable=False),
     Column("edits", LargeBinary),

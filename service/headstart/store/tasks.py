@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from headstart.store.compression import compress, decompress
 from headstart.store.database import upsert
 from headstart.store.tables import annotations, tasks
 
@@ -68,7 +69,7 @@ def regions(
     columns = annotations.c.task_id, annotations.c.annotation_id, annotations.c.regions
     found: dict[int, dict[int, bytes]] = {}
     for task, annotation, blob in connection.execute(sql.select(*columns).where(_of(project, ids))):
-        found.setdefault(task, {})[annotation] = blob
+        found.setdefault(task, {})[annotation] = decompress(blob)
     return found
 
 
@@ -81,7 +82,8 @@ def replace_regions(
     """Replaces all regions of the tasks `ids` with rows of (task, annotation, regions)."""
     connection.execute(sql.delete(annotations).where(_of(project, ids)))
     if values := [
-        {"project_id": project, "task_id": task, "annotation_id": annotation, "regions": blob}
+        {"project_id": project, "task_id": task, "annotation_id": annotation}
+        | {"regions": compress(blob)}
         for task, annotation, blob in rows
     ]:
         connection.execute(sql.insert(annotations), values)

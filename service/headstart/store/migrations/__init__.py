@@ -1,12 +1,13 @@
 """Brings a database up to date. Each file in `versions` starts with its four-digit revision."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlalchemy as sql
 
-from headstart.errors import InputError
+from headstart.errors import InputError, UnavailableError
 from headstart.store.database import Database, sqlite_file
+from headstart.store.upkeep import erase_deleted
 
 FOLDER = Path(__file__).parent
 
@@ -32,8 +33,11 @@ def migrate(database: Database) -> None:
         config.set_main_option("script_location", "headstart.store:migrations")
         found = _revision(connection)  # another process may have migrated since
         command.upgrade(config, "head")
-        if found and found < rescoring.LAST_CHANGE:
+        if rewritten := bool(found and found < rescoring.LAST_CHANGE):
             rescoring.rescore(connection)
+    if rewritten:
+        with suppress(UnavailableError):  # the room that stays in the file is used again
+            erase_deleted(database)
 
 
 def exists(data_dir: Path, url: str | None) -> bool:
