@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import show
+from headstart.analysis.counts import reported
 from headstart.report.from_file import report_on_export
 from headstart.settings import Settings
 from tests.support import teams
 
-IMAGES, LOOK_EVERY = 2000, 25
+IMAGES, LOOK_EVERY = 2000, 50
 PER_VERSION = (50, 50, 1, IMAGES)  # also a name for each annotation, and one name for all
 
 
@@ -49,10 +50,13 @@ def main(arguments=None) -> None:
     options = parser.parse_args(arguments)
     rng = np.random.default_rng(options.seed)
     for path in options.exports:
-        needed = report_on_export(path, Settings())[1].counts[:IMAGES, 1:5].sum(axis=1)
+        needed = reported(report_on_export(path, Settings())[1].counts)[:IMAGES, 1:].sum(axis=1)
         measure(path.name, needed.copy, options.runs, rng)
     if not options.exports:
         measure("Generated", partial(teams.learning_model, rng, IMAGES), options.runs, rng)
+        measure(
+            "A model that is 98% right", lambda: rng.binomial(1, 0.02, IMAGES), options.runs, rng
+        )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,13 @@ def test_neither_speed_nor_leniency_alone_is_flagged():
     assert not teams.flagged((labeler, made * ~one, np.full(len(one), 20.0)))
 
 
+def test_a_quick_labeler_beside_a_slow_and_strict_one_is_not_flagged():
+    quick = np.arange(1000) % 2
+    touched_up = (1 - quick) * (np.arange(1000) % 3 == 0)
+    assert not teams.flagged((quick, touched_up, np.where(quick, 4.0, 15.0)))
+    assert teams.flagged((quick, touched_up, np.where(quick, 1.9, 7.0))) == [1]
+
+
 def test_a_later_and_better_version_is_not_held_against_its_labeler():
     late = np.arange(400) >= 200
     assert not teams.flagged((late.astype(int), (~late).astype(int), np.where(late, 2.0, 30.0)))

@@ -20,6 +20,7 @@ FEWEST_IMAGES = 10
 FEWEST_PER_STRATUM = 20  # versions with fewer images are pooled with their neighbours
 MOST_PER_STRATUM = 330  # a backend can retrain under one name
 STRETCH = 40  # a labeler's images in a row, examined apart so that earlier care hides nothing
+GLANCE_SECONDS, GLANCE_RATIO = 2.0, 1 / 3  # so short a time need not be as far below the others'
 SECONDS = 0.2, 300.0  # times are clipped to this range, so that an idle tab weighs little
 
 
@@ -31,8 +32,8 @@ class _Limits(NamedTuple):
     time_ratio: float
 
 
-ALL_WORK = _Limits(z=3.3, corrected_ratio=0.4, time_ratio=1 / 3)
-ONE_STRETCH = _Limits(z=4.0, corrected_ratio=1 / 8, time_ratio=1 / 4)  # there are many to try
+ALL_WORK = _Limits(z=3.3, corrected_ratio=0.4, time_ratio=1 / 5)
+ONE_STRETCH = _Limits(z=4.0, corrected_ratio=1 / 8, time_ratio=1 / 6)  # there are many to try
 
 
 class LabelerFlag(Struct):
@@ -132,7 +133,7 @@ def _against_others(
     person = np.cumsum(new_labeler) - 1
     # The quickest labelers are no yardstick, or two who submit untouched would hide each other.
     pace = np.bincount(person, log_time) / np.bincount(person, images)
-    yardstick = (pace > np.sort(pace)[len(pace) // 2] + log(ALL_WORK.time_ratio))[person]
+    yardstick = (pace > np.sort(pace)[len(pace) // 2] + log(GLANCE_RATIO))[person]
 
     cell = np.cumsum(new_labeler | (np.diff(stratum, prepend=-1) != 0)) - 1
     own, own_corrected = (np.bincount(cell, x)[cell] for x in (images, corrected))
@@ -155,11 +156,13 @@ def _against_others(
 
 
 def _exceeds(sums: _Sums, limits: _Limits) -> Bools:
+    glance = sums.log_time <= log(GLANCE_SECONDS) * sums.images
+    time_ratio = np.where(glance, GLANCE_RATIO, limits.time_ratio)
     found: Bools = (
         (sums.images >= FEWEST_IMAGES)
         & (sums.others_corrected - sums.corrected > limits.z * np.sqrt(sums.variance))
         & (sums.corrected <= limits.corrected_ratio * sums.others_corrected)
-        & (sums.log_time_ratio <= log(limits.time_ratio) * sums.weight)
+        & (sums.log_time_ratio <= np.log(time_ratio) * sums.weight)
     )
     return found
 
