@@ -48,6 +48,10 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
         Annotated[int, Meta(ge=1, le=2**31 - 1)] | None,
         Meta(description="A connected project whose by-hand images are the time baseline."),
     ] = None
+    prelabel_from: Annotated[
+        Share | None,
+        Meta(description="The gateway withholds all prelabels until they reach this score."),
+    ] = None
     t1: Annotated[
         Share | None, Meta(description="Below this confidence a prediction is negative.")
     ] = None

@@ -113,8 +113,8 @@ def test_the_experiment_replaces_the_other_baseline_once_there_is_enough(
     assert "waved through" in found["notices"][0]
     assert "mistakes are waved through" in client.get(f"/projects/{gateway.project.id}").text
 
-    # Withheld predictions follow the report's settings as the others do.
-    assert report(confidence_threshold=0.5)["experiment"]["anchoring"]["withheld"] == 1
+    # A threshold that hid nothing from labelers does not change what the experiment found.
+    assert report(confidence_threshold=0.5)["experiment"] == experiment
     assert report(labeler=9)["experiment"]["time"] is None
     assert report(session=1)["time"]["by_experiment"]
 

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from headstart.core.served import served_version
+from headstart.gateway.connecting import store_route
 from tests.support.build import box, left_out, outcomes
 from tests.support.deployment import on_both_databases
 from tests.support.ml_backend import asked
@@ -76,7 +77,9 @@ def test_answers_at_random_make_no_versions(gateway, backend, work, report):
     for task in range(1, 7):
         work([task])
         gateway.probe()
-    assert versions(report()) == [("v1", 6)]
+    found = report()
+    assert versions(found) == [("v1", 6)]
+    assert any("answers at random" in notice for notice in found["notices"])
 
 
 def test_probes_ask_about_three_fixed_tasks_with_no_labels(gateway, backend, model):
@@ -168,6 +171,7 @@ def test_a_smart_tool_backend_measures_nothing_and_says_so(gateway, backend, wor
     experiment = found["experiment"]
     assert (experiment["time"], experiment["more_blind_images"]) == (None, 0)
     assert "nothing is measured" in experiment["note"]
+    assert any("Smart tools were used on 10 tasks" in notice for notice in found["notices"])
 
 
 def test_no_more_blind_tasks_are_asked_for_where_there_can_be_none(gateway, client, settle, report):
@@ -187,3 +191,19 @@ def test_no_more_blind_tasks_are_asked_for_where_there_can_be_none(gateway, clie
     assert (more, note[:42]) == (0, "Every open task already holds a prediction")
     gateway.project.put([{"id": 3}])
     assert sample() == (30, None)
+
+
+def test_the_user_is_told_what_would_help(gateway, service, backend, work, report):
+    def told(words):
+        return any(words in notice for notice in report()["notices"])
+
+    for first in (1, 151):
+        work(range(first, first + 150))
+        gateway.probe()
+        backend.version = "renamed"
+        gateway.post("setup", {})
+        gateway.probe()
+    assert report()["trend"]["state"] == "fixed_model"
+    assert told("same answers on 3 fixed tasks, though it takes new names")
+    store_route(service, gateway.project.id, None)
+    assert told("Have it send a new model_version each time")

@@ -30,6 +30,9 @@ class AlertType(StrEnum):
     SLOWDOWN = auto()  # prelabeled images take longer than blind ones
     SLOWDOWN_ENDED = auto()
     UNTOUCHED = auto()  # a labeler submits prelabels without checking them
+    PRELABELS_SHOWN = auto()  # withheld prelabels have reached `prelabel_from`
+    CHALLENGER_BETTER = auto()
+    CHAMPION_BETTER = auto()
     EVAL_DIVERGED = auto()  # the assistance score rises, and the clean score does not
     EVAL_DROPPED = auto()  # a live version is clearly worse on the eval set
     EVAL_LABELED = auto()  # an eval task was labeled in the training project

@@ -8,6 +8,7 @@ import click
 
 from headstart.cli.alerts import alerts
 from headstart.cli.connect import connect, forget
+from headstart.cli.cutoff import cutoff
 from headstart.cli.demo import demo
 from headstart.cli.doctor import doctor
 from headstart.cli.eval import eval_
@@ -23,7 +24,7 @@ from headstart.errors import HeadstartError
 from headstart.text import printable
 
 _USING = (alerts, connect, demo, eval_, forget, login, prune, report, score, settings)
-_GATEWAY = (disconnect, promote)
+_GATEWAY = (cutoff, disconnect, promote)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 
 

@@ -37,7 +37,7 @@ def _stack(*options: Callable[[Command], Command]) -> Callable[[Command], Comman
     return decorate
 
 
-def settings_options(*, without: str = "") -> Callable[[Command], Command]:
+def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """A flag for each setting, and --config."""
     fields = settings.schema()["properties"]
     options = []
@@ -46,7 +46,7 @@ def settings_options(*, without: str = "") -> Callable[[Command], Command]:
         default, text = field["default"], field["description"]
         if isinstance(default, bool):
             options.append(click.option(f"--{flag}/--no-{flag}", default=None, help=text))
-        elif name != without:
+        elif name not in without:
             text += (
                 "" if default is None else f" Default {default}; {settings.allowed(name, field)}."
             )

@@ -38,7 +38,7 @@ from headstart.settings import resolve
     metavar="FOLDER",
     help="A folder with the tasks' files, for the pictures on the page. They are found by name.",
 )
-@shared.settings_options(without="by_hand_project")
+@shared.settings_options(without=("by_hand_project", "prelabel_from"))
 @shared.filter_options()
 def score(
     export: Path,

@@ -17,6 +17,20 @@ _METAL, _PAPER = "#c9ced4", "#f6f1e4"
 Pen = ImageDraw.ImageDraw
 
 
+class Album:
+    """The tasks' pictures as uploads. Each is drawn when its path is asked for."""
+
+    def __init__(self) -> None:
+        self._scenes: dict[str, tuple[Json, list[Json]]] = {}
+
+    def add(self, task: Json, final: list[Json]) -> None:
+        path = f"/data/upload/1/belt-{task['id']:05d}.jpg"
+        task["data"], self._scenes[path] = {"image": path}, (task, final)
+
+    def __call__(self, path: str) -> bytes | None:
+        return picture(*self._scenes[path]) if path in self._scenes else None
+
+
 def picture(task: Json, final: list[Json]) -> bytes:
     """Draws the true regions as a JPEG. Where the model saw something else, the belt is stained."""
     rng = random.Random(task["id"])

@@ -15,7 +15,9 @@ from headstart.admin import connecting
 from headstart.core.projects import save_settings
 from headstart.core.service import Service
 from headstart.demo import simulation, team
-from headstart.demo.stand_in import Json, StandIn
+from headstart.demo.gateway import play_gateway
+from headstart.demo.pictures import Album
+from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.progress import Progress, silent
@@ -56,7 +58,9 @@ def demo_service(port: int = 0) -> Iterator[tuple[Service, StandIn]]:
 def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> None:
     """Submits each task through the webhook, and ends when all are scored."""
     tasks = list(team.with_findings(simulation.simulate()))
-    _give_pictures(stand_in, tasks)
+    album = stand_in.files = Album()
+    for task, true in zip(tasks, simulation.simulate(), strict=True):
+        album.add(task, true["annotations"][0]["result"])
     stand_in.users = [*simulation.USERS, team.USER]
     project = stand_in.add_project(simulation.TITLE, [simulation.CONTROL])
     project.put({"id": number + 1} for number in range(len(tasks) + UNLABELED_TASKS))
@@ -68,17 +72,8 @@ def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> No
         stand_in.submit(project, task)
         progress("Simulated labelers submit", number, len(tasks))
     _wait(lambda: _is_idle(service))
-
-
-def _give_pictures(stand_in: StandIn, tasks: list[Json]) -> None:
-    """Makes each task's picture an upload, which is drawn when it is asked for."""
-    from headstart.demo.pictures import picture
-
-    scenes = {}
-    for task, true in zip(tasks, simulation.simulate(), strict=True):
-        path = task["data"]["image"] = f"/data/upload/{PROJECT_ID}/belt-{task['id']:05d}.jpg"
-        scenes[path] = task, true["annotations"][0]["result"]
-    stand_in.files = lambda path: picture(*scenes[path]) if path in scenes else None
+    play_gateway(service, stand_in, project, album, len(tasks) + 1, progress)
+    _wait(lambda: _is_idle(service))
 
 
 def free_port(wanted: int = 0) -> int:

@@ -20,10 +20,7 @@ def with_findings(tasks: Iterable[Json], seed: int = 1) -> Iterator[Json]:
     for task in tasks:
         annotation = task["annotations"][0]
         for prediction in task["predictions"]:
-            if rng.random() < 0.25:
-                place = rng.uniform(2, 92), rng.uniform(2, 88), 5.0, 8.0
-                glare = region(f"{task['id']}-glare", place, "pouch")
-                prediction["result"].append(glare | {"score": round(rng.uniform(0.1, 0.35), 3)})
+            prediction["result"] += glare(rng, task["id"])
             if task["id"] in CARELESS_TASKS:
                 annotation["result"] = [r | {"origin": "prediction"} for r in prediction["result"]]
                 annotation["completed_by"] = CARELESS_LABELER
@@ -31,6 +28,13 @@ def with_findings(tasks: Iterable[Json], seed: int = 1) -> Iterator[Json]:
             if task["id"] % SHARED_EVERY == 0:
                 task["annotations"].append(_second_opinion(rng, annotation))
         yield task
+
+
+def glare(rng: random.Random, task: int) -> list[Json]:
+    if rng.random() >= 0.25:
+        return []
+    place = rng.uniform(2, 92), rng.uniform(2, 88), 5.0, 8.0
+    return [region(f"{task}-glare", place, "pouch") | {"score": round(rng.uniform(0.1, 0.35), 3)}]
 
 
 def _second_opinion(rng: random.Random, first: Json) -> Json:

@@ -1,10 +1,12 @@
 """Compares the champion with the challenger, each on the tasks that chance gave it."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
 
+from headstart.analysis.breakdowns import CorrectedImage
 from headstart.analysis.counts import credit_and_total
 from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
@@ -15,8 +17,10 @@ from headstart.gateway.handled import find_rows
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.store.gateway import Side
 
+EXAMPLES, EXAMPLES_AMONG = 2, 20
 MOST_TASKS = 10**7  # of `more_tasks`
 
+Examples = Callable[[Selection], list[CorrectedImage]]
 Winner = Literal["champion", "challenger"]
 
 
@@ -28,6 +32,7 @@ class ArmScore(Struct):
 
 class ArmFigures(ArmScore):
     version: str | None  # the latest
+    examples: list[CorrectedImage] = []  # the most corrected of its latest images
 
 
 class ClassComparison(Struct):
@@ -105,7 +110,11 @@ def compare_split(split: Split, share: float | None, min_gain: float) -> Challen
 
 
 def compare_challenger(
-    handled: Table, selection: Selection, share: float | None, min_gain: float
+    handled: Table,
+    selection: Selection,
+    share: float | None,
+    min_gain: float,
+    examples: Examples | None,
 ) -> ChallengerResult:
     """Compares the arms on the selected images. `handled` has the rows of one challenger."""
     selection = selection.trusted()
@@ -125,8 +134,11 @@ def compare_challenger(
     result = compare_split(split, share, min_gain)
     for arm, which in ((result.champion, Side.CHAMPION), (result.challenger, Side.CHALLENGER)):
         if len(own := rows[side == which]):
-            latest = own[scored.images["predicted_at"][own].argmax()]
-            arm.version = scored.names[scored.images["version"][latest]].removeprefix(CHALLENGER)
+            own = own[np.argsort(scored.images["predicted_at"][own], kind="stable")]
+            arm.version = scored.names[scored.images["version"][own[-1]]].removeprefix(CHALLENGER)
+            latest = np.zeros(len(scored.images), bool)
+            latest[own[-EXAMPLES_AMONG:]] = True
+            arm.examples = examples(selection.only(latest))[:EXAMPLES] if examples else []
     result.by_class = _by_class(split, rows, selection)
     return result
 

@@ -1,10 +1,11 @@
 """The report's part on the challenger, in figures and in words, and its alert."""
 
+from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
-from headstart.gateway.comparison import ChallengerResult, compare_challenger
+from headstart.gateway.comparison import ChallengerResult, Examples, compare_challenger
 from headstart.gateway.handled import read_handled
 from headstart.store import gateway_images
 from headstart.text import Advice, counted, duration, percent, points
@@ -13,7 +14,7 @@ ANNOUNCED = "challenger"  # the subject under which the last alert is remembered
 
 
 def comparison_of(
-    service: Service, project_id: int, selection: Selection
+    service: Service, project_id: int, selection: Selection, examples: Examples | None = None
 ) -> ChallengerResult | None:
     """Compares the arms of the project's challenger, or else of the last one that it had."""
     route = route_of(service, project_id)
@@ -25,7 +26,9 @@ def comparison_of(
     handled = read_handled(service.database, project_id)
     min_gain = settings_of(service.project(project_id)).min_gain
     share = running.share if running else None
-    return compare_challenger(handled[handled["challenger"] == id_], selection, share, min_gain)
+    return compare_challenger(
+        handled[handled["challenger"] == id_], selection, share, min_gain, examples
+    )
 
 
 def describe_comparison(result: ChallengerResult, project_id: int, unit: str) -> Advice:
@@ -71,3 +74,19 @@ def describe_comparison(result: ChallengerResult, project_id: int, unit: str) ->
     rough = int(float(f"{result.more_tasks:.2g}"))
     action = f"Label {'about' if difference else 'at least'} {counted(rough, 'more task')}."
     return Advice("No winner yet", evidence, action)
+
+
+def review_comparison(service: Service, project_id: int, selection: Selection, unit: str) -> None:
+    """Raises an alert when one arm has become the better, once for each challenger and winner."""
+    route = route_of(service, project_id)
+    if not (route and route.challenger):
+        return
+    result = comparison_of(service, project_id, selection)
+    if not (result and result.better):
+        return
+    state = [route.challenger.id, result.better]
+    if announced(service, project_id).get(ANNOUNCED) != state:
+        news = News(
+            AlertType(f"{result.better}_better"), describe_comparison(result, project_id, unit)
+        )
+        announce(service, project_id, news, {ANNOUNCED: state})

@@ -129,12 +129,13 @@ def _suggest(
     images, outcomes, names = len(whole.counts), whole.outcomes, whole.scored.names
     if images < FEWEST_IMAGES or whole.filters.label is not None:
         return None, False
-    overall, clear = t1 or 0.0, suggest_cutoffs(outcomes)
+    overall = t1 or 0.0
+    under_overall = _hiding(outcomes, names, Cutoffs(overall))
 
     # A class has its own where it clearly calls for a higher one, or is clearly harmed by this.
-    own = {code: cutoff for code, cutoff in clear.items() if cutoff > overall}
-    for code in _harmed(outcomes, _hiding(outcomes, names, Cutoffs(overall))):
-        own[code] = clear.get(code, 0.0)
+    own = suggest_cutoffs(outcomes._replace(outcome=under_overall.astype(np.uint8)))
+    by_itself = suggest_cutoffs(outcomes)
+    own |= {code: by_itself.get(code, 0.0) for code in _harmed(outcomes, under_overall)}
     classes: dict[str, float | Literal["off"]] = {
         names[int(outcomes.classes[code])]: "off" if cutoff == inf else cutoff
         for code, cutoff in own.items()

@@ -13,7 +13,7 @@ from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.gateway.connecting import changing_route, store_route
-from headstart.labelstudio import reads
+from headstart.labelstudio import copying
 from headstart.store.gateway import Cutoffs
 
 Level = Annotated[float, Meta(ge=0, le=1)]
@@ -75,7 +75,7 @@ def _check_classes(service: Service, project_id: int, names: Iterable[str]) -> N
     scored = selection_of(service, project, settings_of(project)).scored
     known = {scored.names[key] for key in scored.outcomes.classes.tolist()}
     if unknown - known:
-        controls = reads.project_info(service.label_studio, project_id).parsed_label_config or {}
+        controls = copying.project_setup(service.label_studio, project_id).parsed_label_config or {}
         known |= {label for control in controls.values() for label in control.get("labels") or ()}
     for name in sorted(unknown - known):
         near = get_close_matches(name, known, n=5, cutoff=0)

@@ -69,7 +69,12 @@ def predict(
         if made[-1]["result"]:
             traffic.tasks.append(asked.body["tasks"][at])
         handling = _handling(rules, Side.FALLBACK if at in its_position else Side.CHAMPION)
-        if challenger and challenger.slots is not None and at in its_position:
+        if (
+            challenger
+            and challenger.slots
+            and at in its_position
+            and challenger.is_sound(its_position[at])
+        ):
             own = challenger.versioned(its_position[at])
             handling = replace(handling, side=Side.CHALLENGER, version=_name(own[-1]))
             slot = _named_like(slot, challenger.slots[its_position[at]])
@@ -91,14 +96,15 @@ def _name(prediction: Json) -> str:
     return "" if prediction["model_version"] is None else str(prediction["model_version"])
 
 
-def _named_like(champions: Any, slot: Any) -> list[Json]:
-    """Gives the challenger's predictions the champion's name, or none if its own have none."""
+def _named_like(champions: Any, slot: Any) -> Any:
+    """Gives the challenger's slot the form and the name of the champion's, or like it no name."""
     model = next(iter(protocol.predictions_in(champions)), {})
     name = {key: model[key] for key in ("model_version",) if key in model}
-    return [
+    named = [
         {"result": one["result"], "score": one.get("score")} | name
         for one in protocol.predictions_in(slot)
     ]
+    return named[0] if len(named) == 1 and not isinstance(champions, list) else named
 
 
 def _serve(

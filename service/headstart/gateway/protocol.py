@@ -68,6 +68,12 @@ class Predicted(NamedTuple):
     left_some_out: bool  # it has fewer results than tasks, and nobody can tell whose they are
     version: Any  # what Label Studio gives a prediction that names none
 
+    def is_sound(self, position: int) -> bool:
+        """Tells whether a task's slot is empty or holds predictions, and is not mere junk."""
+        slot = self.slots[position] if self.slots else None
+        made = predictions_in(slot)
+        return slot == [] or (bool(made) and all(isinstance(one["result"], list) for one in made))
+
     def versioned(self, position: int) -> list[Json]:
         """Returns a task's predictions with their versions, or an empty one if it has none."""
         assert self.slots is not None

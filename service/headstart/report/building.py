@@ -34,9 +34,13 @@ from headstart.analysis.trend import Trend
 from headstart.analysis.untouched import LabelerFlag
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
+from headstart.gateway.comparison import ChallengerResult
+from headstart.gateway.cutoff_status import CutoffStatus
 from headstart.gateway.experiment import Experiment, describe_anchoring
+from headstart.gateway.hold import Hold
 from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
+from headstart.report.gateway import GatewayReport, one_name_notices
 from headstart.report.savings import time_of
 from headstart.report.verdict import AsWorked
 from headstart.scoring.arrays import Table
@@ -91,6 +95,9 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     confidence: Confidence
     eval: CleanScore | None
     experiment: Experiment | None
+    cutoffs: CutoffStatus | None = None
+    hold: Hold | None = None
+    comparison: ChallengerResult | None = None
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     filters: Filters
@@ -111,6 +118,7 @@ class Source:
     notices: tuple[str, ...] = ()
     clean_score: CleanScore | None = None
     experiment: Experiment | None = None
+    gateway: GatewayReport | None = None
 
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
@@ -118,7 +126,9 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     link = partial(task_url, source.project)
     outlook = outlook_of(selection, settings)
     current, recent = outlook.current, outlook.recent
-    confidence = _begin_confidence(recent, settings, source, link)
+    seen = _rescored(recent, settings, source, 0.0)
+    whole = _with_hidden(seen, settings, source, 0.0)
+    confidence = _begin_confidence(recent, whole, settings, source, link)
     summary = points.summarize(counts)
     left_out = _left_out(selection)
     worked, as_worked = _as_worked(selection, settings, source), None
@@ -178,6 +188,10 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         filters=selection.filters,
         settings=settings,
     )
+    if source.gateway:
+        source.gateway.add_to(report, worked, seen, whole, source.draw)
+    elif source.model_version is None:
+        report.notices += one_name_notices(selection, None, breakdowns.unit(by_kind))
     if settings.hourly_rate:
         seconds = working_times(recent.column("lead_time")).mean().seconds
         report.money = money(settings.hourly_rate, time, past.images, report.trend, seconds)
@@ -206,20 +220,29 @@ def thresholds_used(settings: Settings) -> list[Thresholds]:
     return [replace(settings.thresholds, confidence_threshold=level) for level in levels]
 
 
+def _rescored(recent: Selection, settings: Settings, source: Source, below: float) -> Selection:
+    """Returns the same images under another confidence threshold."""
+    if below == settings.confidence_threshold:
+        return recent
+    other = source.reselect(replace(settings.thresholds, confidence_threshold=below))
+    return other.only(recent.of_any_class)
+
+
+def _with_hidden(recent: Selection, settings: Settings, source: Source, below: float) -> Selection:
+    """Adds the regions that the gateway's cut-offs hid, under a confidence threshold."""
+    thresholds = replace(settings.thresholds, confidence_threshold=below)
+    return source.gateway.with_hidden(recent, thresholds) if source.gateway else recent
+
+
 def _begin_confidence(
-    selection: Selection, settings: Settings, source: Source, link: TaskUrl
+    recent: Selection, whole: Selection, settings: Settings, source: Source, link: TaskUrl
 ) -> Future[Confidence]:
     """Starts the confidence section in a thread: it is a third of a large report's work."""
-
-    def hiding(below: float) -> Selection:
-        if below == settings.confidence_threshold:
-            return selection
-        other = source.reselect(replace(settings.thresholds, confidence_threshold=below))
-        return other.only(selection.of_any_class)
-
-    selections = hiding(0.0), hiding(settings.t1) if settings.t1 else None
+    hiding_t1 = None
+    if t1 := settings.t1:
+        hiding_t1 = _with_hidden(_rescored(recent, settings, source, t1), settings, source, t1)
     thread = ThreadPoolExecutor(1)
-    section = thread.submit(confidence_section, *selections, settings, link)
+    section = thread.submit(confidence_section, whole, hiding_t1, settings, link)
     thread.shutdown(wait=False)
     return section
 

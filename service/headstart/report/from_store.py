@@ -21,6 +21,7 @@ from headstart.gateway.experiment_status import experiment_of
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import Reading, compare
 from headstart.report.building import Report, Source, build_report
+from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
@@ -65,6 +66,7 @@ def project_report(
         baseline=baseline,
         notices=tuple(notices),
         clean_score=clean_score(service, project_id, selection),
+        gateway=GatewayReport(service, project_id),
         experiment=experiment_of(service, project_id, selected(seen), seen),
     )
     return build_report(selection, settings, source), selection

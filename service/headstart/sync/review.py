@@ -8,7 +8,9 @@ from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.outlook import outlook_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
+from headstart.gateway.comparison_status import review_comparison
 from headstart.gateway.experiment_status import experiment_of, review_experiment
+from headstart.gateway.hold import review_hold
 from headstart.store import inbox, projects
 from headstart.sync.sweep import sweep_of
 
@@ -24,11 +26,13 @@ def review(service: Service, project_id: int) -> None:
         settings = settings_of(project)
         selection = selection_of(service, project, settings)
         each = unit(by_kind(selection))
-        session, trend, *_ = outlook_of(selection, settings)
+        session, trend, current, *_ = outlook_of(selection, settings)
         if session is not None:
             review_trend(service, project_id, session, trend, each, settings)
         review_flags(service, project_id, selection.flags, each)
         if experiment := experiment_of(service, project_id, selection, settings.thresholds):
             review_experiment(service, project_id, experiment, each)
+        review_comparison(service, project_id, selection, each)
+        review_hold(service, project_id, settings.prelabel_from, settings.thresholds, current, each)
     with service.database.write() as connection:
         projects.update(connection, project_id, review_at=None if caught_up else time.time() + 1)

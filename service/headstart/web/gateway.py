@@ -3,15 +3,21 @@
 from flask import Blueprint, Response, abort, current_app, g, request
 
 from headstart.gateway import connecting
+from headstart.gateway.cutoff_status import CutoffStatus
+from headstart.gateway.cutoffs import CutoffChange, read_change, set_cutoffs
 from headstart.gateway.lanes import LANES
 from headstart.gateway.relay import Relay
 from headstart.gateway.rules import USER
 from headstart.gateway.trials import Passed, prediction_history
 from headstart.labelstudio.backend import Call, basic
+from headstart.report.cutoffs import status_of, with_suggested
+from headstart.text import parse_json
 from headstart.web import keys
 from headstart.web.access import guarded_by, opens_webhook
 from headstart.web.context import as_json, service
 from headstart.web.openapi import described
+
+LARGEST_CHANGE = 1 << 20
 
 routes = Blueprint("gateway", __name__)
 
@@ -54,6 +60,40 @@ def backend(project_id: int, path: str) -> Response:
 def history(project_id: int, task_id: int) -> Response:
     """The predictions that the gateway served or withheld for a task, oldest first."""
     return as_json(prediction_history(service(), project_id, task_id))
+
+
+@routes.get("/api/projects/<int:project_id>/cutoffs")
+@described(CutoffStatus)
+def cutoffs(project_id: int) -> Response:
+    """The cut-offs in force, what they did, and the suggested ones."""
+    return as_json(status_of(service(), project_id)[0])
+
+
+@routes.route("/api/projects/<int:project_id>/cutoffs", methods=["PUT", "PATCH"])
+@described(CutoffStatus, body=CutoffChange)
+def change_cutoffs(project_id: int) -> Response:
+    """Applies cut-offs. PUT replaces them all, and PATCH changes those that are named."""
+    request.max_content_length = LARGEST_CHANGE
+    change = read_change(parse_json(request.get_data(), "The body"))
+    set_cutoffs(service(), project_id, change, merge=request.method == "PATCH")
+    return cutoffs(project_id)
+
+
+@routes.post("/api/projects/<int:project_id>/cutoffs/suggested")
+@described(CutoffStatus)
+def apply_suggested(project_id: int) -> Response:
+    """Applies the suggested cut-offs."""
+    change, _ = with_suggested(service(), project_id, CutoffChange())
+    set_cutoffs(service(), project_id, change, merge=False)
+    return cutoffs(project_id)
+
+
+@routes.delete("/api/projects/<int:project_id>/cutoffs")
+@described(CutoffStatus)
+def remove_cutoffs(project_id: int) -> Response:
+    """Takes all cut-offs off."""
+    set_cutoffs(service(), project_id, CutoffChange(), merge=False)
+    return cutoffs(project_id)
 
 
 @routes.post("/api/projects/<int:project_id>/promote")

@@ -104,7 +104,7 @@
 
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-post]");
-    if (!button) return;
+    if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
     once(button, async () => {
       const answer = await send("POST", button.dataset.post);
       if (!button.dataset.then) return refresh();

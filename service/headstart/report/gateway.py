@@ -1,0 +1,129 @@
+"""Gathers what the gateway adds to a report. It reads only the store."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from headstart.analysis import breakdowns
+from headstart.analysis.breakdowns import CorrectedImage
+from headstart.analysis.selection import Selection
+from headstart.core.backend import route_of
+from headstart.core.links import task_url
+from headstart.core.projects import settings_of
+from headstart.core.service import Service
+from headstart.gateway import handled
+from headstart.gateway.comparison_status import comparison_of
+from headstart.gateway.cutoff_status import cutoff_status, describe_suggested
+from headstart.gateway.hold import describe_hold, hold_of
+from headstart.gateway.probing import answers_at_random
+from headstart.scoring.arrays import Bools
+from headstart.scoring.drawing import Panel
+from headstart.scoring.thresholds import Thresholds
+from headstart.store import backend_versions, gateway
+from headstart.text import counted
+
+if TYPE_CHECKING:
+    from headstart.report.building import Report
+
+ONE_NAME_IMAGES = 300
+
+
+class GatewayReport:
+    def __init__(self, service: Service, project_id: int) -> None:
+        self._service, self._project = service, project_id
+        self._route = route_of(service, project_id)
+
+    def with_hidden(self, selection: Selection, thresholds: Thresholds) -> Selection:
+        return handled.with_hidden(self._service.database, self._project, selection, thresholds)
+
+    def add_to(
+        self,
+        report: "Report",
+        past: Selection,
+        recent: Selection,
+        whole: Selection,
+        draw: Callable[[int], list[Panel]],
+    ) -> None:
+        """Fills in the report's `comparison`, `cutoffs` and `hold`, and their notices. The
+        selections have no confidence threshold, and `whole` is `recent` with its hidden regions."""
+        service, project, route = self._service, self._project, self._route
+        unit = breakdowns.unit(report.by_kind)
+        prelabel_from = settings_of(service.project(project)).prelabel_from
+
+        def examples(selection: Selection) -> list[CorrectedImage]:
+            return breakdowns.most_corrected(selection, draw, partial(task_url, report.project))
+
+        if past.filters.label is None:  # chance picks images, not classes
+            report.comparison = comparison_of(service, project, past, examples)
+        if not route:
+            report.notices += one_name_notices(past, project, unit)
+            if prelabel_from:
+                report.notices.append(f"prelabel_from needs the gateway. {_get_one(project)}")
+            return
+
+        report.notices += self._about_the_backend(report.trend.state)
+        thresholds = replace(report.settings.thresholds, confidence_threshold=0.0)
+        report.hold = hold_of(service, project, prelabel_from, thresholds)
+        if report.hold:
+            report.notices.append(describe_hold(report.hold, unit))
+        t1, under_them = report.confidence.suggested_t1, self._under_cutoffs(past)
+        report.cutoffs = found = cutoff_status(route.cutoffs, under_them, past, recent, whole, t1)
+        if found.applied and found.applied.stale and found.suggested:
+            report.notices.append(
+                f"The cut-offs are stale. {describe_suggested(found.suggested, unit)} "
+                f"`headstart cutoff {project} --suggested` applies that."
+            )
+
+    def _under_cutoffs(self, selection: Selection) -> Bools:
+        """Marks the images that were predicted under the cut-offs in force."""
+        marked = np.zeros(len(selection.status), bool)
+        if self._route and self._route.cutoffs:
+            known = handled.read_handled(self._service.database, self._project)
+            own = known[known["cutoffs"] == self._route.cutoffs.id]
+            rows, found = handled.find_rows(selection.scored.images, own)
+            marked[rows[found]] = True
+        return marked
+
+    def _about_the_backend(self, state: str) -> Iterator[str]:
+        with self._service.database.read() as connection:
+            probes = backend_versions.get_probes(connection, self._project)
+            last = backend_versions.stretches_from(connection, self._project, np.inf)
+            smart_tasks = gateway.count_smart_tasks(connection, self._project)
+        if probes and answers_at_random(probes):
+            yield (
+                "The backend answers at random: asked twice about one task, it gives two answers. "
+                "So its versions are told apart only by their names. Have it send a new "
+                "model_version when it retrains, or make it deterministic."
+            )
+        elif state == "fixed_model" and probes and last and last[0].until > last[0].since:
+            tasks = counted(len(probes.tasks), "fixed task")
+            renamed = last[0].first_name != last[0].last_name
+            yield (
+                f"The backend keeps giving the same answers on {tasks}"
+                f"{', though it takes new names' if renamed else ''}. If it should be learning, "
+                "check that its training runs, and that it loads the result."
+            )
+        if smart_tasks:
+            yield (
+                f"Smart tools were used on {counted(smart_tasks, 'task')}. They work on blind "
+                "tasks too, so neither their suggestions nor the time that they save are measured."
+            )
+
+
+def one_name_notices(selection: Selection, project_id: int | None, unit: str) -> list[str]:
+    """Says what would help where there is no gateway, and all predictions name one version."""
+    versions = selection.scored.images["version"][selection.whole.rows]
+    if len(versions) < ONE_NAME_IMAGES or (versions != versions[0]).any():
+        return []
+    return [
+        f"The predictions on all {counted(len(versions), unit)} name one version. If the backend "
+        "retrains, its versions cannot be told apart. Have it send a new model_version each time, "
+        f"or let the gateway tell them by their answers. {_get_one(project_id)}"
+    ]
+
+
+def _get_one(project_id: int | None) -> str:
+    return f"`headstart connect {project_id or 'PROJECT_ID'} --ml-backend URL` puts a gateway in."

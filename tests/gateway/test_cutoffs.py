@@ -1,0 +1,216 @@
+"""Cut-offs and `prelabel_from`: what labelers get, and what the report makes of it."""
+
+import json
+
+import pytest
+
+from headstart.gateway.connecting import store_route
+from headstart.gateway.hiding import shown_results
+from headstart.store.gateway import Cutoffs
+from tests.support.build import box, left_out, outcomes
+from tests.support.deployment import on_both_databases
+
+
+@pytest.fixture
+def cut(gateway, client):
+    def cut(body=None, method="PATCH", path="", status=200):
+        url = f"/api/projects/{gateway.project.id}/cutoffs{path}"
+        reply = client.open(url, method=method, json=body)
+        assert reply.status_code == status, reply.text
+        gateway.relay.refresh(gateway.service.database)
+        return reply.json
+
+    return cut
+
+
+def drawing(*boxes):
+    """A labeler who keeps the right prelabels, and draws the rest of `boxes`."""
+
+    def final(task, regions):
+        shown = {json.dumps(region["value"]): region for region in regions}
+        return [shown.get(json.dumps(one["value"]), one | {"origin": "manual"}) for one in boxes]
+
+    return final
+
+
+def test_a_region_goes_with_all_its_parts_and_relations():
+    shape = {"type": "rectangle", "from_name": "r", "to_name": "image", "value": box()["value"]}
+    label = {"type": "labels", "from_name": "l", "to_name": "image", "value": {"labels": ["bus"]}}
+    low = [shape | {"id": "a", "score": 0.3}, label | {"id": "a"}]
+    relation = {"type": "relation", "from_id": "b", "to_id": "a"}
+    rest = [box(id="b", score=0.5), box(), "junk", {"type": "unknown", "score": 0.1}]
+    prediction = {"result": [*low, relation, *rest], "score": float("nan")}
+    assert shown_results(prediction, Cutoffs(0.5)) == rest
+    assert shown_results(prediction, Cutoffs(0.5, {"bus": 0.3})) == prediction["result"]
+    assert shown_results(prediction | {"score": 0.4}, Cutoffs(0.5)) == [rest[0], *rest[2:]]
+    assert shown_results(prediction, Cutoffs(0, {"car": "off"})) == [*low, *rest[2:]]
+
+
+def test_one_of_several_choices_can_be_switched_off():
+    def choosing(*values):
+        value = {"choices": list(values)}
+        return [{"type": "choices", "from_name": "tags", "to_name": "text", "value": value}]
+
+    cutoffs = Cutoffs(0, {"a": "off", "b": "off"})
+    assert shown_results({"result": choosing("a", "c")}, cutoffs) == choosing("c")
+    assert shown_results({"result": choosing("a", "b")}, cutoffs) == []
+
+
+@on_both_databases
+def test_hidden_regions_are_recorded_and_judged_but_not_scored(
+    gateway, backend, client, cut, work, report
+):
+    right, wrong = box(score=0.9), [box(40, score=0.2), box(70, label="ghost", score=0.95)]
+    backend.predict = lambda task: {"result": [right, *wrong]}
+    work(range(1, 31), drawing(box()))
+    report()
+    assert "takes 50" in cut(None, "POST", "/suggested", status=400)["error"]
+    work(range(31, 61), drawing(box()))
+    report()
+    applied = cut(None, "POST", "/suggested")["applied"]
+    assert 0.2 < applied["overall"] <= 0.9
+    assert applied["classes"] == {"ghost": "off"}
+
+    work(range(61, 81), drawing(box()))
+    work([81], drawing(box(), box(40)))
+    found = report()
+    assert outcomes(found) == {"kept": 81, "deleted": 120, "missed": 1}
+    applied = found["cutoffs"]["applied"]
+    assert (applied["before"]["images"], applied["after"]["images"]) == (60, 21)
+    scores = applied["before"]["score"], applied["after"]["score"], applied["score_with_hidden"]
+    assert scores == pytest.approx((1 / 3, 21 / 22, 22 / 63))
+    assert (applied["hidden"], applied["hidden_labeled"], applied["stale"]) == (42, 1, False)
+    assert found["confidence"]["regions"]["negatives"] == 161  # the hidden ones too
+    (passed,) = client.get(f"/api/projects/{gateway.project.id}/tasks/81/predictions").json
+    assert [region["score"] for region in passed["hidden"]] == [0.2, 0.95]
+
+    assert cut(None, "DELETE")["applied"] is None
+    assert len(gateway.predict(99)[0]["result"]) == 3
+
+
+def test_a_cut_off_goes_stale_when_what_it_hides_is_right(backend, cut, work, report):
+    backend.predict = lambda task: {"result": [box(score=0.9), box(40, label="bus", score=0.3)]}
+    cut({"overall": 0.5})
+    work(range(1, 61), drawing(box(), box(40, label="bus")))
+    found = report()
+    assert found["cutoffs"]["applied"]["stale"]
+    assert found["cutoffs"]["suggested"]["score"] == 1
+    assert any("cut-offs are stale" in notice for notice in found["notices"])
+    assert cut(None, "POST", "/suggested")["applied"] is None
+
+
+def test_a_class_has_its_own_cut_off_only_with_enough_behind_it(backend, work, report):
+    def predict(task):
+        rare = [box(70, 60, label="rare", score=0.9)] if task["id"] < 4 else []
+        noise = [box(x, 60, score=0.5) for x in (0, 25)]
+        shy = [box(40, label="shy", score=0.3)] if task["id"] % 3 == 0 else []
+        return {"result": [box(score=0.9), *noise, *shy, *rare]}
+
+    backend.predict = predict
+    work(range(1, 61), lambda task, regions: [r for r in regions if r["value"]["y"] < 60])
+    suggested = report()["cutoffs"]["suggested"]
+    assert suggested["overall"] > 0.5
+    assert (suggested["classes"].get("shy"), "rare" in suggested["classes"]) == (0, False)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [{"overall": 40}, {"overall": "off"}, {"classes": {"car": -1}}, {"class": {}}, [], None],
+)
+def test_a_wrong_cut_off_is_refused(cut, body):
+    cut(body, status=400)
+    assert cut(None, "GET")["applied"] is None
+
+
+def test_a_mistyped_class_is_refused(cut, work, report):
+    work([1])
+    report()
+    assert "nearest are 'car'" in cut({"classes": {"Car": 0.5}}, status=400)["error"]
+    cut({"classes": {"car": 0.5}})
+    assert cut({"overall": 0.2})["applied"]["classes"] == {"car": 0.5}
+    assert cut({"classes": {"car": None}})["applied"]["classes"] == {}
+
+
+def test_the_command_applies_shows_and_undoes(gateway, deployment, stand_in, work, report):
+    def run(*arguments, status=0):
+        done = deployment.run("cutoff", gateway.project.id, *arguments, status=status)
+        return " ".join((done.stdout + done.stderr).split())
+
+    deployment.variables |= gateway.service.environment.variables
+    work([1])
+    report()
+    assert "hides regions below 0.4; all of “car”" in run("0.4", "--class", "car=OFF")
+    assert f"cutoff {gateway.project.id} --off 0.4 --class=car=off`" in run("--off")
+    assert "hides nothing" in run()
+    assert "NAME=0.6" in run("--class", "car", status=2)
+    assert "from 0 to 1" in run("nan", status=2)
+    store_route(gateway.service, gateway.project.id, None)
+    assert "--ml-backend URL" in run("0.4", status=2)
+
+
+def test_the_page_applies_cut_offs(gateway, deployment, backend, work, report, page):
+    backend.predict = lambda task: {"result": [box(score=0.9), box(40, score=0.2)]}
+    work(range(1, 61), drawing(box()))
+    report()
+    deployment.variables |= gateway.service.environment.variables
+    deployment.serve()
+    page.goto(deployment.run("login").stdout.split()[-1])
+    page.goto(f"{deployment.url}/projects/{gateway.project.id}#confidence")
+    page.click("text=Apply the suggested")
+    page.wait_for_selector("#cutoffs strong:has-text('hides regions below 0.2')")
+    page.fill("[data-threshold=t1]", "0.45")
+    page.click("text=Apply T1")
+    page.wait_for_selector("#cutoffs strong:has-text('below 0.45')")
+    page.click("text=Each class's own")
+    page.fill("[data-class=car]", "of")
+    page.click("text=Apply these")
+    page.wait_for_selector("#cutoffs-message.problem")
+    page.fill("[data-class=car]", "Off")
+    page.click("text=Apply these")
+    page.wait_for_selector("#cutoffs strong:has-text('all of “car”')")
+    page.click("text=Hide nothing")
+    page.wait_for_selector("text=The gateway hides nothing")
+
+
+@pytest.fixture
+def prelabel_from(gateway, client, report):
+    def save(level):
+        url = f"/api/projects/{gateway.project.id}/settings"
+        assert client.patch(url, json={"prelabel_from": level}).status_code == 200
+        return refreshed()
+
+    def refreshed():
+        found = report()
+        gateway.relay.refresh(gateway.service.database)
+        return found
+
+    save.refreshed = refreshed
+    return save
+
+
+@on_both_databases
+def test_prelabels_are_withheld_until_they_reach_their_score(
+    gateway, backend, client, work, prelabel_from
+):
+    gateway.route(blind_share=0.3)
+    prelabel_from(0.5)
+    backend.predict = lambda task: {"result": [box(60 if task["id"] <= 60 else 10)]}
+    work(range(1, 85), drawing(box()))  # the last 50 have 24 right, 26 wrong and 26 missed
+    found = prelabel_from.refreshed()
+    assert found["hold"] == {"prelabel_from": 0.5, "score": pytest.approx(24 / 76), "images": 50}
+    assert left_out(found) == {"no_prediction": 84}
+    assert found["experiment"]["blind_images"] == found["experiment"]["prelabeled_images"] == 0
+    assert any("withholds all prelabels" in notice for notice in found["notices"])
+
+    work(range(85, 100), drawing(box()))
+    assert prelabel_from.refreshed()["hold"] is None
+    assert [alert["type"] for alert in client.get("/api/alerts").json] == ["prelabels_shown"]
+    assert any(gateway.predict(*range(100, 110)))
+    assert prelabel_from(0.9)["hold"]
+    assert not any(gateway.predict(*range(110, 120)))
+
+
+def test_a_model_that_is_good_enough_is_not_held_up(gateway, work, prelabel_from):
+    work(range(1, 31))
+    assert prelabel_from(0.9)["hold"] is None
+    assert gateway.predict(31)[0]
