@@ -12,6 +12,7 @@ PARTS = {
     "score": [],
     "shapes": [],
     "report": [],
+    "explorer": [],
     "trend": [],
     "trend_digits": [],
     "service": [],

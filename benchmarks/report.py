@@ -5,6 +5,7 @@ import random
 import statistics
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -50,8 +51,9 @@ def fill(service: Service, images: int, rng: random.Random) -> None:
                 tasks.replace_regions(connection, 1, ids.tolist(), rows)
 
 
-def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, float]:
-    rng = random.Random(seed)
+@contextmanager
+def large_project(images: int, rng: random.Random):
+    """Yields a running service whose project 1 has that many images, and its stand-in."""
     with (
         tempfile.TemporaryDirectory() as folder,
         StandIn() as stand_in,
@@ -75,6 +77,13 @@ def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, fl
                 "MB",
                 most=200,
             )
+        yield site, stand_in
+
+
+def measure(images: int, seed: int, runs: int, in_browser: bool) -> dict[str, float]:
+    rng = random.Random(seed)
+    with large_project(images, rng) as (site, stand_in):
+        project = stand_in.projects[1]
 
         def get(path: str) -> float:
             return seconds(lambda: site.http.get(path, timeout=600).raise_for_status())
@@ -105,6 +114,7 @@ def in_chromium(site: Deployment) -> dict[str, float]:
         page = browser.new_page()
         page.goto(site.run("login").stdout.strip())
         opening = [seconds(lambda: page.goto(f"{site.url}/projects/1")) for _ in range(3)]
+        page.get_by_role("navigation").get_by_role("link", name="Confidence").click()
         page.get_by_role("slider", name="T2").locator("span").hover()
         rail = page.locator(".rail").bounding_box()
         page.mouse.down()

@@ -88,6 +88,7 @@ def test_users_text_stays_text(explore, page):
     explore(KINDS)
     card(page, 9).click()
     expect(page.locator("#viewer .written")).to_contain_text(MARKUP)
+    expect(page.locator("#viewer .passage").last).to_have_text(MARKUP)
     assert page.locator("main b, main img[src=x]").count() == 0
     assert page.evaluate("window.ran") is None
 
@@ -117,6 +118,7 @@ def test_it_fits_a_phone(explore, page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     card(page, 8).click()
     expect(page.locator("#viewer .loaded")).to_have_count(2)
+    assert page.locator("#viewer img").first.bounding_box()["width"] > 200
     assert page.locator("#viewer").evaluate("dialog => dialog.scrollWidth") <= 360
 
 

@@ -111,6 +111,12 @@ def test_a_page_with_no_score_explains_and_then_follows_the_labeling(site, visit
         site.stand_in.submit(project, task(8000 + kept, [box(score=0.5)], [box()]))
         expect(card(page, "kept")).to_have_text(str(kept))
     expect(page.locator("#score-chart .points circle")).to_have_count(1)
+    expect(page.locator("#filters [name=class] option")).to_have_text(["All", "car"])
+    view(page, "Corrections")
+    expect(page.locator(".example")).to_have_count(2)
+    site.stand_in.submit(project, task(8003, [box(label="dog")], []))
+    page.get_by_role("button", name="Show newer work").click()
+    expect(page.locator(".example")).to_have_count(3)
     project.tasks.clear()
     site.run("connect", 2)
 
@@ -143,6 +149,7 @@ def test_trying_and_saving_settings(site, visit, page):
     assert site.report(1)["settings"]["iou_perfect"] == 0.6
     page.get_by_role("button", name="Keep this report").click()
     page.wait_for_url("**/reports/*")
+    expect(page.locator("#heading")).to_contain_text("Kept report.")
     expect(card(page, "kept")).to_have_text(kept)
 
 
@@ -161,6 +168,25 @@ def test_saving_one_setting_leaves_those_saved_elsewhere(site, visit, page):
     expect(page.locator("[name=t1]")).to_have_value("0.2")
     page.get_by_role("button", name="Save for this project").click()
     expect(page.locator("#settings-message")).to_have_text("Nothing was changed.")
+
+
+def test_a_link_may_carry_foreign_parameters_but_no_misspelled_setting(visit, page):
+    assert visit("/projects/1?utm_source=x&fbclid=y&iou_min=0.4#confidence").status == 200
+    with page.expect_response("**/inter?*") as asked:
+        page.get_by_role("slider", name="T1").press("ArrowRight")
+    assert asked.value.ok and "iou_min=0.4" in asked.value.url
+    assert visit("/projects/1?iou_mim=0.4").status == 400
+
+
+def test_the_badge_follows_a_change_of_settings(site, visit, page):
+    visit("/projects/1#settings")
+    page.get_by_text("Badge", exact=True).click()
+    before = site.http.get("/api/projects/1/badge.svg").text
+    page.locator("[name=iou_perfect]").fill("0.6")
+    expect(page.locator("#badge img")).not_to_have_js_property("naturalWidth", 0)
+    with page.expect_response("**/badge.svg?*") as fetched:
+        page.get_by_role("button", name="Save for this project").click()
+    assert before != fetched.value.text() == site.http.get("/api/projects/1/badge.svg").text
 
 
 def test_the_address_holds_the_view(visit, page):

@@ -80,12 +80,13 @@ def find_object(
     item: int = 0,
     *,
     pictured: bool = False,
+    marked_up: bool = False,
     quotes: Sequence[str] = (),
 ) -> DataObject:
     """Finds the object that regions name in `to_name`.
 
     An export has no labeling config. The field is then told from its name and value, from
-    whether the regions are `pictured`, and from the `quotes` that they hold of a text.
+    whether the regions are `pictured` or lie in `marked_up` text, and from their `quotes`.
     """
     tag = tags.get(name) if name else next(iter(tags.values()), None)
     given = tag.attributes if tag else {}
@@ -103,7 +104,7 @@ def find_object(
         return DataObject(Content("other", problem="The task has nothing to show here."))
 
     value = str(value)
-    type_ = tag.type if tag else "image" if pictured else _type_of(value)
+    type_ = tag.type if tag else "image" if pictured else "html" if marked_up else _type_of(value)
     in_file = given.get("valuetype") == "url" if tag else _is_address(value) and not quotes
     if type_ in ("text", "html") and not in_file:
         return DataObject(text_content(value, type_))
@@ -182,6 +183,4 @@ def _type_of(value: str) -> ContentType:
     if _is_address(value):
         return _TYPE_OF_SUFFIX.get(suffix_of(file_name(value)), "other")
     by_suffix = _TYPE_OF_SUFFIX.get(suffix_of(value)) if "\n" not in value else None
-    if by_suffix in ("image", "audio", "video"):
-        return by_suffix
-    return "html" if value.lstrip().startswith("<") and "</" in value else "text"
+    return by_suffix if by_suffix in ("image", "audio", "video") else "text"

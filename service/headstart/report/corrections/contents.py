@@ -20,6 +20,7 @@ PictureSource = Callable[[Example, Panel, str], str]
 """Gives the `src` of a panel's picture, from its address in the task."""
 
 _PICTURED = {kind.name for kind in KINDS if kind.on_image}
+_MARKED_UP = {kind.name for kind in KINDS if kind.in_html}
 
 
 def add_contents(
@@ -58,9 +59,17 @@ def add_found(
 
 
 def _object_of(panel: Panel, data: Mapping[str, Any], tags: Mapping[str, ObjectTag]) -> DataObject:
-    pictured = any(shape.kind in _PICTURED for shape in panel.shapes)
+    kinds = {shape.kind for shape in panel.shapes}
     quotes = [shape.text for shape in panel.shapes if shape.text and shape.stretches]
-    return find_object(data, tags, panel.name, panel.item, pictured=pictured, quotes=quotes)
+    return find_object(
+        data,
+        tags,
+        panel.name,
+        panel.item,
+        pictured=bool(kinds & _PICTURED),
+        marked_up=bool(kinds & _MARKED_UP),
+        quotes=quotes,
+    )
 
 
 def _loaded(

@@ -50,6 +50,7 @@ class Kind(ABC, Generic[Shapes]):
     """The other keys of `value` that it reads, in snake case, with their types."""
     whole_task = False  # it has no shape: a choice or a text
     categorical = False  # it is one of a fixed set of answers, so an eval set gives its accuracy
+    in_html = False  # it is drawn in the text that the task's HTML shows
     on_image = False  # reports then count "images" and not "tasks"
     has_area = False  # it covers part of an image, so an eval set gives its mAP
     segmented = False  # its outline says more than its bounds, so an eval set gives its mask mAP

@@ -27,6 +27,7 @@ class HtmlSpan(PlacedSpan):
     name = "html_span"
     plural = "spans"
     types = ("hypertextlabels",)
+    in_html = True
     fields = {**_FIELDS, "global_offsets": Range}
 
     def fits(self, value: Value) -> bool:

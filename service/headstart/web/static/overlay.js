@@ -243,10 +243,11 @@
     const hidden = { predicted: "added", final: "removed" }[options.side];
     const shown = edits.filter(([change]) => change !== hidden).map(([change, text], n, all) => {
       const long = !options.large && change === "same" && text.length > 90;
-      return element(tags[change], {}, long ? `${n ? text.slice(0, 40) : ""} … ${n < all.length - 1 || !n ? text.slice(-40) : ""}` : text);
+      if (long) return `${n ? text.slice(0, 40) : ""} … ${n < all.length - 1 || !n ? text.slice(-40) : ""}`;
+      return [element(tags[change], {}, text.trimEnd()), text.slice(text.trimEnd().length)];
     });
     const name = element("span.name", { title: describe(region) }, className(final ?? predicted));
-    return marked(element("p.written", { dir: "auto" }, marked(name, region, options), shown), region, options);
+    return marked(element("p.written", { dir: "auto" }, marked(name, region, options), shown.flat()), region, options);
   }
 
   // `options`: `side` ("predicted" or "final") draws only that one, `large` draws all names and
@@ -258,7 +259,7 @@
     const along = having((shape) => shape.stretches);
     const texts = having((shape) => shape.edits || (shape.text && !shape.stretches && (options.large || !shape.outlines.length)));
     const rest = regions.filter((region) => ![outlined, along, texts].some((group) => group.includes(region)));
-    const pictured = content?.type === "image" || outlined.length > 0;
+    const pictured = content?.type === "image" || outlined.some((region) => options.large || !along.includes(region));
     const inText = content?.text != null;
     return element("div.drawn", {},
       pictured && picture(panel, content, outlined, options),

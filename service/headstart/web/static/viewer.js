@@ -35,7 +35,8 @@
     const facts = [
       region.outcome && words(region.outcome),
       region.confidence != null && `confidence ${region.confidence.toFixed(2)}`,
-      region.outcome === "adjusted" && region.overlap != null && overlap,
+      region.outcome === "adjusted" && region.control == null && region.overlap < 1 && overlap,
+      region.final?.edits && "text edited",
     ];
     const row = element(`li.region.${region.outcome || "plain"}`, { tabIndex: 0 },
       element("strong", {}, nameOf(region)), element("span.muted", {}, facts.filter(Boolean).join(" · ")));
