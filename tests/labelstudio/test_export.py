@@ -63,6 +63,7 @@ def test_a_large_file_is_mapped_and_scored_in_batches(score_file, monkeypatch):
     assert (expected.summary.images, expected.summary.deleted) == (8, 8)
     monkeypatch.setattr(documents, "_MAPPED_FROM", 1)
     monkeypatch.setattr(documents, "_RELEASE_EVERY", 100)
+    monkeypatch.setattr(documents, "_SPLIT_AT_ONCE", 100)
     monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
     assert score_file(WHOLE) == expected
 

@@ -20,10 +20,12 @@ STANDARD_INPUT = Path("-")
 
 _MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have thousands
 _RELEASE_EVERY = 1 << 25
+_SPLIT_AT_ONCE = 150_000_000  # bytes, all of which are then in memory for a moment
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,12}")  # the start of a number, a constant or an escape
 _TRAILING = re.compile(r"JSON is malformed: trailing characters \(byte (\d+)\)")
 _skip = msgspec.json.Decoder(msgspec.Raw).decode
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Document:
@@ -52,6 +54,9 @@ class Document:
         """Yields each list as its entries, and each object whole."""
         at = self._next(3 if self._content[:3] == codecs.BOM_UTF8 else 0)
         self._refuse_other_files(bytes(self._data[at : at + 4]))
+        if whole := self._one_list(at):
+            yield whole
+            at = len(self._data)
         while at < len(self._data):
             if self._data[at] == ord("["):
                 entries, at = self._entries(at)
@@ -77,6 +82,15 @@ class Document:
         else:
             return
         raise InputError(f"{self.name} {what}. {USE_JSON}")
+
+    def _one_list(self, at: int) -> list[memoryview]:
+        """Splits a file that is one valid list in a single call, which takes half the time."""
+        if len(self._data) > _SPLIT_AT_ONCE or self._data[at] != ord("["):
+            return []
+        try:
+            return list(map(memoryview, _split(self._data[at:])))
+        except (msgspec.DecodeError, RecursionError):
+            return []
 
     def _entries(self, at: int) -> tuple[list[memoryview], int]:
         """Returns the entries of the list that starts here, and where it ends."""

@@ -15,7 +15,7 @@ from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seco
 from headstart.scoring.arrays import Table, coded, floats, table
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, Measurements, Overlaps, measure_all
-from headstart.scoring.regions import regions_of
+from headstart.scoring.regions import are_lone_shapes, regions_of
 from headstart.scoring.results import Result
 
 _LONGEST_LEAD_TIME = 1e9  # seconds; more than any person has
@@ -78,9 +78,11 @@ def compare(
     prediction: Prediction, annotation: Annotation, reading: Reading
 ) -> tuple[Comparison, Sequence[Result]]:
     """The regions of both sides, and the results that are not scored."""
-    shown, saved, unseen = as_seen(
-        prediction.result or (), annotation.result or (), reading.controls
-    )
+    predicted: Sequence[Result] = prediction.result or ()
+    final: Sequence[Result] = annotation.result or ()
+    if reading.controls is None and are_lone_shapes(predicted) and are_lone_shapes(final):
+        return Comparison(predicted, final, prediction.score), ()
+    shown, saved, unseen = as_seen(predicted, final, reading.controls)
     (predicted, unscored), (final, unscored_final) = regions_of(shown), regions_of(saved)
     return Comparison(predicted, final, prediction.score), (*unscored, *unscored_final, *unseen)
 
@@ -130,24 +132,37 @@ def _table(images: list[Image], names: Names) -> Table:
     opened = [i.opened.prediction if i.opened.status is _COMPARED else None for i in images]
     compared = [image.prediction for image in images]
     lead_time = floats([annotation.lead_time for annotation in annotations])
+    annotated_at = floats([seconds(annotation.created_at) for annotation in annotations])
     predicted_at = floats([seconds(p.created_at) if p else 0 for p in compared])
     versions = [prediction.version if prediction else None for prediction in compared]
+    # The usual image is its task's only one, and was opened with the regions it is compared with.
+    opened_at, first_annotated_at = predicted_at.copy(), annotated_at.copy()
+    opened_empty, blank_start = np.zeros((2, len(images)), bool)
+    as_opened = np.ones(len(images), bool)
+    for row, (image, shown) in enumerate(zip(images, opened, strict=True)):
+        if not (shown is image.prediction and shown and shown.result):
+            opened_at[row] = seconds(shown.created_at) if shown else np.nan
+            opened_empty[row] = _is_empty(shown)
+            blank_start[row] = _started_blank(image, shown)
+            as_opened[row] = _is_same(shown, image.prediction)
+        if len(image.task.annotations or ()) > 1:
+            first_annotated_at[row] = _first_annotated_at(image)
     return table(
         IMAGE,
         len(images),
         task=[image.task.id or 0 for image in images],
         annotation=[annotation.id or 0 for annotation in annotations],
         labeler=[_labeler(annotation.completed_by, names) for annotation in annotations],
-        annotated_at=[seconds(annotation.created_at) for annotation in annotations],
+        annotated_at=annotated_at,
         lead_time=np.where((lead_time >= 0) & (lead_time < _LONGEST_LEAD_TIME), lead_time, np.nan),
-        status=[image.status for image in images],
-        opened_at=[seconds(p.created_at) if p else np.nan for p in opened],
-        opened_empty=list(map(_is_empty, opened)),
-        blank_start=list(map(_started_blank, images, opened)),
+        status=bytearray(image.status for image in images),
+        opened_at=opened_at,
+        opened_empty=opened_empty,
+        blank_start=blank_start,
         predicted_at=predicted_at,
         version=coded(versions, lambda version: 0 if version is None else names.add(version)),
-        as_opened=list(map(_is_same, opened, compared)),
-        untrained=predicted_at <= floats(list(map(_first_annotated_at, images))),
+        as_opened=as_opened,
+        untrained=predicted_at <= first_annotated_at,
     )
 
 

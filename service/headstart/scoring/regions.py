@@ -35,9 +35,14 @@ class Assembled(Result, gc=False):
     texts: dict[str | None, str] | None = None  # by control; they are among `attributes` too
 
 
+def are_lone_shapes(results: Sequence[Result]) -> bool:
+    """Whether each result is a whole region as it is, which is the usual case."""
+    return len({result.id for result in results if result.type in _SHAPES}) == len(results)
+
+
 def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Result]]:
     """Groups results into regions. Returns those, in order, and the unscored results."""
-    if len({result.id for result in results if result.type in _SHAPES}) == len(results):
+    if are_lone_shapes(results):
         return results, ()
     by_id: dict[Hashable, list[Result]] = {}
     for position, result in enumerate(results):

@@ -1,14 +1,18 @@
 """Boxes, upright or rotated."""
 
+import struct
 from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
-from headstart.scoring.arrays import Floats, floats
+from headstart.errors import Unreadable
+from headstart.scoring.arrays import Floats
 from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents, iou, may_pair
 
+_BROKEN = "a box needs a number for each of x, y, width and height"
+_pack = struct.Struct("5d").pack  # the quickest way from Python's numbers into an array
 _CLIPPED_AT_ONCE = 1 << 12
 
 
@@ -36,16 +40,11 @@ class Box(Kind[Boxes]):
 
     def read(self, regions: Regions) -> Boxes:
         values = [result.value for result in regions.results]
-        numbers = np.array(
-            [
-                floats([value.x for value in values]),
-                floats([value.y for value in values]),
-                floats([value.width for value in values]),
-                floats([value.height for value in values]),
-                floats([value.rotation or 0.0 for value in values]),
-            ]
-        )
-        checked(numbers, "a box needs a number for each of x, y, width and height")
+        try:
+            packed = [_pack(v.x, v.y, v.width, v.height, v.rotation or 0.0) for v in values]
+        except struct.error:
+            raise Unreadable(_BROKEN) from None
+        numbers = checked(np.frombuffer(b"".join(packed)).reshape(-1, 5).T.copy(), _BROKEN)
         numbers[:4] *= np.tile(regions.size.T, (2, 1)) / 100
         turned = np.flatnonzero(numbers[4])
         numbers[4, turned] = np.radians(numbers[4, turned] % 360)
