@@ -11,7 +11,7 @@ from hashlib import sha256
 import msgspec
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from headstart.analysis import breakdowns, labelers, points
 from headstart.analysis.classes import Classes, class_figures
@@ -42,7 +42,6 @@ from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
 from headstart.report.gateway import GatewayReport, one_name_notices
 from headstart.report.savings import time_of
-from headstart.report.verdict import AsWorked
 from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
@@ -67,7 +66,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     verdict: verdict.Verdict
     decisions: list[Decision] = []
     summary: Summary
-    as_worked: AsWorked | None = None  # with it, the other scores are a what-if
+    as_worked: Summary | None = None  # with it, `summary` and its breakdowns are a what-if
     dropped_below_confidence: int
     left_out: dict[str, int]
     unreadable: list[UnreadableAnnotation]  # the first hundred
@@ -131,13 +130,10 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     confidence = _begin_confidence(recent, whole, settings, source, link)
     summary = points.summarize(counts)
     left_out = _left_out(selection)
-    worked, as_worked = _as_worked(selection, settings, source), None
-    if worked is not selection:
-        fields = asdict(points.summarize(worked.counts))
-        as_worked = AsWorked(**fields, current=outlook_of(worked, settings).current)
+    worked = selection.as_worked or selection
     trusted = _trusted(worked)
     past = summary if trusted is selection else points.summarize(trusted.counts)
-    time = _time(trusted, past, as_worked.current if as_worked else current, settings, source)
+    time = _time(trusted, past, current, settings, source)
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
@@ -150,7 +146,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         efficiency_level=level_of(summary.score),
         verdict=verdict.Verdict("", ""),
         summary=summary,
-        as_worked=as_worked,
+        as_worked=points.summarize(worked.counts) if selection.as_worked else None,
         dropped_below_confidence=dropped,
         left_out=left_out,
         unreadable=_unreadable(selection),
@@ -281,15 +277,6 @@ def _trusted(selection: Selection) -> Selection:
     """Leaves out flagged labelers' work, unless nothing else is scored."""
     trusted = selection.trusted()
     return trusted if trusted is selection or trusted.counts.any() else selection
-
-
-def _as_worked(selection: Selection, settings: Settings, source: Source) -> Selection:
-    """The selection as labelers saw it: itself, unless the threshold hid what they were shown."""
-    if not settings.confidence_threshold:
-        return selection
-    if not selection.counts[selection.column("as_opened"), Outcome.DROPPED].any():
-        return selection
-    return source.reselect(replace(settings.thresholds, confidence_threshold=0.0))
 
 
 def _time(

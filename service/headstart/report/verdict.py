@@ -67,12 +67,6 @@ def reason(name: str, model_version: str | None) -> str:
     return _REASONS[name]
 
 
-class AsWorked(Summary, kw_only=True):
-    """Beside a what-if: past work and the current model, with every prediction shown."""
-
-    current: Current | None
-
-
 def scored(report: "Report", past: Summary) -> Verdict:
     """Words a report that has a score. `past` is the work as it was done, less flagged work."""
     each, time, version = unit(report.by_kind), report.time, report.model_version
