@@ -81,6 +81,7 @@ def test_hidden_regions_are_recorded_and_judged_but_not_scored(
     assert scores == pytest.approx((1 / 3, 21 / 22, 22 / 63))
     assert (applied["hidden"], applied["hidden_labeled"], applied["stale"]) == (42, 1, False)
     assert found["confidence"]["regions"]["negatives"] == 161  # the hidden ones too
+    assert not {row["advice"] for row in found["classes"]["rows"]} & {"cut_off", "switch_off"}
     (passed,) = client.get(f"/api/projects/{gateway.project.id}/tasks/81/predictions").json
     assert [region["score"] for region in passed["hidden"]] == [0.2, 0.95]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headstart.gateway.comparison import Split, compare_split
+from headstart.gateway.comparison import Split, winner
 
 
 def split(rng, tasks, gap, *, share=0.5, regions=5, level=0.6, labelers=1):
@@ -22,8 +22,8 @@ def first_winner(whole, step=0.02):
     a look whenever they have grown by `step`."""
     seen = 40
     while seen <= len(whole.task):
-        result = compare_split(Split(*(column[:seen] for column in whole)), 0.5, 0.02)
-        if result.better:
-            return result.better, seen
+        part = Split(*(column[:seen] for column in whole))
+        if better := winner(part.contrast(part.credit, part.total)):
+            return better, seen
         seen += max(1, int(seen * step))
     return None, np.inf

@@ -4,6 +4,9 @@ from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES, level_of
 from headstart.analysis.interval import Estimate
 from headstart.cli.terminal import print_table, say
+from headstart.gateway.comparison_status import describe_comparison
+from headstart.gateway.cutoff_status import describe_effect
+from headstart.gateway.cutoffs import describe_cutoffs
 from headstart.gateway.experiment import describe_anchoring, describe_sample
 from headstart.report.brief import without_names
 from headstart.report.building import Report
@@ -135,6 +138,12 @@ def _details(report: Report) -> list[str]:
         if time.measured:
             line += f", {duration(time.measured.with_prelabels_seconds)} measured"
         lines.append(f"{line}.")
+    if report.comparison and report.project:
+        words = describe_comparison(report.comparison, report.project.id, each)
+        lines.append(f"Challenger: {words.title}. {words.evidence} {words.action}")
+    if report.cutoffs and (applied := report.cutoffs.applied):
+        hidden = describe_cutoffs(applied.cutoffs)
+        lines.append(f"Cut-offs: The gateway hides {hidden}. {describe_effect(applied, each)}")
     if experiment := report.experiment:
         shown = experiment.time if not time or time.by_experiment else None
         lines.append(f"Blind sample: {describe_sample(experiment, shown, each)}")

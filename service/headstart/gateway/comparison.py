@@ -87,10 +87,10 @@ def compare_split(split: Split, share: float | None, min_gain: float) -> Challen
 
     # A challenger that fails on the hard tasks looks good on the rest. So a winner must also be
     # ahead when those count as the challenger's, as chance had them.
-    better, to_settle = _winner(scores), scores
+    better, to_settle = winner(scores), scores
     if better and fallbacks:
         to_settle = split.contrast(split.credit, split.total, with_fallbacks=True)
-        better = better if _winner(to_settle) == better else None
+        better = better if winner(to_settle) == better else None
 
     champion, challenger = (
         ArmFigures(*_arm(split, split.side == side), None)
@@ -155,7 +155,7 @@ def _difference(found: Contrast, lowest: float, highest: float) -> Estimate:
     return Estimate(max(value - half_width, -lowest), min(value + half_width, highest), value)
 
 
-def _winner(scores: Contrast | None) -> Winner | None:
+def winner(scores: Contrast | None) -> Winner | None:
     if not scores or scores.tasks < ENOUGH:
         return None
     if abs(scores.difference) <= scores.always_valid_half_width + 1e-9:

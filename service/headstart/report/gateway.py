@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from headstart.analysis import breakdowns
 from headstart.analysis.breakdowns import CorrectedImage
+from headstart.analysis.classes import ClassFigures
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.links import task_url
@@ -16,13 +17,14 @@ from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.gateway import handled
 from headstart.gateway.comparison_status import comparison_of
-from headstart.gateway.cutoff_status import cutoff_status, describe_suggested
+from headstart.gateway.cutoff_status import Suggested, cutoff_status, describe_suggested
 from headstart.gateway.hold import describe_hold, hold_of
 from headstart.gateway.probing import answers_at_random
 from headstart.scoring.arrays import Bools
 from headstart.scoring.drawing import Panel
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import backend_versions, gateway
+from headstart.store.gateway import Cutoffs
 from headstart.text import counted
 
 if TYPE_CHECKING:
@@ -71,6 +73,8 @@ class GatewayReport:
             report.notices.append(describe_hold(report.hold, unit))
         t1, under_them = report.confidence.suggested_t1, self._under_cutoffs(past)
         report.cutoffs = found = cutoff_status(route.cutoffs, under_them, past, recent, whole, t1)
+        if route.cutoffs and report.classes:
+            _drop_advice_taken(report.classes.rows, route.cutoffs, found.suggested)
         if found.applied and found.applied.stale and found.suggested:
             report.notices.append(
                 f"The cut-offs are stale. {describe_suggested(found.suggested, unit)} "
@@ -111,6 +115,21 @@ class GatewayReport:
                 f"Smart tools were used on {counted(smart_tasks, 'task')}. They work on blind "
                 "tasks too, so neither their suggestions nor the time that they save are measured."
             )
+
+
+def _drop_advice_taken(
+    rows: list[ClassFigures], in_force: Cutoffs, suggested: Suggested | None
+) -> None:
+    """Stops advising a class's cut-off on the strength of images from before it was applied."""
+    for row in rows:
+        if row.advice in ("cut_off", "switch_off") and in_force.of(row.label):
+            own = (
+                suggested.cutoffs.of(row.label)
+                if suggested and row.label in suggested.classes
+                else 0
+            )
+            if own <= in_force.of(row.label):
+                row.advice = row.cutoff = None
 
 
 def one_name_notices(selection: Selection, project_id: int | None, unit: str) -> list[str]:
