@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 import headstart
 from headstart.labelstudio import documents
 from headstart.report import from_file
+from headstart.settings import Settings
 from tests.scoring.shapes import CASES
 from tests.support.build import at, box, task
 from tests.support.deployment import COMMAND
@@ -66,6 +68,18 @@ def test_a_large_file_is_mapped_and_scored_in_batches(score_file, monkeypatch):
     monkeypatch.setattr(documents, "_SPLIT_AT_ONCE", 100)
     monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
     assert score_file(WHOLE) == expected
+
+
+def test_only_the_command_forks(tmp_path, monkeypatch):
+    path, expected, forks = tmp_path / "export.json", headstart.score(TASKS), []
+    path.write_text(WHOLE)
+    monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
+    monkeypatch.setattr(from_file, "BATCHES_PER_PROCESS", 1)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    monkeypatch.setattr(os, "fork", lambda fork=os.fork: forks.append(1) or fork())
+    assert (headstart.score(path), forks) == (expected, [])
+    assert from_file.report_on_export(path, Settings(), may_fork=True)[0] == expected
+    assert len(forks) == (2 if sys.platform == "linux" else 0)
 
 
 def test_in_a_folder_the_later_state_of_a_task_counts_once(tmp_path):

@@ -76,6 +76,7 @@ def score(
             reading=Reading(model_version, read_controls(label_config) if label_config else None),
             by_hand=by_hand,
             progress=progress,
+            may_fork=True,
         )
     title = "Standard input" if export == Path("-") else export.resolve().name
     tasks = ExportedTasks(scored, files)

@@ -52,12 +52,16 @@ def read_export(
     reading: Reading | None = None,
     by_hand: Tasks | None = None,
     progress: Progress = silent,
+    may_fork: bool = False,
 ) -> FileReport:
-    """Scores an export, and keeps hold of its tasks for the examples."""
+    """Scores an export, and keeps hold of its tasks for the examples.
+
+    Only the command line sets `may_fork`: a caller's process may have threads, or be a daemon.
+    """
     if settings.by_hand_project and by_hand is None:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
-    scored, positions = _score(export, reading, thresholds_used(settings), progress)
+    scored, positions = _score(export, reading, thresholds_used(settings), progress, may_fork)
 
     def comparison(row: int) -> Comparison:
         images = read_images(export.tasks([positions[row]]), reading)
@@ -72,7 +76,7 @@ def read_export(
 
     baseline = None
     if by_hand is not None:
-        unaided = _score(Export(by_hand), Reading(), [thresholds], progress)
+        unaided = _score(Export(by_hand), Reading(), [thresholds], progress, may_fork)
         baseline = unaided.scored[thresholds].images
     source = Source(
         lambda row: draw(comparison(row), thresholds),
@@ -92,7 +96,9 @@ def report_on_export(tasks: Tasks, settings: Settings, **options: Any) -> tuple[
     return read_export(tasks, settings, **options)[:2]
 
 
-def _score(export: Export, reading: Reading, under: list[Thresholds], progress: Progress) -> _Batch:
+def _score(
+    export: Export, reading: Reading, under: list[Thresholds], progress: Progress, may_fork: bool
+) -> _Batch:
     def score_batch(positions: range) -> _Batch:
         tasks = export.tasks(positions)
         export.release()
@@ -104,7 +110,8 @@ def _score(export: Export, reading: Reading, under: list[Thresholds], progress: 
     ends = np.cumsum([len(raw) for raw in export.raw_tasks])
     cuts = [0, *(np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1).tolist(), len(ends)]
     batches = []
-    for batch in _on_every_core(score_batch, list(map(range, cuts, cuts[1:]))):
+    jobs = list(map(range, cuts, cuts[1:]))
+    for batch in _on_every_core(score_batch, jobs) if may_fork else map(score_batch, jobs):
         batches.append(batch)
         progress("Scoring tasks", cuts[len(batches)], len(ends))
     return _Batch(
