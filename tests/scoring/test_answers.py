@@ -1,8 +1,12 @@
 """Single answers, edited text, and what the editor does not show of a prediction."""
 
+import json
+
 import pytest
+from click.testing import CliRunner
 
 import headstart
+from headstart.cli.score import score as command
 from tests.scoring.shapes import choices, result, span, taxonomy, text
 from tests.support.build import box, graded, outcomes, score, task
 
@@ -141,3 +145,23 @@ def test_a_hidden_answer_is_no_deletion(tmp_path, predicted, final, expected, un
     assert (found, report.summary.total) == (expected, sum(expected.values()))
     assert sum(report.unscored_results.values()) == unseen
     assert report.efficiency_level != "not_scored_yet"
+
+
+def test_the_page_and_the_terminal_give_the_error_rates(tmp_path):
+    tasks = [task(1, word(0, "a cot"), word(0, "a cat"))]
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    printed = CliRunner().invoke(command, [str(tmp_path / "export.json")]).output
+    assert "Character error rate: 20.0%; word error rate: 50.0%." in " ".join(printed.split())
+    page = headstart.page(headstart.score(tasks)).html
+    assert ">20.0%<" in page and "word error rate 50.0%" in page
+
+
+@pytest.mark.parametrize(("rankings", "level"), [(1, "excellent"), (2, "not_scored_yet")])
+def test_a_score_of_the_smaller_part_gives_no_level(rankings, level):
+    side = [choices("a"), *(result("ranker", {}, None, from_name=f"r{n}") for n in range(rankings))]
+    report = score([task(n, side, side) for n in range(1, 40)])
+    assert (report["summary"]["score"], report["efficiency_level"]) == (1, level)
+    unleveled = level == "not_scored_yet"
+    assert (report["current"] is None) == unleveled
+    assert report["verdict"]["headline"].startswith("Most results") == unleveled
+    assert ("(ranker)" in report["verdict"]["text"]) == unleveled

@@ -72,7 +72,11 @@ def _print_outcomes(report: Report) -> None:
             [
                 name,
                 percent(row.score or 0),
-                level_of(row.score) if has_level else "-",
+                "none"
+                if report.efficiency_level == "not_scored_yet"
+                else level_of(row.score)
+                if has_level
+                else "-",
                 *(getattr(row, c) for c in columns),
             ]
             for name, row in rows.items()
@@ -144,6 +148,8 @@ def _details(report: Report) -> list[str]:
     if report.cutoffs and (applied := report.cutoffs.applied):
         hidden = describe_cutoffs(applied.cutoffs)
         lines.append(f"Cut-offs: The gateway hides {hidden}. {describe_effect(applied, each)}")
+    if report.text:
+        lines.append(f"Text: {report.text.describe()}")
     if experiment := report.experiment:
         shown = experiment.time if not time or time.by_experiment else None
         lines.append(f"Blind sample: {describe_sample(experiment, shown, each)}")

@@ -31,6 +31,7 @@ from headstart.analysis.scored import Status, Topic
 from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.text_errors import TextErrors, text_errors
 from headstart.analysis.trend import Trend
+from headstart.analysis.unscored import mostly_unscored
 from headstart.analysis.untouched import LabelerFlag
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
@@ -137,13 +138,14 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     by_kind = breakdowns.by_kind(selection)
     unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
     unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
+    unscored_types = mostly_unscored(selection)
     dropped = int(counts[:, Outcome.DROPPED].sum())
     anchoring = source.experiment.anchoring if source.experiment else None
 
     report = Report(
         report_id="",
         project=source.project,
-        efficiency_level=level_of(summary.score),
+        efficiency_level=level_of(None if unscored_types else summary.score),
         verdict=verdict.Verdict("", ""),
         summary=summary,
         as_worked=points.summarize(worked.counts) if selection.as_worked else None,
@@ -202,6 +204,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             filtered=selection.filters != Filters() and len(scored.images) > 0,
             from_file=source.project is None,
         )
+    elif unscored_types:
+        report.verdict = verdict.mostly_unscored(report, unscored_types)
     else:
         report.verdict = verdict.scored(report, past)
     report.decisions = decide(report)
