@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from operator import itemgetter
+from operator import eq, gt, itemgetter
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -26,6 +26,15 @@ StatusAndBody = tuple[int, Any]
 API_KEY = "stand-in"
 _NOT_FOUND: StatusAndBody = 404, {"detail": "Not found."}
 _WEBHOOK_ONLY = ("prediction", "unique_id")
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "greater": gt,
+    "equal": eq,
+    "in": lambda value, ends: ends["min"] <= value <= ends["max"],
+}
+_DERIVED: dict[str, Callable[[Json], Any]] = {
+    "total_annotations": lambda task: _brief(task)["total_annotations"],
+    "draft_exists": lambda task: bool(task.get("drafts")),
+}
 
 
 class SeenRequest(NamedTuple):
@@ -174,7 +183,8 @@ def _task_list(project: StandInProject, params: dict[str, str]) -> Json:
     tasks = list(filter(None, map(project.tasks.get, sorted(ids))))
     for condition in query.get("filters", {}).get("items", ()):
         column, value = condition["filter"].rpartition(":")[2], condition["value"]
-        tasks = [task for task in tasks if task[column] > value]
+        fits, read = _OPERATORS[condition["operator"]], _DERIVED.get(column, itemgetter(column))
+        tasks = [task for task in tasks if fits(read(task), value)]
     if query.get("ordering") == ["-tasks:updated_at"]:
         tasks.sort(key=itemgetter("updated_at"), reverse=True)
     shown = _whole if params.get("fields") == "all" else _brief

@@ -4,7 +4,7 @@
 submits fail. The task list with `review=true` does neither.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
@@ -156,19 +156,28 @@ def list_tasks(
 ) -> TaskPage[Fields]:
     """Lists the tasks after an id, with the fields of `type_`. Page numbers would shift when a task
     is deleted."""
-    conditions = [condition("id", "Number", "greater", after)]
-    if since is not None:
-        # Label Studio answers 500 to any other form of the time.
-        moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        conditions.append(condition("updated_at", "Datetime", "greater", moment))
-    query = {"filters": {"conjunction": "and", "items": conditions}, "ordering": ["tasks:id"]}
+    query = _after(after, changed_since(since))
     fields = ",".join(type_.__struct_fields__)
     return _task_list(api, project, type_, query, page_size=LISTED_AT_ONCE, include=fields)
 
 
-def tasks_by_id(
+def pages(
+    api: LabelStudio, project: int, conditions: Sequence[object], **params: object
+) -> Iterator[TaskPage[Raw]]:
+    """Fetches the tasks that fit the conditions, by id. A page's `total` is what was still left."""
+    after = 0
+    while True:
+        query = _after(after, conditions)
+        page = _task_list(api, project, Raw, query, page_size=FETCHED_AT_ONCE, **params)
+        yield page
+        if not 0 < len(page.tasks) < page.total:
+            return
+        after = _decode_listed(page.tasks[-1]).id
+
+
+def pages_by_id(
     api: LabelStudio, project: int, type_: type[T], ids: Collection[int], **params: object
-) -> Iterator[T]:
+) -> Iterator[TaskPage[T]]:
     """Fetches tasks with their annotations and predictions. Deleted tasks are absent."""
     waiting, at_once = sorted(ids), FETCHED_AT_ONCE
     while batch := waiting[:at_once]:
@@ -177,8 +186,15 @@ def tasks_by_id(
         if 0 < len(page.tasks) < min(page.total, size):
             at_once = len(page.tasks)  # TASK_API_PAGE_SIZE_MAX cuts a page short, silently
         else:
-            yield from page.tasks
+            yield page
             del waiting[:size]
+
+
+def tasks_by_id(
+    api: LabelStudio, project: int, type_: type[T], ids: Collection[int], **params: object
+) -> Iterator[T]:
+    for page in pages_by_id(api, project, type_, ids, **params):
+        yield from page.tasks
 
 
 def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[tuple[Listed, Task]]:
@@ -205,6 +221,20 @@ def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
 def condition(column: str, type_: str, operator: str, value: object) -> dict[str, object]:
     """Makes an item of the data manager's filters."""
     return {"filter": f"filter:tasks:{column}", "operator": operator, "type": type_, "value": value}
+
+
+def changed_since(since: float | None) -> list[dict[str, object]]:
+    """Makes the filter for tasks that changed after a time, if there is one."""
+    if since is None:
+        return []
+    # Label Studio answers 500 to any other form of the time.
+    moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return [condition("updated_at", "Datetime", "greater", moment)]
+
+
+def _after(task: int, conditions: Sequence[object]) -> dict[str, object]:
+    items = [condition("id", "Number", "greater", task), *conditions]
+    return {"filters": {"conjunction": "and", "items": items}, "ordering": ["tasks:id"]}
 
 
 def selection(ids: Collection[int]) -> dict[str, object]:
