@@ -131,3 +131,10 @@ def test_a_saved_what_if_does_not_make_a_sound_model_look_stalled(service, stand
     assert (report["summary"]["score"], report["as_worked"]["score"]) == (0, 1)
     assert report["trend"]["level"] > 0.9
     assert recent_alerts(service) == []
+
+
+def test_with_most_results_unscored_nothing_is_decided():
+    relations = [{"type": "relation", "from_id": "a", "to_id": str(n)} for n in range(5)]
+    report = score([task(n, [box(), *relations], [box(), *relations]) for n in range(1, 40)])
+    assert {decision["answer"] for decision in report["decisions"]} == {"unclear"}
+    assert "not scored" in report["decisions"][0]["evidence"]

@@ -41,6 +41,8 @@ def print_scores(
     _say(f"{new.version or 'The predictions'}{role}, on {images}{against}:")
     rows = []
     for name, title in METRIC_NAMES.items():
+        if scores.repeats_accuracy(name):
+            continue
         if (value := getattr(scores, name)) is not None:
             around = scores.intervals.get(name)
             interval = f"{show(name, around.low)} to {show(name, around.high)}" if around else "–"

@@ -86,6 +86,12 @@ class Evaluation(Matches, kw_only=True):
         """The name of the main metric."""
         return next(name for name in ("map", "accuracy", "f1") if getattr(self, name) is not None)
 
+    def repeats_accuracy(self, name: str) -> bool:
+        """With one answer for each task, precision, recall and F1 all equal the accuracy."""
+        if self.accuracy is None or name not in ("precision", "recall", "f1"):
+            return False
+        return bool(np.allclose([self.precision, self.recall], self.accuracy))
+
 
 class ClassReplicates(Struct):
     """A class's main metric in each replicate."""
