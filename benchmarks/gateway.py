@@ -13,17 +13,22 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from benchmarks.exports import make_task
 from benchmarks.report import fill
 from benchmarks.timing import seconds, show
 from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.environment import Environment
-from headstart.gateway.connecting import store_route
 from headstart.gateway.experiment_status import experiment_of
 from headstart.gateway.relay import REFRESH_SECONDS
+from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic
-from headstart.store import gateway, projects
+from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.labelstudio.tasks import decode_task
+from headstart.report.from_store import project_report
+from headstart.scoring.overlaps import Overlaps
+from headstart.store import gateway, gateway_images, projects, scores
 from headstart.store.gateway import Challenger, Cutoffs
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables
@@ -109,6 +114,39 @@ def report_cost(images: int, seed: int) -> None:
         show(f"{what}: later", statistics.median(seconds(work) for _ in range(9)) * 1000, "ms")
 
 
+def rules_cost(images: int, seed: int) -> None:
+    """A report's CPU time with no gateway, and with cut-offs and a challenger on every image."""
+    rng = random.Random(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        service = Service(Environment(base_variables(Path(folder))))
+        with service.database.write() as connection:
+            projects.add(connection, 1)
+        fill(service, images, rng)
+
+        def cpu_time() -> float:
+            began = time.process_time()
+            project_report(service, 1)
+            return time.process_time() - began
+
+        plain = statistics.median(cpu_time() for _ in range(9))
+        put_route(service, 1, "http://127.0.0.1:1")
+        rival = Challenger("http://127.0.0.1:2", None, 0.5, 1, 1)
+        store_route(
+            service, 1, replace(route_of(service, 1), cutoffs=Cutoffs(0.3, {}, 1), challenger=rival)
+        )
+        same = {"cutoffs": 1, "on_hold": False, "challenger": 1, "share": 0.5, "annotated_at": 0}
+        task = decode_task(json.dumps(make_task(rng, 1, 8, 0)).encode())
+        (packed,) = scores.pack(1, measure_images(read_images([task], Reading())))
+        same |= {name: packed[name] for name in ("project_id", *Overlaps._fields)}
+        ids = range(1, images + 1)
+        rows = [same | {"task_id": n, "annotation_id": n, "side": rng.randrange(2)} for n in ids]
+        with service.database.write() as connection:
+            gateway_images.replace(connection, 1, [], rows)
+        added = statistics.median(cpu_time() for _ in range(9)) - plain
+        show(f"a report on {images:,} images: CPU time", plain * 1000, "ms")
+        show("  added by cut-offs and a challenger", added * 1000, "ms")
+
+
 def coverage(runs: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
     for tasks in (300, 700, 3000):
@@ -129,6 +167,7 @@ def main(arguments=None) -> None:
     overhead(options.calls)
     if not options.quick:
         report_cost(100_000, options.seed)
+        rules_cost(100_000, options.seed)
         coverage(2000, options.seed)
 
 

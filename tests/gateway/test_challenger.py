@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from headstart.core.backend import route_of
 from headstart.gateway.comparison import compare_split
-from headstart.gateway.connecting import store_route
+from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic
 from headstart.store.gateway import Challenger, Side
 from tests.support.build import box

@@ -1,5 +1,6 @@
 """From what the gateway served and withheld to the report."""
 
+import msgspec
 import pytest
 
 from headstart.admin.connecting import forget
@@ -192,3 +193,11 @@ def test_reopening_a_blind_task_keeps_one_withheld_prediction(gateway, backend, 
     (kept,) = gateway.history(1)
     assert b'"r3"' in kept.body
     assert kept.labeled_at == 0
+
+
+def test_a_journal_file_of_the_first_release_is_stored(gateway, service):
+    project, folder = gateway.project.id, service.environment.data_dir / "gateway" / "journal"
+    page = [(project, 1, 0, False, 0.05, True)], [(project, 1, 0, 9, False, 1.0, 0.0, b"{}")]
+    folder.mkdir()
+    (folder / "1.page").write_bytes(msgspec.msgpack.encode(page))
+    assert [row.digest for row in gateway.history(1)] == [9]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from headstart.core.served import served_version
-from headstart.gateway.connecting import store_route
+from headstart.gateway.route import store_route
 from tests.support.build import box, left_out, outcomes
 from tests.support.deployment import on_both_databases
 from tests.support.ml_backend import asked

@@ -78,12 +78,12 @@ def promote(project_id: int) -> None:
     from headstart.analysis.breakdowns import by_kind, unit
     from headstart.core.projects import selection_of, settings_of
     from headstart.core.service import Service
-    from headstart.gateway import connecting
+    from headstart.gateway import route
     from headstart.gateway.comparison_status import comparison_of, describe_comparison
 
     service = Service.existing()
     project = service.project(project_id)
-    old = connecting.promote(service, project_id)
+    old = route.promote(service, project_id)
     selection = selection_of(service, project, settings_of(project))
     if result := comparison_of(service, project_id, selection):
         words = describe_comparison(result, project_id, unit(by_kind(selection)))

@@ -10,9 +10,10 @@ from headstart.core.service import Service
 from headstart.demo import simulation, team
 from headstart.demo.pictures import Album
 from headstart.demo.stand_in import StandIn, StandInProject, StatusAndBody, stamp
-from headstart.gateway.connecting import gateway_url, store_route
+from headstart.gateway.connecting import gateway_url
 from headstart.gateway.cutoffs import CutoffChange, set_cutoffs
 from headstart.gateway.relay import REFRESH_SECONDS
+from headstart.gateway.route import store_route
 from headstart.gateway.rules import USER
 from headstart.progress import Progress
 from headstart.report.cutoffs import with_suggested

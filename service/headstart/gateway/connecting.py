@@ -24,12 +24,12 @@ from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.gateway.challenger_options import ChallengerOptions, model_address, plan_challenger
 from headstart.gateway.relay import REFRESH_SECONDS
+from headstart.gateway.route import route_lock, store_route
 from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, reads, webhooks
 from headstart.labelstudio.attaching import Attached, bare, hook_url
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.webhooks import Webhook
-from headstart.store import gateway
 from headstart.store.gateway import Before, Route
 
 DEFAULT_BLIND_SHARE = 0.05
@@ -52,7 +52,7 @@ def connecting(
     not given stays as it is."""
     if blind_share is not None and not 0 <= blind_share <= 1:
         raise InputError(f"--blind-share must be from 0 to 1, such as 0.05, not {blind_share}.")
-    with service.database.lock(f"gateway-{project_id}", wait=True):
+    with route_lock(service, project_id):
         known = route_of(service, project_id)
         route = _plan(service, project_id, known, url, challenger)
         if blind_share is not None:
@@ -71,40 +71,9 @@ def connecting(
 
 def disconnect(service: Service, project_id: int) -> Route | None:
     """Takes the gateway out. Returns the route that was removed, if there was one."""
-    with service.database.lock(f"gateway-{project_id}", wait=True):
+    with route_lock(service, project_id):
         if route := route_of(service, project_id):
             _restore(service, project_id, route)
-    return route
-
-
-@contextmanager
-def changing_route(service: Service, project_id: int, who_needs: str) -> Iterator[Route]:
-    """Gives the project's route, which nobody else changes until the block ends."""
-    with service.database.lock(f"gateway-{project_id}", wait=True):
-        if not (route := route_of(service, project_id)):
-            service.project(project_id)
-            raise no_gateway(project_id, who_needs)
-        yield route
-
-
-def no_gateway(project_id: int, who_needs: str) -> InputError:
-    return InputError(
-        f"{who_needs} the gateway, and project {project_id} has none. With `headstart serve` "
-        f"running, `headstart connect {project_id} --ml-backend URL` puts one in."
-    )
-
-
-def promote(service: Service, project_id: int) -> Route:
-    """Makes the challenger the project's only backend. Returns the route as it was."""
-    with changing_route(service, project_id, "A challenger needs") as route:
-        if not (challenger := route.challenger):
-            raise InputError(
-                f"Project {project_id} has no challenger. `headstart connect {project_id} "
-                "--challenger URL` gives it one."
-            )
-        check_backend(None, challenger.url, challenger.login)
-        promoted = replace(route, url=challenger.url, login=challenger.login, challenger=None)
-        store_route(service, project_id, replace(promoted, hook_authorization=None))
     return route
 
 
@@ -202,11 +171,6 @@ def _plan(
 def _is_ours(backend: Attached, project_id: int) -> bool:
     """Tells whether a backend is the gateway, even if Headstart's address has changed since."""
     return backend.user == USER and bare(backend.url).endswith(f"/ml/{project_id}")
-
-
-def store_route(service: Service, project_id: int, route: Route | None) -> None:
-    with service.database.write() as connection:
-        gateway.put(connection, project_id, route)
 
 
 def _attach(service: Service, project_id: int, route: Route) -> None:

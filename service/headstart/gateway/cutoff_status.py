@@ -115,6 +115,11 @@ def describe_effect(applied: Applied, unit: str) -> str:
 
 
 def describe_suggested(suggested: Suggested, unit: str) -> str:
+    if abs(suggested.score - suggested.score_as_it_is) < 0.005:
+        return (
+            f"Hiding {describe_cutoffs(suggested.cutoffs)} would have scored about the same as "
+            f"things are, {percent(suggested.score)} on the last {counted(suggested.images, unit)}."
+        )
     return (
         f"Hiding {describe_cutoffs(suggested.cutoffs)} would have scored "
         f"{percent(suggested.score)} on the last {counted(suggested.images, unit)}, against "

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
-from headstart.gateway.connecting import changing_route, store_route
+from headstart.gateway.route import changing_route, store_route
 from headstart.labelstudio import copying
 from headstart.store.gateway import Cutoffs
 

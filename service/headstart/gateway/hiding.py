@@ -1,10 +1,12 @@
 """Takes the regions that are below their cut-off out of a prediction."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from headstart.gateway.protocol import as_prediction
 from headstart.scoring.regions import class_name, labels_of, regions_of
+from headstart.scoring.results import Result
 from headstart.store.gateway import Cutoffs
 from headstart.text import Json
 
@@ -14,27 +16,37 @@ def shown_results(prediction: Json, cutoffs: Cutoffs) -> list[Any]:
     cannot be read stays, and a relation goes with either of its regions."""
     results = prediction["result"]
     keys = [_key(result, position) for position, result in enumerate(results)]
-    parts_of: dict[str | int, list[Any]] = defaultdict(list)
-    for key, result in zip(keys, results, strict=True):
-        parts_of[key].append(result)
+    positions_of: dict[str | int, list[int]] = defaultdict(list)
+    for position, key in enumerate(keys):
+        positions_of[key].append(position)
 
-    def hides(parts: list[Json]) -> bool:
-        read = as_prediction({"result": parts, "score": prediction.get("score")})
-        regions = regions_of(read.result or ())[0]
+    def read(parts: list[Any]) -> Sequence[Result]:
+        return as_prediction({"result": parts}).result or ()
+
+    def hides(parts: Sequence[Result]) -> bool:
+        regions = regions_of(parts)[0]
         return bool(regions) and all(
-            cutoffs.hides(class_name(labels), read.score if region.score is None else region.score)
+            cutoffs.hides(class_name(labels), score if region.score is None else region.score)
             for region, labels in zip(regions, labels_of(regions), strict=True)
         )
 
-    hidden = {key for key, parts in parts_of.items() if hides(parts)}
+    score = as_prediction({"score": prediction.get("score")}).score
+    all_read = read(results)  # empty if one of them is broken
+    hidden = {
+        key
+        for key, own in positions_of.items()
+        if hides([all_read[at] for at in own] if all_read else read([results[at] for at in own]))
+    }
     shown = []
     for key, result in zip(keys, results, strict=True):
         if isinstance(result, dict):
             ends = {str(result[end]) for end in ("from_id", "to_id") if end in result}
             if key in hidden or not hidden.isdisjoint(ends):
                 continue
-            if len(parts_of[key]) == 1 and (chosen := _several_choices(result)):
-                left = [choice for choice in chosen if not hides([_choosing(result, [choice])])]
+            if len(positions_of[key]) == 1 and (chosen := _several_choices(result)):
+                left = [
+                    choice for choice in chosen if not hides(read([_choosing(result, [choice])]))
+                ]
                 result = _choosing(result, left)
         shown.append(result)
     return shown

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from headstart.analysis.breakdowns import unit
 from headstart.core.service import Service
 from headstart.errors import InputError
-from headstart.gateway.connecting import no_gateway
 from headstart.gateway.cutoff_status import (
     FEWEST_IMAGES,
     CutoffStatus,
@@ -13,6 +12,7 @@ from headstart.gateway.cutoff_status import (
     describe_suggested,
 )
 from headstart.gateway.cutoffs import CutoffChange, describe_cutoffs
+from headstart.gateway.route import no_gateway
 from headstart.report.from_store import project_report
 
 

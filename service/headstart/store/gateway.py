@@ -216,8 +216,11 @@ def all_open_tasks_hold_predictions(connection: Connection, project: int) -> boo
     )
 
     def any_open(which: sql.ColumnElement[bool]) -> bool:
-        found = sql.exists().where(all_tasks.c.project_id == project, which, ~labeled)
-        return bool(connection.scalar(sql.select(found)))
+        ids = sql.select(all_tasks.c.task_id).where(
+            all_tasks.c.project_id == project, which, ~labeled
+        )
+        newest_first = ids.order_by(all_tasks.c.task_id.desc())  # the open ones are mostly those
+        return connection.scalar(newest_first.limit(1)) is not None
 
     return not any_open(all_tasks.c.predictions == 0) and any_open(all_tasks.c.predictions > 0)
 
