@@ -28,7 +28,6 @@ from headstart.store.eval_records import LabelProblem
 from headstart.text import Json
 
 BOUNDARY_FRAMES = 5
-LONGEST_ANSWER = 80
 _COMPARED = ("type", "to_name", "item_index", "value", "direction", "labels")
 
 
@@ -138,9 +137,9 @@ def _drawn(results: Sequence[Result]) -> list[Result]:
 def _of_pair(a: Result, b: Result, outcome: int, overlap: float) -> LabelProblem | None:
     kind = KIND_OF_REGION[a.type]
     if kind.whole_task and (outcome != Outcome.KEPT or texts_of(a) != texts_of(b)):
-        said = (" ".join([*class_names([one]), *texts_of(one).values()]).strip() for one in (a, b))
-        answers = " and ".join(f"“{answer[:LONGEST_ANSWER]}”" for answer in said)
-        return LabelProblem("other_value", f"“{a.from_name}” differs: {answers}.")
+        # A free text is not quoted: it is the task's content, and this goes into reports.
+        answers = "" if texts_of(a) else ": “{}” and “{}”".format(*class_names([a, b]))
+        return LabelProblem("other_value", f"“{a.from_name}” differs{answers}.")
     if outcome == Outcome.CLASS_CHANGED or attributes_of(a) != attributes_of(b):
         return LabelProblem("other_class", f"One has {_named(a)}, the other {_named(b)}.")
     ends, other_ends = kind.boundary_frames(a.value), kind.boundary_frames(b.value)

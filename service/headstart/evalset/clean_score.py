@@ -245,9 +245,15 @@ def _unfrozen(project: int, eval_set: EvalSet, progress: LabelingStatus) -> Advi
     if frames and progress.settled == frames:
         action = f"Run `headstart eval freeze {project}`."
         return Advice("The eval set is ready to freeze", evidence, action)
+    evidence += f" Waiting for a decision: {len(progress.open):,}."
+    if progress.open and not progress.unlabeled:
+        action = (
+            f"Decide on the dashboard's Eval set page, or see `headstart eval agree {project}`."
+        )
+        return Advice("The eval set waits for decisions", evidence, action)
     return Advice(
         "The eval set is being labeled",
-        f"{evidence} Waiting for a decision: {len(progress.open):,}.",
+        evidence,
         "Have labelers use Label All Tasks: a task opened from the table shows the other "
         f"labeler's work. `headstart eval agree {project}` lists what is open.",
     )

@@ -54,8 +54,8 @@ def results(
         notices.append(f"{words.title}. {words.evidence} {words.action}")
     elif held:
         notices.append(
-            f"Still in the training project: {counted(len(held), 'task')} of the eval set. "
-            f"`headstart eval hold-out {project_id}` takes them out."
+            f"Still in the training project, unless deleted by hand: {counted(len(held), 'task')} "
+            f"of the eval set. `headstart eval hold-out {project_id}` takes them out."
         )
     if saturated := is_saturated(found.versions):
         notices.append(SATURATED_NOTICE)
