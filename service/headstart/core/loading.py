@@ -71,6 +71,6 @@ class Loader:
 
 
 def _size(scored: Scored) -> int:
-    arrays = scored.images, scored.counts, scored.notes, *scored.outcomes
+    arrays = scored.images, scored.counts, scored.notes, scored.edits, *scored.outcomes
     names = sum(NAME_OVERHEAD_BYTES + len(name) for name in scored.names.values())
     return PAGE_OVERHEAD_BYTES + names + sum(array.nbytes for array in arrays)
