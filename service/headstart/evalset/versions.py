@@ -82,7 +82,7 @@ def score_from_backend(
 
     def known_as(version: str) -> str:
         """The gateway tells its backend's versions apart by their answers, not their names."""
-        return served_version(service, project_id, version) if backend.live and version else version
+        return served_version(service, project_id, version) if backend.live else version
 
     # A prediction's own version is what Label Studio stores, and may differ from that of /setup.
     announced = set_up(service, project_id, client)
@@ -90,8 +90,8 @@ def score_from_backend(
         predictions = [client.predict(tasks[0])]
     except BackendError as error:
         raise BackendError(f"{error} {_how_it_fetches(service)}") from None
-    first = known_as(predictions[0].version or announced or UNNAMED)
-    version, announced_as = name or first, known_as(announced)
+    first = known_as(predictions[0].version or announced)
+    version, announced_as = name or first or UNNAMED, known_as(announced)
     with service.database.read() as connection:
         served = [s.version for s in evalsets.list_scores(connection, stored) if s.backend == "own"]
     if only_new and served[-1:] == [_storable(version)]:
@@ -100,10 +100,10 @@ def score_from_backend(
     for task in tasks[1:]:
         predictions.append(client.predict(task))
         progress("Asking the backend", len(predictions), len(tasks))
-        if known_as(predictions[-1].version) not in ("", first):
+        if predictions[-1].version and known_as(predictions[-1].version) != first:
             raise changed
     renamed = known_as(set_up(service, project_id, client)) != announced_as
-    if renamed or known_as(predictions[0].version or announced or UNNAMED) != first:
+    if renamed or known_as(predictions[0].version or announced) != first:
         raise changed
     if not any(p.result for p in predictions) and _never_fetched(service, stored, contents.frames):
         raise BackendError(

@@ -70,6 +70,8 @@ def _operation(
     rule: Rule, view: Any, schemas: dict[Any, Any], query: dict[str, Any]
 ) -> dict[str, Any]:
     def content(type_: Any) -> dict[str, Any]:
+        if type_ is None:
+            return {}
         if isinstance(type_, str):
             return {type_: {}}
         return {"application/json": {"schema": schemas[type_]}}
