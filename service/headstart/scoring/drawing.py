@@ -14,7 +14,7 @@ from msgspec import Struct
 from headstart.scoring.arrays import Floats
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, Regions
 from headstart.scoring.overlaps import Comparison, is_size
-from headstart.scoring.pairs import pair_regions
+from headstart.scoring.pairs import RegionPair, pair_regions
 from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of, texts_of
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
@@ -56,12 +56,13 @@ class Panel(Struct, omit_defaults=True):
     omitted: int = 0  # shapes past the limit
 
 
-def draw(comparison: Comparison, thresholds: Thresholds, *, detailed: bool = False) -> list[Panel]:
-    """Draws both sides. A kept region is drawn once, as it ended up.
+def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
+    """Draws both sides for a report, which holds none of the task's text."""
+    return draw_pairs(comparison, pair_regions([comparison], thresholds)[0], detailed=False)
 
-    Only a `detailed` drawing holds any of the task's text.
-    """
-    (pairs,) = pair_regions([comparison], thresholds)
+
+def draw_pairs(comparison: Comparison, pairs: list[RegionPair], *, detailed: bool) -> list[Panel]:
+    """Draws both sides. A kept region is drawn once, as it ended up."""
     shown = []
     for number, pair in enumerate(sorted(pairs, key=lambda pair: pair.outcome == "kept")):
         sides: dict[Side, Result | None] = {"predicted": pair.predicted, "final": pair.final}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.errors import Unreadable
 from headstart.scoring.matching import Outcome, grade, match
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, measure
@@ -26,8 +27,14 @@ class RegionPair(NamedTuple):
 def pair_regions(
     comparisons: Sequence[Comparison], thresholds: Thresholds
 ) -> list[list[RegionPair]]:
-    """Lists each image's pairs. Regions below the confidence threshold are left out."""
-    overlaps = measure(comparisons, Names())
+    """Lists each image's pairs. Regions below the confidence threshold are left out, and an
+    image with a broken region has none."""
+    try:
+        overlaps = measure(comparisons, Names())
+    except Unreadable:  # or together they are past a limit that each is within
+        if len(comparisons) == 1:
+            return [[]]
+        return [pair_regions([one], thresholds)[0] for one in comparisons]
     graded = grade(overlaps, thresholds)
     graded = graded[graded["outcome"] != Outcome.MISSED]  # a row for each predicted region
     first, second, _ = match(overlaps, thresholds, graded["outcome"] != Outcome.DROPPED)

@@ -11,8 +11,6 @@ from headstart.analysis.counts import OUTCOMES, count_fields
 from headstart.analysis.examples import ExampleQuery, rank
 from headstart.analysis.scored import Status
 from headstart.analysis.selection import Selection
-from headstart.labelstudio.reading import compare
-from headstart.labelstudio.tasks import Prediction
 from headstart.report.building import Report
 from headstart.report.corrections.listing import Found
 from headstart.report.corrections.source import TaskSource, Work
@@ -93,8 +91,7 @@ def _lines(found: Found, rows: list[int]) -> list[CorrectionLine]:
 
 
 def _region_outcomes(found: Found, works: list[Work]) -> list[list[RegionOutcome]]:
-    reading = found.tasks.reading
-    comparisons = [compare(w.prediction or Prediction(), w.annotation, reading)[0] for w in works]
+    comparisons = [work.comparison(found.tasks.reading) for work in works]
     paired = pair_regions(comparisons, found.settings.thresholds)
     return [list(map(_region_outcome, pairs)) for pairs in paired]
 

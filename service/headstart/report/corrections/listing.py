@@ -16,12 +16,12 @@ from headstart.analysis.selection import Selection
 from headstart.core.links import Project, task_url
 from headstart.errors import Unreadable
 from headstart.labelstudio.objects import Content
-from headstart.labelstudio.reading import Reading, compare
-from headstart.labelstudio.tasks import Prediction
-from headstart.report.corrections.source import TaskSource, Work
+from headstart.report.corrections.source import TaskSource
 from headstart.scoring.arrays import Bools, Ints, run_starts
-from headstart.scoring.drawing import Panel, draw, draw_labels
+from headstart.scoring.drawing import Panel, draw_labels, draw_pairs
 from headstart.scoring.kinds.base import SIZE_UNKNOWN
+from headstart.scoring.overlaps import Comparison
+from headstart.scoring.pairs import RegionPair, pair_regions
 from headstart.settings import Settings
 
 MOST_CHOICES = 1000
@@ -94,12 +94,11 @@ def examples_of(found: Found, rows: Sequence[int]) -> list[Example]:
     )
     counts = count_fields(scored.counts[list(rows)])
     examples = []
-    for row, fields, work in zip(rows, counts, found.tasks.work(rows), strict=True):
+    for row, fields, panels in zip(rows, counts, _panels(found, rows), strict=True):
         image, status = scored.images[row], Status(selection.status[row])
         compared = status == Status.COMPARED
         session, iteration = places.get(row, (None, None))
         moment, seconds = float(image["annotated_at"]), float(image["lead_time"])
-        panels = _panels(work, compared, found.tasks.reading, found.settings) if work else []
         examples.append(
             Example(
                 **(fields if compared else dict.fromkeys(fields, 0) | {"score": None}),
@@ -137,11 +136,15 @@ def filter_choices(selection: Selection, among: Bools) -> FilterChoices:
     )
 
 
-def _panels(work: Work, compared: bool, reading: Reading, settings: Settings) -> list[Panel]:
-    comparison, _ = compare(work.prediction or Prediction(), work.annotation, reading)
-    try:
-        if compared:
-            return draw(comparison, settings.thresholds, detailed=True)
-        return draw_labels(comparison.final)
-    except Unreadable:
-        return []
+def _panels(found: Found, rows: Sequence[int]) -> list[list[Panel]]:
+    def drawn(row: int, comparison: Comparison, pairs: list[RegionPair]) -> list[Panel]:
+        try:
+            if found.selection.status[row] == Status.COMPARED:
+                return draw_pairs(comparison, pairs, detailed=True)
+            return draw_labels(comparison.final)
+        except Unreadable:
+            return []
+
+    reading = found.tasks.reading
+    both = [work.comparison(reading) if work else Comparison() for work in found.tasks.work(rows)]
+    return list(map(drawn, rows, both, pair_regions(both, found.settings.thresholds)))

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from headstart.labelstudio.objects import ObjectTag
-from headstart.labelstudio.reading import Reading
+from headstart.labelstudio.reading import Reading, compare
 from headstart.labelstudio.tasks import Annotation, Prediction
+from headstart.scoring.overlaps import Comparison
 from headstart.text import Json
 
 
@@ -14,6 +15,9 @@ class Work(NamedTuple):
 
     annotation: Annotation
     prediction: Prediction | None
+
+    def comparison(self, reading: Reading) -> Comparison:
+        return compare(self.prediction or Prediction(), self.annotation, reading)[0]
 
 
 class Files(Protocol):
