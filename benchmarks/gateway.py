@@ -29,7 +29,8 @@ from headstart.labelstudio.tasks import decode_task
 from headstart.report.from_store import project_report
 from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, gateway_images, projects, scores
-from headstart.store.gateway import Challenger, Cutoffs
+from headstart.store.gateway import Challenger
+from headstart.store.gateway_records import Cutoffs
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables
 from tests.support.ml_backend import LOGIN, Scripted, put_route, request_for

@@ -1,9 +1,11 @@
+import json
 import os
 import subprocess
 import sys
 
 from headstart.cli import headstart
 from headstart.environment import DEFAULT_PORT
+from tests.support.build import box, task
 
 
 def test_help_imports_no_library_but_click_and_msgspec():
@@ -31,3 +33,12 @@ def test_an_argument_in_another_encoding_gets_one_line(deployment):
     latin = os.fsdecode("Käfer".encode("latin-1"))
     [line] = deployment.run("score", "export.json", "--class", latin, status=2).stderr.splitlines()
     assert "not valid Unicode" in line
+
+
+def test_scoring_a_file_loads_no_database_and_no_client(tmp_path):
+    (tmp_path / "export.json").write_text(json.dumps([task(1, [box()], [box()])]))
+    command = [sys.executable, "-X", "importtime", "-m", "headstart", "score", "export.json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"sqlalchemy", "httpx", "flask", "shapely", "PIL", "hotcoco"}

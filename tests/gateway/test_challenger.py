@@ -12,7 +12,8 @@ from headstart.core.backend import route_of
 from headstart.gateway.comparison import compare_split
 from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic
-from headstart.store.gateway import Challenger, Side
+from headstart.store.gateway import Challenger
+from headstart.store.gateway_records import Side
 from tests.support.build import box
 from tests.support.challenger_study import first_winner, split
 from tests.support.deployment import on_both_databases

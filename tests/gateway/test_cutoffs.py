@@ -6,7 +6,7 @@ import pytest
 
 from headstart.gateway.hiding import shown_results
 from headstart.gateway.route import store_route
-from headstart.store.gateway import Cutoffs
+from headstart.store.gateway_records import Cutoffs
 from tests.support.build import box, left_out, outcomes
 from tests.support.deployment import on_both_databases
 

@@ -125,3 +125,13 @@ def join(parts: Sequence[Scored]) -> Scored:
 def _stack(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
     # As bytes, since numpy copies records field by field.
     return np.concatenate([np.zeros(0, np.uint8), *(t.view(np.uint8) for t in tables)]).view(dtype)
+
+
+def find_rows(images: Table, keyed: Table) -> tuple[Ints, Bools]:
+    """Finds each task and annotation among the images. Returns the rows, and which were found."""
+    if not len(images):
+        return np.zeros(len(keyed), np.int64), np.zeros(len(keyed), bool)
+    ids = np.ascontiguousarray(images["annotation"])
+    by_id = np.argsort(ids, kind="stable")
+    rows = by_id.take(np.searchsorted(ids[by_id], keyed["annotation"]), mode="clip")
+    return rows, (ids[rows] == keyed["annotation"]) & (images["task"][rows] == keyed["task"])

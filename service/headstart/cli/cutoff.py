@@ -33,7 +33,8 @@ def cutoff(
 
     from headstart.cli.terminal import say
     from headstart.core.service import Service
-    from headstart.gateway.cutoffs import describe_cutoffs, read_change, set_cutoffs
+    from headstart.gateway.cutoffs import read_change, set_cutoffs
+    from headstart.gateway.findings import describe_cutoffs
     from headstart.report import cutoffs
 
     if suggested and off:

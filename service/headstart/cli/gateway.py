@@ -79,7 +79,8 @@ def promote(project_id: int) -> None:
     from headstart.core.projects import selection_of, settings_of
     from headstart.core.service import Service
     from headstart.gateway import route
-    from headstart.gateway.comparison_status import comparison_of, describe_comparison
+    from headstart.gateway.comparison_status import comparison_of
+    from headstart.gateway.findings import describe_comparison
 
     service = Service.existing()
     project = service.project(project_id)

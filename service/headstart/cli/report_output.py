@@ -4,10 +4,9 @@ from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES, level_of
 from headstart.analysis.interval import Estimate
 from headstart.cli.terminal import print_table, say
-from headstart.gateway.comparison_status import describe_comparison
 from headstart.gateway.cutoff_status import describe_effect
-from headstart.gateway.cutoffs import describe_cutoffs
 from headstart.gateway.experiment import describe_anchoring, describe_sample
+from headstart.gateway.findings import describe_comparison, describe_cutoffs
 from headstart.report.brief import without_names
 from headstart.report.building import Report
 from headstart.text import counted, duration, percent

@@ -10,12 +10,12 @@ from headstart.analysis.breakdowns import CorrectedImage
 from headstart.analysis.counts import credit_and_total
 from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
+from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.analysis.versions import CHALLENGER
 from headstart.gateway.contrast import ENOUGH, Contrast, Design, always_valid_z, contrast
-from headstart.gateway.handled import find_rows
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
-from headstart.store.gateway import Side
+from headstart.store.gateway_records import Side
 
 EXAMPLES, EXAMPLES_AMONG = 2, 20
 MOST_TASKS = 10**7  # of `more_tasks`

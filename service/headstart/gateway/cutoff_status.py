@@ -13,12 +13,12 @@ from headstart.analysis.counts import credit_and_total
 from headstart.analysis.outcomes import Outcomes, tally
 from headstart.analysis.points import Summary, summarize
 from headstart.analysis.selection import Selection
-from headstart.gateway.cutoffs import describe_cutoffs
+from headstart.gateway.findings import describe_cutoffs
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.matching import Outcome
 from headstart.scoring.names import Names
 from headstart.scoring.thresholds import TOLERANCE
-from headstart.store.gateway import Cutoffs
+from headstart.store.gateway_records import Cutoffs
 from headstart.text import counted, percent
 
 FEWEST_IMAGES = 50  # behind a suggestion

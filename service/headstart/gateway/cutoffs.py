@@ -14,7 +14,7 @@ from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.gateway.route import changing_route, store_route
 from headstart.labelstudio import copying
-from headstart.store.gateway import Cutoffs
+from headstart.store.gateway_records import Cutoffs
 
 Level = Annotated[float, Meta(ge=0, le=1)]
 
@@ -51,20 +51,6 @@ def set_cutoffs(
             hides = new.overall or any(classes.values())
             store_route(service, project_id, replace(route, cutoffs=new if hides else None))
     return old, new
-
-
-def describe_cutoffs(cutoffs: Cutoffs) -> str:
-    """Says what they hide, such as: regions below 0.4; “car” below 0.6; all of “bus”."""
-    parts = [
-        f"all of “{name}”"
-        if own == "off"
-        else f"“{name}” below {own:g}"
-        if own
-        else f"none of “{name}”"
-        for name, own in cutoffs.classes.items()
-    ]
-    overall = [f"regions below {cutoffs.overall:g}"] if cutoffs.overall else []
-    return "; ".join(overall + parts) if overall or any(cutoffs.classes.values()) else "nothing"
 
 
 def _check_classes(service: Service, project_id: int, names: Iterable[str]) -> None:

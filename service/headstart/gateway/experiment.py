@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved, idle_limit
+from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.gateway.contrast import ENOUGH, Contrast, Design, contrast
-from headstart.gateway.handled import find_rows
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
-from headstart.scoring.matching import Outcome
+from headstart.scoring.matching import CLASS_CHANGES, Outcome
 from headstart.text import Advice, counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
@@ -74,7 +74,7 @@ class Experiment(Struct):
 def agreement(counts: Ints) -> tuple[Ints, Ints]:
     """For each row of outcomes, the regions predicted and those that the labeler agreed with."""
     agreed = counts[:, Outcome.KEPT] + counts[:, Outcome.ADJUSTED]
-    return agreed + counts[:, Outcome.CLASS_CHANGED] + counts[:, Outcome.DELETED], agreed
+    return agreed + counts[:, CLASS_CHANGES].sum(axis=1) + counts[:, Outcome.DELETED], agreed
 
 
 def analyse(trials: Table, selection: Selection, blind_share: float | None) -> Experiment | None:

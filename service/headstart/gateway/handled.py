@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from headstart.analysis.outcomes import Outcomes, join_outcomes
+from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection, counts_by_image
-from headstart.scoring.arrays import Bools, Ints, Table
+from headstart.scoring.arrays import Table
 from headstart.scoring.matching import OUTCOME, grade
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import gateway_images, scores
@@ -21,16 +22,6 @@ KEY = [("task", "<i8"), ("annotation", "<i8")]
 HANDLED = np.dtype(
     [*KEY, ("cutoffs", "<i8"), ("challenger", "<i8"), ("side", "u1"), ("share", "<f8")]
 )
-
-
-def find_rows(images: Table, keyed: Table) -> tuple[Ints, Bools]:
-    """Finds each task and annotation among the images. Returns the rows, and which were found."""
-    if not len(images):
-        return np.zeros(len(keyed), np.int64), np.zeros(len(keyed), bool)
-    ids = np.ascontiguousarray(images["annotation"])
-    by_id = np.argsort(ids, kind="stable")
-    rows = by_id.take(np.searchsorted(ids[by_id], keyed["annotation"]), mode="clip")
-    return rows, (ids[rows] == keyed["annotation"]) & (images["task"][rows] == keyed["task"])
 
 
 def read_handled(database: Database, project: int) -> Table:

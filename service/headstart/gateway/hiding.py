@@ -7,7 +7,7 @@ from typing import Any
 from headstart.gateway.protocol import as_prediction
 from headstart.scoring.regions import class_name, labels_of, regions_of
 from headstart.scoring.results import Result
-from headstart.store.gateway import Cutoffs
+from headstart.store.gateway_records import Cutoffs
 from headstart.text import Json
 
 

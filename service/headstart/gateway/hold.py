@@ -1,12 +1,11 @@
 """`prelabel_from`: withholds all prelabels until they reach a score against hand-made labels."""
 
-from msgspec import Struct
-
 from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.outcomes import tally
 from headstart.analysis.outlook import Current
 from headstart.analysis.points import summarize
 from headstart.core.service import Service
+from headstart.gateway.findings import Hold
 from headstart.gateway.rules import REACHED, is_on_hold
 from headstart.scoring.matching import grade
 from headstart.scoring.thresholds import TOLERANCE, Thresholds
@@ -14,14 +13,6 @@ from headstart.store import gateway, gateway_images
 from headstart.text import Advice, counted, percent
 
 FEWEST_IMAGES, LATEST_IMAGES = 30, 50
-
-
-class Hold(Struct):
-    """Prelabels are being withheld. The score is theirs on the latest images, up to 50."""
-
-    prelabel_from: float
-    score: float | None
-    images: int
 
 
 def hold_of(

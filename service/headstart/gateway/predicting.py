@@ -14,7 +14,8 @@ from headstart.gateway.probing import Traffic
 from headstart.gateway.protocol import Asked, AskedTask
 from headstart.gateway.rules import Rules
 from headstart.labelstudio.backend import Call, Reply
-from headstart.store.gateway import Handling, Side
+from headstart.store.gateway import Handling
+from headstart.store.gateway_records import Side
 from headstart.text import Json
 
 Forward = Callable[[bytes], Reply]

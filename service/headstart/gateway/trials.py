@@ -24,7 +24,8 @@ from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, scores
 from headstart.store.backend_versions import stretches_from
 from headstart.store.database import Connection
-from headstart.store.gateway import Handling, Recorded, Side
+from headstart.store.gateway import Handling, Recorded
+from headstart.store.gateway_records import Side
 
 _OWN_IDS = 1 << 62  # above any that Label Studio gives
 _STORED_HANDLING = ("cutoffs", "on_hold", "challenger", "side", "share")

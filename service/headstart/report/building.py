@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -38,16 +39,18 @@ from headstart.evalset.clean_score import CleanScore
 from headstart.gateway.comparison import ChallengerResult
 from headstart.gateway.cutoff_status import CutoffStatus
 from headstart.gateway.experiment import Experiment, describe_anchoring
-from headstart.gateway.hold import Hold
+from headstart.gateway.findings import Hold, one_name_notices
 from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
-from headstart.report.gateway import GatewayReport, one_name_notices
 from headstart.report.savings import time_of
 from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
+
+if TYPE_CHECKING:
+    from headstart.report.gateway import GatewayReport
 
 MOST_LISTED = 100
 
@@ -118,7 +121,7 @@ class Source:
     notices: tuple[str, ...] = ()
     clean_score: CleanScore | None = None
     experiment: Experiment | None = None
-    gateway: GatewayReport | None = None
+    gateway: "GatewayReport | None" = None
 
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:

@@ -11,7 +11,8 @@ from headstart.gateway.cutoff_status import (
     describe_effect,
     describe_suggested,
 )
-from headstart.gateway.cutoffs import CutoffChange, describe_cutoffs
+from headstart.gateway.cutoffs import CutoffChange
+from headstart.gateway.findings import describe_cutoffs
 from headstart.gateway.route import no_gateway
 from headstart.report.from_store import project_report
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from headstart.analysis import breakdowns
 from headstart.analysis.breakdowns import CorrectedImage
 from headstart.analysis.classes import ClassFigures
+from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.links import task_url
@@ -18,19 +19,18 @@ from headstart.core.service import Service
 from headstart.gateway import handled
 from headstart.gateway.comparison_status import comparison_of
 from headstart.gateway.cutoff_status import Suggested, cutoff_status, describe_suggested
+from headstart.gateway.findings import how_to_get_one, one_name_notices
 from headstart.gateway.hold import describe_hold, hold_of
 from headstart.gateway.probing import answers_at_random
 from headstart.scoring.arrays import Bools
 from headstart.scoring.drawing import Panel
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import backend_versions, gateway
-from headstart.store.gateway import Cutoffs
+from headstart.store.gateway_records import Cutoffs
 from headstart.text import counted
 
 if TYPE_CHECKING:
     from headstart.report.building import Report
-
-ONE_NAME_IMAGES = 300
 
 
 class GatewayReport:
@@ -63,7 +63,7 @@ class GatewayReport:
         if not route:
             report.notices += one_name_notices(past, project, unit)
             if prelabel_from:
-                report.notices.append(f"prelabel_from needs the gateway. {_get_one(project)}")
+                report.notices.append(f"prelabel_from needs the gateway. {how_to_get_one(project)}")
             return
 
         report.notices += self._about_the_backend(report.trend.state)
@@ -87,7 +87,7 @@ class GatewayReport:
         if self._route and self._route.cutoffs:
             known = handled.read_handled(self._service.database, self._project)
             own = known[known["cutoffs"] == self._route.cutoffs.id]
-            rows, found = handled.find_rows(selection.scored.images, own)
+            rows, found = find_rows(selection.scored.images, own)
             marked[rows[found]] = True
         return marked
 
@@ -130,19 +130,3 @@ def _drop_advice_taken(
             )
             if own <= in_force.of(row.label):
                 row.advice = row.cutoff = None
-
-
-def one_name_notices(selection: Selection, project_id: int | None, unit: str) -> list[str]:
-    """Says what would help where there is no gateway, and all predictions name one version."""
-    versions = selection.scored.images["version"][selection.whole.rows]
-    if len(versions) < ONE_NAME_IMAGES or (versions != versions[0]).any():
-        return []
-    return [
-        f"The predictions on all {counted(len(versions), unit)} name one version. If the backend "
-        "retrains, its versions cannot be told apart. Have it send a new model_version each time, "
-        f"or let the gateway tell them by their answers. {_get_one(project_id)}"
-    ]
-
-
-def _get_one(project_id: int | None) -> str:
-    return f"`headstart connect {project_id or 'PROJECT_ID'} --ml-backend URL` puts a gateway in."

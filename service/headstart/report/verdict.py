@@ -105,7 +105,10 @@ def mostly_unscored(report: "Report", types: Sequence[str]) -> Verdict:
         f"{counted(summary.images, each)}, which says little about the labelers' work.",
         savings.describe_measurement(time, each) if time and time.measured else "",
     ]
-    return Verdict("Most results are of an unscored kind", " ".join(filter(None, sentences)))
+    trend = describe_trend(report.trend, each)
+    trend.evidence = f"This is about the {noun(report.by_kind)} alone. {trend.evidence}"
+    text = " ".join(filter(None, sentences))
+    return Verdict("Most results are of an unscored kind", text, trend=trend)
 
 
 def _total_time(time: LabelingTime, trend: Trend, unit: str) -> str:

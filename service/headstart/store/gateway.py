@@ -1,17 +1,15 @@
 """The gateway's routes, the predictions that passed through it, and its experiment."""
 
-import math
 from collections.abc import Collection, Sequence
-from enum import IntEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sql
 from msgspec import Struct
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary
 
-from headstart.scoring.thresholds import TOLERANCE
 from headstart.store.database import upsert
+from headstart.store.gateway_records import Cutoffs, Side
 from headstart.store.scores import TASKS_PER_PAGE
 from headstart.store.tables import annotations, inbox, metadata, project_key
 from headstart.store.tables import tasks as all_tasks
@@ -85,26 +83,6 @@ class Before(Struct, frozen=True):
     connected: bool  # it had Headstart's own webhook
 
 
-class Cutoffs(Struct, frozen=True):
-    """The confidences below which regions are hidden."""
-
-    overall: float = 0
-    classes: dict[str, float | Literal["off"]] = {}  # these have their own
-    id: int = 0  # when they were applied, in milliseconds
-
-    def of(self, class_name: str) -> float:
-        """Returns a class's cut-off, which is infinite if the class is off."""
-        own = self.classes.get(class_name, self.overall)
-        return math.inf if own == "off" else own
-
-    def hides(self, class_name: str, confidence: float | None) -> bool:
-        """Tells whether a region is hidden. One with no confidence is only if its class is off."""
-        cutoff = self.of(class_name)
-        if cutoff in (0, math.inf):
-            return bool(cutoff)
-        return confidence is not None and confidence < cutoff - TOLERANCE
-
-
 class Challenger(Struct, frozen=True):
     url: str
     login: tuple[str, str] | None
@@ -123,14 +101,6 @@ class Route(Struct, frozen=True):
     before: Before
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
-
-
-class Side(IntEnum):
-    """Whose prediction a task got."""
-
-    CHAMPION = 0
-    CHALLENGER = 1
-    FALLBACK = 2  # it was the challenger's turn, and the champion answered in its place
 
 
 class Handling(Struct, frozen=True, omit_defaults=True):

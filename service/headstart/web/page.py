@@ -16,9 +16,8 @@ from headstart.analysis.counts import LEVEL_STARTS, OUTCOMES
 from headstart.analysis.examples import NO_NAME
 from headstart.analysis.untouched import describe_flag
 from headstart.core.links import task_url
-from headstart.gateway.comparison_status import describe_comparison
 from headstart.gateway.cutoff_status import describe_effect, describe_suggested
-from headstart.gateway.cutoffs import describe_cutoffs
+from headstart.gateway.findings import describe_comparison, describe_cutoffs
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
 from headstart.report.corrections.embedded import Gallery
