@@ -28,7 +28,12 @@ def beside_peers(path: Path, title: str, runs: int, slow_peers: tuple[str, ...])
     show(f"{title}: memory", own.megabytes, "MB", most=250)
     for peer, timed in times.items():
         what = f"{title}: beside {peer} ({timed.seconds:.2f} s)"
-        show(what, timed.seconds / own.seconds, "x", least=7 if peer in SLOW_PEERS else 2)
+        show(what, timed.seconds / own.seconds, "x", least=7 if peer in SLOW_PEERS else 2.5)
+    if sys.platform == "linux":
+        both = ours | {"hotcoco": quick["hotcoco with orjson"]}
+        pinned = {name: ["taskset", "-c", "0", *command] for name, command in both.items()}
+        alone, peer = (timed.seconds for timed in side_by_side(pinned, runs).values())
+        show(f"{title}: on one core ({alone:.2f} s)", peer / alone, "x", least=2)
     return own.seconds
 
 
@@ -74,6 +79,9 @@ def main(arguments=None) -> None:
 
         make(path, 200, 500, options.seed)
         beside_peers(path, "200 images of 500 boxes", options.runs, slow_peers)
+        for images, boxes in ((10_000, 2), (10_000, 20), (100_000, 2), (100_000, 8)):
+            make(path, images, boxes, options.seed)
+            beside_peers(path, f"{images:,} images of {boxes} boxes", min(options.runs, 3), ())
         make(path, 20_000, 8, options.seed)
         usual = beside_peers(path, "20,000 images of 8 boxes", options.runs, slow_peers)
         if not options.quick:

@@ -8,19 +8,23 @@ import io
 import time
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import hotcoco
 import msgspec
 import numpy as np
+import shapely
 from label_studio_sdk.converter.brush import decode_rle, encode_rle
 
 import headstart
+from headstart.scoring.kinds import box, polygon
 from headstart.scoring.matching import Outcome, grade
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, measure
 from headstart.scoring.regions import regions_of
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
+from tests.support.build import task
 
 Json = dict[str, Any]
 Images = list[tuple[list[Json], list[Json]]]  # the predicted and the final results of each
@@ -117,6 +121,42 @@ def with_hotcoco(images: Images) -> Job:
     return job
 
 
+def rotated_boxes(rng: np.random.Generator, images: int) -> Images:
+    """Eight on each, of which the labeler moved three."""
+    numbers = rng.uniform([10, 10, 5, 5, 0], [70, 70, 25, 25, 360], (images, 8, 5))
+    moved = numbers + rng.normal(0, 0.5, numbers.shape) * (np.arange(8) < 3)[:, None]
+
+    def side(rows: Any) -> list[Json]:
+        values = (dict(zip(box.Box.fields, row, strict=True)) for row in rows.tolist())
+        return [result("rectanglelabels", n, **value) for n, value in enumerate(values)]
+
+    return [(side(a), side(b)) for a, b in zip(numbers, moved, strict=True)]
+
+
+def whole_report(images: Images) -> Job:
+    tasks = [task(n, *sides) for n, sides in enumerate(images, 1)]
+    return lambda: headstart.score(tasks).summary.kept
+
+
+def by_shapely() -> contextlib.ExitStack:
+    """Puts shapely's intersection in the place of our own two, which stay only while they pay."""
+
+    def shared(a: Any, b: Any) -> Any:
+        return shapely.area(shapely.intersection(a, b))
+
+    def outlined(numbers: Any) -> Any:
+        return shapely.polygons(np.transpose(box.corners(numbers)))
+
+    patches = contextlib.ExitStack()
+    for owner, name, function in (
+        (box, "_clipped_area", lambda a, b: shared(outlined(a), outlined(b))),
+        (polygon.Edges, "of", lambda shapes: shapes),
+        (polygon, "shared_areas", lambda a, i, b, j: shared(a[i], b[j])),
+    ):
+        patches.enter_context(mock.patch.object(owner, name, function))
+    return patches
+
+
 def crowded_image(rng: np.random.Generator) -> Job:
     places, sizes = rng.uniform(0, 95, (10_000, 2)), rng.uniform(0.5, 4, (10_000, 2))
     predicted, final = (
@@ -126,11 +166,8 @@ def crowded_image(rng: np.random.Generator) -> Job:
         ]
         for corners in (places, places + rng.normal(0, 0.1, places.shape))
     )
-    task = {
-        "predictions": [{"id": 1, "result": predicted}],
-        "annotations": [{"result": final, "parent_prediction": 1, "lead_time": 1}],
-    }
-    return lambda: 10_000 - headstart.score([task]).summary.missed
+    tasks = [task(1, predicted, final)]
+    return lambda: 10_000 - headstart.score(tasks).summary.missed
 
 
 def timed(job: Job) -> tuple[float, float, int]:
@@ -155,6 +192,17 @@ def main() -> None:
             f"{name}: {ours[0]:.3f} s against {theirs[0]:.3f} s, {theirs[0] / ours[0]:.1f}x "
             f"(target {target}x; {theirs[1] / ours[1]:.1f}x in processor time); "
             f"{ours[2]:,} and {theirs[2]:,} pairs"
+        )
+    for name, job in (
+        ("8,000 polygons", whole_report(polygons(rng, 1000, 0.3))),
+        ("8,000 rotated boxes", whole_report(rotated_boxes(rng, 1000))),
+    ):
+        ours = timed(job)
+        with by_shapely():
+            theirs = timed(job)
+        print(
+            f"{name}, whole report, beside shapely's intersection: {theirs[1] / ours[1]:.1f}x "
+            f"in processor time (target 1.5x); {ours[2]:,} and {theirs[2]:,} kept"
         )
     seconds, _, pairs = timed(crowded_image(rng))
     print(f"One image of 10,000 boxes, whole report: {seconds:.3f} s (target 1 s); {pairs:,} pairs")

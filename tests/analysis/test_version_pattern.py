@@ -51,3 +51,4 @@ def test_a_pattern_that_was_saved_earlier(service, client, stand_in, settle, sav
     assert iterations(report) == expected
     assert report["settings"]["iou_min"] == 0.2
     assert any("saved pattern" in notice for notice in report["notices"]) == (saved != NESTED)
+    assert client.patch("/api/projects/1/settings", json={"horizon": 100}).status_code == 200

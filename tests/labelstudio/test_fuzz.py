@@ -9,13 +9,13 @@ import pytest
 from label_studio_sdk.converter.brush import decode_rle
 
 import headstart
+from headstart.errors import Unreadable
 from headstart.labelstudio.memory import memorize, recall
 from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.labelstudio.tasks import Task, decode_task
 from headstart.scoring.arrays import ranges
 from headstart.scoring.drawing import draw
 from headstart.scoring.kinds.rle import painted
-from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
 from tests.scoring.shapes import CAPTURED
 from tests.support.damage import damaged_tasks

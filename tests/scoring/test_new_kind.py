@@ -89,3 +89,4 @@ def test_the_eval_score(run, tmp_path):
     predictions.write_text(json.dumps([frame | {"predictions": [guessed]}]))
     scores = run("eval", "score", "--truth", truth, "--predictions", predictions)
     assert scores["f1"] == pytest.approx(0.5)
+    assert scores["map"] == pytest.approx(51 / 101)  # recall 0 to 0.5, of 101 steps

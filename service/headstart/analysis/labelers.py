@@ -13,11 +13,11 @@ from headstart.analysis.outcomes import tally
 from headstart.analysis.scored import NO_LABELER
 from headstart.analysis.selection import Selection
 from headstart.analysis.untouched import order_by_labeler, untouched
+from headstart.errors import Unreadable
 from headstart.scoring.arrays import run_starts
 from headstart.scoring.matching import Outcome, grade
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, measure
-from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
 
 MOST_SHARED_TASKS = 200  # their regions are read and paired for each report

@@ -13,7 +13,7 @@ from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.config import Controls
 from headstart.labelstudio.reading import Reading
-from headstart.settings import Settings, explicit, overridden, resolve
+from headstart.settings import Settings, explicit, overridden, resolve, usable
 from headstart.store import projects
 from headstart.store.projects import StoredProject
 
@@ -49,7 +49,7 @@ def save_settings(
     service: Service, project_id: int, values: Mapping[str, Any], *, merge: bool
 ) -> Settings:
     """Stores settings. Those not named stay with `merge`, and else return to their defaults."""
-    saved = service.project(project_id).settings or {}
+    saved = usable(service.project(project_id).settings)
     baseline = resolve(values).by_hand_project
     values = explicit({**saved, **values} if merge else values)
     if baseline:

@@ -88,7 +88,7 @@ class Document:
         if len(self._data) > _SPLIT_AT_ONCE or self._data[at] != ord("["):
             return []
         try:
-            return list(map(memoryview, _split(self._data[at:])))
+            return [memoryview(entry) for entry in _split(self._data[at:])]
         except (msgspec.DecodeError, RecursionError):
             return []
 

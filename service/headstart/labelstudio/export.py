@@ -141,7 +141,7 @@ class Export:
 
 def _is_stored(entry: _Fields) -> bool:
     """Whether it is an annotation with its task inside, as target storage writes them."""
-    return "result" in entry and memoryview(entry.get("task", b""))[:1] == b"{"
+    return "result" in entry and bytes(entry.get("task", b"")).startswith(b"{")
 
 
 def _files(path: Path) -> list[Path]:

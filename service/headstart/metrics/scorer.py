@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from headstart.errors import InputError
+from headstart.errors import InputError, Unreadable
 from headstart.metrics import regions
 from headstart.metrics.areas import match_areas
 from headstart.metrics.detections import Detections, Scene
@@ -12,7 +12,6 @@ from headstart.metrics.evaluation import Resampled
 from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import Options, evaluate
 from headstart.scoring.arrays import Floats, Ints
-from headstart.scoring.results import Unreadable
 
 
 def score(truth: LabelSet, predicted: LabelSet, options: Options) -> Resampled:

@@ -15,7 +15,7 @@ from headstart.analysis.scored import Scored, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
-from headstart.errors import NotFoundError
+from headstart.errors import NotFoundError, Unreadable
 from headstart.evalset.status import clean_score
 from headstart.gateway.experiment_status import experiment_of
 from headstart.labelstudio.memory import recall
@@ -25,7 +25,6 @@ from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
-from headstart.scoring.results import Unreadable
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import kept, tasks
 from headstart.store.projects import StoredProject

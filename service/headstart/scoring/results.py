@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct, defstruct
 
-from headstart.errors import Unreadable as Unreadable
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import Labels
 
