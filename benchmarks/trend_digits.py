@@ -37,30 +37,48 @@ def moved(images, labels):
     return np.concatenate(views).reshape(-1, 64), np.tile(labels, 9)
 
 
+class Digits:
+    """The network, with the digits that are left to label. A task is a row of those."""
+
+    def __init__(self, rng, seed: int):
+        digits = load_digits()
+        held = rng.permutation(len(digits.target)) < HELD_OUT_DIGITS
+        self.test = moved(digits.images[held], digits.target[held])
+        self.pixels, self.answers = moved(digits.images[~held], digits.target[~held])
+        self.model = MLPClassifier((128,), learning_rate_init=0.005, random_state=seed)
+        self.model.partial_fit(np.zeros((10, 64)), np.arange(10), classes=np.arange(10))
+        self.rng, self.seen = rng, np.zeros(0, int)
+
+    def score(self) -> float:
+        return self.model.score(*self.test)
+
+    def chances(self, tasks):
+        return self.model.predict_proba(self.pixels[tasks])
+
+    def retrain(self, tasks) -> None:
+        self.seen = np.append(self.seen, tasks)
+        for _ in range(4):
+            replayed = self.rng.choice(self.seen, 1000)
+            self.model.partial_fit(self.pixels[replayed], self.answers[replayed])
+
+
 def label_session(order: str, seed: int):
     """Returns (predicted, confidence, right answer) for each task, and each version's score."""
-    rng, digits = np.random.default_rng(seed), load_digits()
-    held = rng.permutation(len(digits.target)) < HELD_OUT_DIGITS
-    test = moved(digits.images[held], digits.target[held])
-    pixels, answers = moved(digits.images[~held], digits.target[~held])
-    waiting = rng.permutation(len(answers))
+    rng = np.random.default_rng(seed)
+    digits = Digits(rng, seed)
+    waiting = rng.permutation(len(digits.answers))
     if order == "sorted by class":
-        waiting = waiting[:TASKS][np.argsort(answers[waiting[:TASKS]], kind="stable")]
+        waiting = waiting[:TASKS][np.argsort(digits.answers[waiting[:TASKS]], kind="stable")]
 
-    model = MLPClassifier((128,), learning_rate_init=0.005, random_state=seed)
-    model.partial_fit(np.zeros((10, 64)), np.arange(10), classes=np.arange(10))
-    tasks, truth, seen = [], [], np.zeros(0, int)
+    tasks, truth = [], []
     for version in range(TASKS // STEP):
-        truth.append(model.score(*test))
+        truth.append(digits.score())
         if order == "least confident first" and version > 1:
-            waiting = waiting[np.argsort(model.predict_proba(pixels[waiting]).max(axis=1))]
+            waiting = waiting[np.argsort(digits.chances(waiting).max(axis=1))]
         batch, waiting = waiting[:STEP], waiting[STEP:]
-        chances = model.predict_proba(pixels[batch])
-        tasks += zip(chances.argmax(axis=1), chances.max(axis=1), answers[batch], strict=True)
-        seen = np.append(seen, batch)
-        for _ in range(4):
-            replayed = rng.choice(seen, 1000)
-            model.partial_fit(pixels[replayed], answers[replayed])
+        chances, answers = digits.chances(batch), digits.answers[batch]
+        tasks += zip(chances.argmax(axis=1), chances.max(axis=1), answers, strict=True)
+        digits.retrain(batch)
     return tasks, smoothed(np.array(truth))
 
 

@@ -106,6 +106,7 @@ class Selection:
     sample: Bools  # of every image: those that may speak for the model, in whatever looks ahead
     flags: list[LabelerFlag]  # whatever the filters; these labelers' images are not in the sample
     as_worked: "Selection | None" = None  # in a what-if: the same images as labelers saw them
+    sample_notes: tuple[str, ...] = ()  # why the sample leaves images out, for the report
 
     def only(self, wanted: Bools) -> "Selection":
         """Narrow the selection. `wanted` has an entry for every image."""
@@ -119,10 +120,11 @@ class Selection:
             as_worked=self.as_worked and self.as_worked.only(wanted),
         )
 
-    def sampled(self, wanted: Bools) -> "Selection":
+    def sampled(self, wanted: Bools, why: str) -> "Selection":
         """Keep other images out of the trend and the current model. Past work still counts them."""
-        as_worked = self.as_worked and self.as_worked.sampled(wanted)
-        return replace(self, sample=self.sample & wanted, as_worked=as_worked)
+        as_worked = self.as_worked and self.as_worked.sampled(wanted, why)
+        notes = tuple(dict.fromkeys((*self.sample_notes, why)))
+        return replace(self, sample=self.sample & wanted, sample_notes=notes, as_worked=as_worked)
 
     def trusted(self) -> "Selection":
         """Leave out the work of flagged labelers."""

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from headstart.analysis.labelers import match_labels
 from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
+from headstart.analysis.stream import detect_periods, stream_alone
 from headstart.errors import InputError
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading, measure_images, read_images
@@ -72,7 +73,8 @@ def read_export(
         pattern, fixed = settings.version_pattern, reading.model_version is not None
         unhidden, chosen = replace(under, confidence_threshold=0.0), filters or Filters()
         as_worked = None if under == unhidden else selected(unhidden)
-        return select(scored[under], chosen, pattern, fixed_model=fixed, as_worked=as_worked)
+        found = select(scored[under], chosen, pattern, fixed_model=fixed, as_worked=as_worked)
+        return stream_alone(found, detect_periods(as_worked or found))
 
     baseline = None
     if by_hand is not None:
