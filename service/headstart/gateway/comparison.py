@@ -14,7 +14,7 @@ from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.analysis.versions import CHALLENGER
 from headstart.gateway.contrast import ENOUGH, Contrast, Design, always_valid_z, contrast
-from headstart.scoring.arrays import Bools, Floats, Ints, Table
+from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
 from headstart.store.gateway_records import Side
 
 EXAMPLES, EXAMPLES_AMONG = 2, 20
@@ -71,7 +71,7 @@ class Split(NamedTuple):
         self, amount: Floats, per: Floats, *, with_fallbacks: bool = False
     ) -> Contrast | None:
         """Compares the arms within each share, since its change may fall on harder tasks."""
-        period = np.unique(self.share, return_inverse=True)[1]
+        period = np.searchsorted(np.unique(self.share[run_starts(self.share)]), self.share)
         design = Design.of(self.side != Side.CHAMPION, period, self.task)
         counts = with_fallbacks | (self.side != Side.FALLBACK)
         found = contrast(design, amount * counts, per * counts)
@@ -166,7 +166,7 @@ def winner(scores: Contrast | None) -> Winner | None:
 def _more_tasks(scores: Contrast | None, split: Split, share: float, min_gain: float) -> int:
     """Estimates the tasks until the interval leaves out zero, if the difference stays as it is,
     or until it is within `min_gain` either way."""
-    so_far = len(np.unique(split.task))
+    so_far = len(run_starts(split.task))
     if not scores:
         return max(round(ENOUGH / min(share, 1 - share)) - so_far, 1)
     growth = np.geomspace(1, max(MOST_TASKS / so_far, 1), 2000)
@@ -189,7 +189,8 @@ def _by_class(split: Split, rows: Ints, selection: Selection) -> list[ClassCompa
     credit, total = credit_and_total(outcomes.tally(cell, cells))
 
     # Each image counts once in each of its classes.
-    image, cell = np.divmod(np.unique(image * cells + cell), max(cells, 1))
+    pairs = np.sort(image * cells + cell)  # `np.unique` takes many times as long
+    image, cell = np.divmod(pairs[run_starts(pairs)], max(cells, 1))
     timed = ~np.isnan(split.seconds[image])
     images, clocked = (np.bincount(x, minlength=cells) for x in (cell, cell[timed]))
     seconds = np.bincount(cell[timed], split.seconds[image[timed]], cells)

@@ -41,7 +41,7 @@ def with_hidden(
         if not gateway_images.has_cutoffs(connection, project):
             return selection
         revisions = scores.revisions(connection, project)
-    touched = set(np.unique(scored.images["task"][wanted] // TASKS_PER_PAGE).tolist())
+    touched = set((scored.images["task"][wanted] // TASKS_PER_PAGE).tolist())
     pages = [_uncut(database, project, p, revisions[p], thresholds) for p in touched & {*revisions}]
     if not any(len(keys) for keys, _ in pages):
         return selection
