@@ -1,6 +1,6 @@
 // Draws charts with Observable Plot, and keeps each as wide as its element.
 (() => {
-  const PRINT_WIDTH = 680;
+  const PRINT_WIDTH = 640; // as in the style sheet
   const NARROW = 600;
   const color = (name) => `var(--${name})`;
   const percent = (share) => `${(share * 100).toFixed(1)}%`;
@@ -18,8 +18,7 @@
   // `options(narrow)` gives those of Plot.plot. A chart in a hidden view is drawn for print.
   function plot(id, options) {
     const element = document.getElementById(id);
-    const draw = () => {
-      const width = element.clientWidth || PRINT_WIDTH;
+    const draw = (width = element.clientWidth || PRINT_WIDTH) => {
       const narrow = width < NARROW;
       element.replaceChildren(Plot.plot({
         width,
@@ -32,6 +31,10 @@
     drawings.set(element, draw);
     draw();
     resized.observe(element);
+  }
+
+  for (const [type, width] of [["beforeprint", PRINT_WIDTH], ["afterprint"]]) {
+    addEventListener(type, () => document.querySelectorAll(".chart").forEach((chart) => drawings.get(chart)?.(width)));
   }
 
   // Calls `draw` with the JSON in the element `id`, now and after each refresh of a live page.
