@@ -105,7 +105,8 @@ def sum_blocks(
 
 def _autocorrelated(members: Members, residual: Floats, count: Floats) -> Bools:
     products, squares = (members.sum(residual * np.roll(residual, lag)).cumsum() for lag in (1, 0))
-    return np.greater(products * np.sqrt(count), RUNS_Z * squares)
+    correlated: Bools = products * np.sqrt(count) > RUNS_Z * squares
+    return correlated
 
 
 def _labeler_effects(
