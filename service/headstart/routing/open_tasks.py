@@ -16,6 +16,7 @@ _FIELDS = (
     "id,created_at,updated_at,annotations,was_cancelled,predictions,result,model_version,score"
 )
 _UNANNOTATED = reads.condition("total_annotations", "Number", "equal", 0)
+_IS_LOCKED = reads.condition("locks", "Number", "greater", 0)
 _HAS_DRAFT = reads.condition("draft_exists", "Boolean", "equal", True)
 
 
@@ -61,7 +62,9 @@ def open_tasks(
     done = 0
     for page in pages:
         listed = [_decode_created(raw) for raw in page.tasks]
-        drafts = _with_drafts(api, project_id, listed[0].id, listed[-1].id) if listed else set()
+        drafts = (
+            tasks_with_drafts(api, project_id, listed[0].id, listed[-1].id) if listed else set()
+        )
         for known, raw in zip(listed, page.tasks, strict=True):
             task = decode_task(raw)
             # Label Studio's counter lags behind bulk actions.
@@ -71,8 +74,14 @@ def open_tasks(
         done += len(listed)
 
 
-def _with_drafts(api: LabelStudio, project_id: int, first: int, last: int) -> set[int]:
+def tasks_with_drafts(api: LabelStudio, project_id: int, first: int, last: int) -> set[int]:
     """Asks by a filter, since a task's own list of drafts has only those of the token's user."""
     between = reads.condition("id", "Number", "in", {"min": first, "max": last})
     pages = reads.pages(api, project_id, [between, _HAS_DRAFT], include="id")
+    return {_decode_created(raw).id for page in pages for raw in page.tasks}
+
+
+def locked_tasks(api: LabelStudio, project_id: int) -> set[int]:
+    """Lists the tasks that Label All Tasks has served to someone. Only a filter shows that."""
+    pages = reads.pages(api, project_id, [_IS_LOCKED], include="id")
     return {_decode_created(raw).id for page in pages for raw in page.tasks}
