@@ -43,8 +43,11 @@ class CorrectedImage(Counts, kw_only=True):
 
 
 def by_kind(selection: Selection) -> list[KindRow]:
-    outcomes = selection.outcomes
-    counts = outcomes.tally(outcomes.kind, len(KINDS))
+    kinds = selection.scored.outcomes.kind
+    if len(kinds) and kinds.min() == kinds.max():  # as in most projects: the images' counts do
+        counts = np.outer(np.arange(len(KINDS)) == kinds[0], selection.counts.sum(axis=0))
+    else:
+        counts = selection.outcomes.tally(selection.outcomes.kind, len(KINDS))
     rows = [
         KindRow(**fields, kind=kind.name, plural=kind.plural)
         for kind, fields in zip(KINDS, count_fields(counts), strict=True)

@@ -14,7 +14,7 @@ from headstart.analysis.scored import NO_LABELER
 from headstart.analysis.selection import Selection
 from headstart.analysis.untouched import order_by_labeler, untouched
 from headstart.errors import Unreadable
-from headstart.scoring.arrays import run_starts
+from headstart.scoring.arrays import run_starts, take_rows
 from headstart.scoring.matching import Outcome, grade
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, measure
@@ -58,7 +58,7 @@ def by_labeler(selection: Selection) -> list[LabelerRow]:
         return []
     order = order_by_labeler(labelers)
     starts = run_starts(labelers[order])
-    counts = count_fields(np.add.reduceat(selection.counts.take(order, axis=0), starts))
+    counts = count_fields(np.add.reduceat(take_rows(selection.counts, order), starts))
     opened = selection.column("as_opened")
     as_is = opened & untouched(selection.scored.counts)[selection.timeline.rows]
     columns = (

@@ -37,7 +37,12 @@ class Outcomes(NamedTuple):
         return Outcomes._make((self.classes, *(column.take(rows) for column in self[1:])))
 
     def of_images(self, wanted: Bools) -> "Outcomes":
-        return self.only(wanted.take(self.image))
+        if wanted.all():
+            return self
+        # Often only the last few are wanted, and then the other regions need no look.
+        first = np.searchsorted(self.image, np.int32(wanted.argmax()))
+        rest = Outcomes._make((self.classes, *(column[first:] for column in self[1:])))
+        return rest.only(wanted.take(rest.image))
 
     def code_of(self, class_name: str) -> int:
         """The class's position in `classes`, or -1 if no region has it."""
@@ -48,11 +53,14 @@ class Outcomes(NamedTuple):
 
 
 def tally(group: NDArray[np.integer], outcome: NDArray[np.integer], groups: int) -> Ints:
-    """How often each outcome occurs in each group: (groups, outcomes)."""
-    cells = group.astype(np.int64)
-    cells *= len(Outcome)
-    cells += outcome
-    return np.bincount(cells, minlength=groups * len(Outcome)).reshape(groups, len(Outcome))
+    """Counts each outcome in each group: (groups, outcomes).
+
+    A column lies together in memory, since reports sum columns. `take_rows` keeps it so.
+    """
+    cells = outcome.astype(np.int64)
+    cells *= groups
+    cells += group
+    return np.bincount(cells, minlength=groups * len(Outcome)).reshape(len(Outcome), groups).T
 
 
 def join_outcomes(parts: Sequence[Outcomes], first_images: Sequence[int]) -> Outcomes:

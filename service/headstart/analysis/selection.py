@@ -16,7 +16,7 @@ from headstart.analysis.scored import Scored, Status
 from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.analysis.untouched import LabelerFlag, flag_labelers
 from headstart.errors import InputError
-from headstart.scoring.arrays import Bools, Ints, Table
+from headstart.scoring.arrays import Bools, Ints, Table, take_rows
 from headstart.scoring.matching import Outcome
 from headstart.scoring.names import key_of
 
@@ -116,7 +116,7 @@ class Selection:
             matching=self.matching & wanted,
             of_any_class=self.of_any_class & wanted,
             timeline=self.timeline.only(kept),
-            counts=self.counts.compress(kept, axis=0),
+            counts=take_rows(self.counts, np.flatnonzero(kept)),
             as_worked=self.as_worked and self.as_worked.only(wanted),
         )
 
@@ -202,7 +202,7 @@ def select(
         wanted &= counts[whole.rows].any(axis=1)
 
     timeline = whole.only(wanted)
-    in_order = counts.take(timeline.rows, axis=0)
+    in_order = take_rows(counts, timeline.rows)
     flags = as_worked.flags if as_worked else flag_labelers(scored, whole)
     sample = _unflagged(images, flags)
     if whole.challengers and filters.session is None and filters.version is None:

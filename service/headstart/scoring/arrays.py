@@ -50,6 +50,11 @@ def run_starts(values: NDArray[Any]) -> Ints:
     return np.flatnonzero(new)
 
 
+def take_rows(matrix: Ints, rows: Ints) -> Ints:
+    """Takes rows of a matrix that is stored column by column, into another such."""
+    return matrix.T.take(rows, axis=1).T
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every `range(start, start + length)`, end to end."""
     shifts: Ints = np.repeat(starts - (lengths.cumsum() - lengths), lengths)

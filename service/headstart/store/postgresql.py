@@ -57,8 +57,9 @@ class PostgreSQL:
         """Tries a new connection, unless another thread is doing so or has just done."""
         if time.monotonic() - self._probed_at < SLOW_SECONDS or not self._probing.acquire(False):
             return
+        quick: dict[str, Any] = self._parameters | {"connect_timeout": PROBE_SECONDS}
         try:
-            psycopg.connect(**self._parameters | {"connect_timeout": PROBE_SECONDS}).close()
+            psycopg.connect(**quick).close()
             self._stalled = False
         except psycopg.OperationalError as error:
             self._stalled = isinstance(error, ConnectionTimeout)  # a refusal is an answer
