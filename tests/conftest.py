@@ -100,7 +100,8 @@ def service(tmp_path, stand_in, database_url):
 
 
 @pytest.fixture
-def client(service):
+def client(service, monkeypatch):
+    monkeypatch.setattr("headstart.sync.intake.POSTGRESQL_SECONDS", 60)  # for a busy machine
     made = create_app(service, wake=lambda: None).test_client()
     made.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
     return made

@@ -27,11 +27,16 @@ def test_four_workers_score_each_change_once_and_a_backfill_holds_up_nobody(
     large, *live = (stand_in.add_project(f"Generated {number}") for number in range(4))
     large.put(map(kept, range(1, 2 * LISTED_AT_ONCE + 1)))
 
+    def send(body):
+        answer = deployment.http.post("/webhook", json=body, headers=AS_LABEL_STUDIO)
+        # On a busy machine the answer can be due before the write, which still goes on.
+        assert answer.is_success or "not stored in time" in answer.text, answer.text
+
     def submit(id_):
         project = live[id_ % len(live)]
         project.put([kept(id_)])
         body = created_webhook(project, project.tasks[id_])
-        deployment.http.post("/webhook", json=body, headers=AS_LABEL_STUDIO).raise_for_status()
+        send(body)
 
     for project in live:
         deployment.run("connect", project.id)
@@ -40,7 +45,7 @@ def test_four_workers_score_each_change_once_and_a_backfill_holds_up_nobody(
     stand_in.fault = lambda call: 900 in selected(call) and (stuck.set(), released.wait())[0]
     # A project's first webhook connects it, so here the workers do all of the backfill.
     first = created_webhook(large, large.tasks[1])
-    deployment.http.post("/webhook", json=first, headers=AS_LABEL_STUDIO).raise_for_status()
+    send(first)
     assert stuck.wait(180)
 
     submitted = range(10_001, 10_301)

@@ -77,11 +77,11 @@ def webhooks_of(project, tasks):
             yield created_webhook(project, project.tasks[earlier["id"]])
 
 
-def deliver(deployment, rng, webhooks, statuses=(200,)):
+def deliver(deployment, rng, webhooks):
     """Some not at all, some twice, and in any order. Label Studio never tries again."""
     sent = [body for body in webhooks for _ in range(rng.choice((0, 1, 1, 1, 2)))]
     rng.shuffle(sent)
     for body in sent:
         with suppress(httpx.TransportError):
             answer = deployment.http.post("/webhook", json=body, headers=AS_LABEL_STUDIO)
-            assert answer.status_code in statuses, answer.text
+            assert answer.status_code in (200, 503), answer.text

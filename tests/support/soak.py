@@ -115,7 +115,7 @@ class Soak(ExitStack):
         """Sends them from several labelers at once."""
         parts = [(random.Random(self.rng.random()), webhooks[n::16]) for n in range(16)]
         with ThreadPoolExecutor(len(parts)) as pool:
-            list(pool.map(lambda part: deliver(self.site, *part, statuses=(200, 503)), parts))
+            list(pool.map(lambda part: deliver(self.site, *part), parts))
 
     def wrong_reports(self):
         expected = {project.id: scored_afresh(project) for project in self.projects}
