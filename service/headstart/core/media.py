@@ -48,7 +48,7 @@ class ProjectMedia:
         self._service, self._project_id = service, project_id
 
     def tags(self) -> dict[str, ObjectTag]:
-        """The objects of the labeling config. While Label Studio is down, as last seen."""
+        """Reads the labeling config's objects, as last seen if Label Studio is down."""
         cached = self._get("config")
         fetched_at, config = msgspec.json.decode(cached) if cached else (0, "")
         if not 0 <= time.time() - fetched_at < CONFIG_SECONDS:
@@ -63,7 +63,7 @@ class ProjectMedia:
         return object_tags(config)
 
     def data(self, ids: Collection[int]) -> dict[int, dict[str, Any]]:
-        """Each task's `data`. A task that is no longer in the project is absent."""
+        """Fetches each task's `data`. A task that is no longer in the project is absent."""
         with self._service.database.read() as connection:
             stamps = tasks.seen(connection, self._project_id, ids)
         found = {
@@ -79,18 +79,18 @@ class ProjectMedia:
         return found
 
     def public_address(self, address: str) -> str | None:
-        """Where a browser loads a file by itself, or None for one that Headstart fetches."""
+        """Says where a browser loads a file by itself. None for one that Headstart fetches."""
         if self._own(address):
             return None
         link = self._service.environment.label_studio_link
         return urljoin(f"{link}/", address) if link and address.startswith("/") else address
 
     def text(self, address: str, task: int) -> bytes:
-        """The start of a text file. Raises `FileUnavailable`, with the cause."""
+        """Fetches the start of a text file. Raises `FileUnavailable`, with the cause."""
         return self._cached(address, task, "text", lambda content: content[:LARGEST_TEXT])
 
     def thumbnail(self, address: str, task: int, longest_side: int) -> bytes:
-        """Raises `FileUnavailable`, with the cause."""
+        """Fetches a picture as WebP. Raises `FileUnavailable`, with the cause."""
         from headstart.files.images import UnreadableImage
         from headstart.files.thumbnails import thumbnail
 
@@ -101,7 +101,7 @@ class ProjectMedia:
             raise FileUnavailable(f"{file_name(address)} cannot be shown: {error}.") from None
 
     def _own(self, address: str) -> str | None:
-        """The address to fetch, if the file is in the task or comes through Label Studio."""
+        """Returns the address to fetch, for a file in the task or behind Label Studio."""
         link = self._service.environment.label_studio_link
         if link and address.startswith(f"{link}/data/"):
             address = address.removeprefix(link)

@@ -21,7 +21,7 @@ SCORED_VERSIONS = (1, 3, 5, 8, 12, 18, 26, 35, 44)  # of the last training sessi
 
 
 def add_eval_set(service: Service, project_id: int) -> None:
-    """The frames have labels and no images, and were never in the training project."""
+    """Adds a frozen set whose frames have labels but no images, and scores versions on it."""
     rng = random.Random(2)
     frames = [
         SetFrame(

@@ -41,7 +41,7 @@ RUNS = (Run(500, 0.1, 0.6, 350), Run(2200, 0.25, 0.82, 220))
 
 
 def simulate(runs: tuple[Run, ...] = RUNS, seed: int = 1) -> Iterator[Json]:
-    """Annotated tasks in the order of labeling. The last one was labeled just now."""
+    """Yields annotated tasks in the order of labeling. The last one was labeled just now."""
     rng = random.Random(seed)
     plan: list[tuple[str | None, float]] = [(None, 0.0)] * BY_HAND_IMAGES
     for run in runs:
@@ -85,7 +85,7 @@ def _task(
 def correct(
     rng: random.Random, task: int, skill: float | None
 ) -> tuple[list[Json], list[Json], float]:
-    """The model's boxes, the boxes after correcting, and the seconds that this takes."""
+    """Simulates one image: the model's boxes, the corrected ones, and the seconds taken."""
     predicted, final, seconds = [], [], 3.0
     for slot in rng.sample(range(12), rng.randint(3, 9)):
         id_, label, box = f"{task}-{slot}", rng.choice(list(DIFFICULTY)), _place(rng, slot)
@@ -102,7 +102,7 @@ def correct(
 
 
 def guess(rng: random.Random, truth: list[Json], skill: float) -> list[Json]:
-    """The model's boxes on a frame that was labeled from scratch, so none is exactly alike."""
+    """Simulates the model's boxes on a frame labeled from scratch, so none is exactly alike."""
     predicted = []
     for true in truth:
         value, label = true["value"], true["value"]["rectanglelabels"][0]

@@ -121,7 +121,7 @@ class StandIn:
             raise UnavailableError(f"The webhook got {response.status}: {answer.decode()}")
 
     def respond(self, call: SeenRequest) -> tuple[int, Any, Mapping[str, str]]:
-        """The status, body and headers. Tests override it to make faults."""
+        """Returns the status, body and headers. Tests override it to make faults."""
         return *self.answer(call.method, call.path, call.query, call.body), {}
 
     def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> StatusAndBody:

@@ -133,7 +133,7 @@ def login() -> AnyResponse:
 
 
 def _destination() -> str:
-    """Where a login leads: a page of this service, whatever the query says."""
+    """Says where a login leads: a page of this service, whatever the query says."""
     project = request.args.get("project", type=int)
     wanted = request.args.get("next") or (f"/projects/{project}" if project else "/")
     return wanted if _OWN_PAGE.fullmatch(wanted) else "/"

@@ -44,7 +44,7 @@ def service() -> Service:
 
 
 def asked(ignoring: Collection[str] = ()) -> tuple[Mapping[str, str], Filters]:
-    """The settings and the filters in the query. A form's empty fields ask for nothing."""
+    """Reads the settings and the filters in the query. A form's empty fields ask for nothing."""
     given = {}
     for name, values in request.args.lists():
         if name in ignoring:

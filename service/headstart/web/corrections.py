@@ -99,7 +99,7 @@ def picture(project_id: int, task: int) -> Response:
 
 
 def _picture_url(base: str, example: Example, panel: Panel, address: str) -> str:
-    """The address names the task, never a file. `v` changes with the file, for the browser."""
+    """Builds an address that names the task, never a file. `v` changes with the file."""
     version = sha256(address.encode()).hexdigest()[:12]
     query = urlencode({"object": panel.name or "", "item": panel.item, "v": version})
     return f"{base}/tasks/{example.task}/picture?{query}"

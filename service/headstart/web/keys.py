@@ -23,7 +23,7 @@ def badge_key(token: str, project_id: int) -> str:
 
 
 def login_link(base_url: str, token: str) -> str:
-    """It expires, since links stay in histories and proxies' logs."""
+    """Makes a link that logs a browser in. It expires, since links stay in histories and logs."""
     return f"{base_url}/login?key={_signer(token).sign('login').decode()}"
 
 

@@ -25,7 +25,7 @@ from headstart.report.corrections.embedded import Gallery
 
 @cache
 def assets() -> dict[str, Path]:
-    """The styles and scripts by name."""
+    """Finds the styles and scripts, by name."""
     files = (Path(__file__).parent / "static").rglob("*")
     return {path.name: path for path in files if path.suffix in (".css", ".js")}
 
@@ -101,6 +101,6 @@ def offline_page(
 
 
 def brief_page(report: Report, title: str) -> str:
-    """One printed page for a manager."""
+    """Renders one printed page for a manager."""
     values = {"report": brief.without_names(report), "line": brief.score_line(report)}
     return render("brief.html", **values, title=title, offline=True, brief=True)

@@ -33,7 +33,7 @@ def add_contents(
 def find_objects(
     examples: list[Example], rows: Sequence[int], tasks: TaskSource
 ) -> list[list[DataObject]]:
-    """The data object of each example's panels. No file is fetched yet."""
+    """Finds the data object of each example's panels. No file is fetched yet."""
     data: Sequence[Mapping[str, Any] | None]
     try:
         tags, data = tasks.files.tags(), tasks.data(rows)

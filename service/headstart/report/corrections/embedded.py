@@ -71,7 +71,7 @@ def choose_gallery(
 
 
 def _choose(selection: Selection, recent: Selection) -> list[int]:
-    """The current model's worst images, then one for each of its commonest mistakes that those
+    """Picks the current model's worst images, then one for each common mistake that those
     lack. Earlier versions make up for too few."""
     query = ExampleQuery(outcome="corrected", label=selection.filters.label)
     ranked = rank(recent, query).rows

@@ -48,7 +48,7 @@ class CorrectionLine(Struct, kw_only=True):
 
 
 def all_prelabeled(report: Report, selection: Selection, tasks: TaskSource) -> Found:
-    """The images that a report compares, and with them those that were auto-accepted."""
+    """Selects the images that a report compares, and with them those that were auto-accepted."""
     query = ExampleQuery(status="prelabeled", label=selection.filters.label)
     return Found(selection, *rank(selection, query), tasks, report.settings, report.project)
 
@@ -104,7 +104,7 @@ def _region_outcome(pair: RegionPair) -> RegionOutcome:
 
 
 def _saved_results(task: Json) -> list[Any]:
-    """The `result` of each of a task's annotations and predictions."""
+    """Lists the `result` of each of a task's annotations and predictions."""
     parts = [task.get(side) for side in ("annotations", "predictions")]
     entries = [one for part in parts if isinstance(part, list) for one in part]
     entries += [one.get("prediction") for one in entries if isinstance(one, dict)]
@@ -112,8 +112,8 @@ def _saved_results(task: Json) -> list[Any]:
 
 
 def _as_saved(scored: Sequence[Result], saved: list[Any]) -> list[Any]:
-    """The results with every key that Label Studio has. If it has since changed or deleted them,
-    those that were scored."""
+    """Finds the scored results among the saved ones, which have every key. If Label Studio has
+    since changed or deleted them, it returns those that were scored."""
     for results in saved:
         try:
             if msgspec.convert(results, tuple[Result, ...], strict=False) == scored:

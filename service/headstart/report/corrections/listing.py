@@ -120,7 +120,7 @@ def examples_of(found: Found, rows: Sequence[int]) -> list[Example]:
 
 
 def filter_choices(selection: Selection, among: Bools) -> FilterChoices:
-    """The classes, versions and labelers of the images `among`, whatever is selected."""
+    """Lists the classes, versions and labelers of the images `among`, whatever is selected."""
     scored = selection.scored
     regions = scored.outcomes.of_images(among)
     used = np.bincount(regions.label, minlength=len(regions.classes)) > 0
