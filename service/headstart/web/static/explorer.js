@@ -146,10 +146,10 @@
 
   function summary(query, { total, scope, carried }) {
     const found = element("strong", {}, counted(total, unit));
-    const among = carried != null ? `of the ${carried} examples in this page`
+    const among = carried != null ? `This page carries ${counted(carried, "example")}`
       : scope ? `Current model: ${scope}`
       : !query.version && query.status === "compared" && "All versions";
-    return [found, among ? element("span.muted", {}, carried != null ? " " : " · ", among) : ""];
+    return [found, among ? element("span.muted", {}, " · ", among) : ""];
   }
 
   // Cards take the shape of the usual picture.

@@ -126,7 +126,7 @@
     const image = element("img", { alt: content?.name ?? "", referrerPolicy: "no-referrer", draggable: false });
     const frame = element("div.frame", {}, content?.src && image, outlines(panel, regions, options), tags);
     frame.style.setProperty("--ratio", panel.width / panel.height);
-    const stage = element("div.stage", {}, frame, content?.problem && element("p.cause", {}, content.problem));
+    const stage = element("div.stage", {}, frame);
     const zoom = options.closeUp ? look(stage, viewOf(panel, named)).zoom : 1;
     if (!content?.src) return stage;
 
@@ -140,7 +140,7 @@
       } catch (error) {
         if (stage.matches(".loaded")) return;
         image.remove();
-        stage.append(element("p.cause", {}, error.cause ?? `The browser cannot load ${content.name}.`));
+        stage.after(element("p.cause", {}, error.cause ?? `The browser cannot load ${content.name}.`));
       }
     };
     const lane = nextLane++ % FETCHES_AT_ONCE;
@@ -264,7 +264,7 @@
     return element("div.drawn", {},
       pictured && picture(panel, content, outlined, options),
       inText && passage(content, along, options),
-      !pictured && content?.problem && element("p.cause", {}, content.problem),
+      content?.problem && element("p.cause", {}, content.problem),
       !inText && content?.name && content.type !== "image" && element("p.file.muted", {}, content.name),
       !inText && along.length > 0 && timeline(content, along, options),
       rest.length > 0 && answers(rest, options),
