@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from headstart.notebook import InputError, Page, Report, page, score
+    from headstart.notebook import AcceptPlan, InputError, Page, Report, accept, page, score
 
-__all__ = ["InputError", "Page", "Report", "page", "score"]
+__all__ = ["AcceptPlan", "InputError", "Page", "Report", "accept", "page", "score"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,14 +11,16 @@ from headstart.analysis.selection import parse_filters
 from headstart.errors import InputError
 from headstart.files.outputs import PAGE, check_outputs
 from headstart.labelstudio.config import read_controls
+from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading
 from headstart.report.building import Report
 from headstart.report.corrections.embedded import choose_gallery
 from headstart.report.corrections.exported import ExportedTasks, FolderFiles
 from headstart.report.from_file import Tasks, read_export
 from headstart.settings import resolve
+from headstart.store.accept_records import AcceptPlan
 
-__all__ = ["InputError", "Page", "Report", "page", "score"]
+__all__ = ["AcceptPlan", "InputError", "Page", "Report", "accept", "page", "score"]
 
 File = str | PathLike[str]
 Given = File | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -55,6 +57,29 @@ def score(
     gallery = choose_gallery(report, scored.selection, examples, content=media is not False)
     vars(report)["gallery"] = gallery
     return report
+
+
+def accept(
+    tasks: Given,
+    max_error: float = 0.05,
+    seed: int = 0,
+    *,
+    model_version: str | None = None,
+    anyway: bool = False,
+    **settings: Any,
+) -> AcceptPlan:
+    """Plans which open tasks can do without a labeler. It changes nothing.
+
+    Label the tasks in `audit` and call it again, with the same seed, until that list is empty.
+    With 95% confidence, a labeler would then have changed at most `max_error` of those in `accept`.
+    `anyway` asks for an audit even if past work says that it will not pay.
+    """
+    from headstart.routing.accept_file import plan_for_export
+    from headstart.routing.accept_plan import RISK, Terms
+
+    thresholds = resolve(settings | {"confidence_threshold": 0}).thresholds
+    terms = Terms(max_error, seed, RISK, anyway)
+    return plan_for_export(Export(_tasks(tasks)), terms, model_version, Reading(), thresholds)
 
 
 @dataclass(frozen=True)

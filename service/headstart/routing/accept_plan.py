@@ -1,0 +1,161 @@
+"""Turns an audit's outcome into a plan, with its words."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.errors import InputError
+from headstart.labelstudio.tasks import Prediction
+from headstart.routing.audit import AuditOutcome, Pool, State, forecast, run_audit
+from headstart.routing.error_model import ErrorModel, confidence_of
+from headstart.scoring.arrays import Bools
+from headstart.scoring.regions import class_name, labels_of, regions_of
+from headstart.store.accept_records import AcceptedClass, AcceptPlan
+from headstart.text import Advice, counted, duration
+
+RISK = 0.05
+LOWEST_MAX_ERROR, HIGHEST_MAX_ERROR = 0.002, 0.5
+FEWEST_WORTHWHILE = 20  # tasks that past work must promise
+FEWEST_TO_SPEAK = 30  # audited tasks of a class
+
+
+class Terms(NamedTuple):
+    max_error: float
+    seed: int
+    risk: float
+    anyway: bool = False
+
+
+def check_max_error(max_error: object) -> None:
+    if not isinstance(max_error, float) or not LOWEST_MAX_ERROR <= max_error <= HIGHEST_MAX_ERROR:
+        raise InputError(
+            f"max_error must be a share from {LOWEST_MAX_ERROR} to {HIGHEST_MAX_ERROR}, such as "
+            f"0.05, not {max_error!r}."
+        )
+
+
+def require_confidences(stated: Bools) -> None:
+    if not len(stated):
+        raise InputError(
+            "No open task has a prediction, so there is nothing to accept. Import predictions, or "
+            "fetch them with `headstart next`. An export needs its open tasks' predictions."
+        )
+    if not stated.any():
+        raise InputError(
+            "The predictions have no confidences, so the sure ones cannot be told from the rest. "
+            "Have the model give each prediction, or each region, a `score`."
+        )
+
+
+def classes_of(prediction: Prediction) -> list[str]:
+    return sorted(set(map(class_name, labels_of(regions_of(prediction.result or ())[0]))))
+
+
+def make_plan(
+    pool: Pool,
+    past: ErrorModel | None,
+    terms: Terms,
+    describe: Callable[[int], tuple[str, Sequence[str]]],
+    seconds_each: float | None,
+) -> tuple[AcceptPlan, AuditOutcome]:
+    """Runs the audit as far as it is labeled. `describe` gives a row's version and classes."""
+    found = run_audit(pool, past, terms.max_error, terms.seed, terms.risk)
+    open_rows = pool.state <= State.BUSY
+    expected = found.expected
+    if expected is None and past:
+        expected = forecast(past, pool.features[open_rows], terms.max_error, terms.risk)
+        if expected < FEWEST_WORTHWHILE and not terms.anyway:
+            found = found._replace(wanted=found.wanted[:0])
+    wrong = found.tested[pool.state[found.tested] != State.RIGHT]
+    plan = AcceptPlan(
+        state="audit" if len(found.wanted) else "ready" if len(found.accepted) else "nothing",
+        words=Advice("", "", ""),
+        max_error=terms.max_error,
+        confidence=1 - RISK,
+        seed=terms.seed,
+        open_tasks=int(open_rows.sum()),
+        expected=expected,
+        audit=pool.tasks[found.wanted].tolist(),
+        accept=np.sort(pool.tasks[found.accepted]).tolist(),
+        audited=np.sort(pool.tasks[found.tested]).tolist(),
+        errors=np.sort(pool.tasks[wrong]).tolist(),
+        bound=found.bound,
+    )
+    if seconds_each is not None:
+        plan.saved_seconds = seconds_each * (len(plan.accept) if not plan.audit else expected or 0)
+    if plan.accept:
+        accepted, audited, errors = (
+            list(map(describe, rows.tolist())) for rows in (found.accepted, found.tested, wrong)
+        )
+        counts = [
+            Counter(c for _, own in part for c in own) for part in (accepted, audited, errors)
+        ]
+        plan.versions = sorted({version for version, _ in accepted})
+        plan.threshold = float(confidence_of(pool.features[found.accepted]).min())
+        plan.by_class = [
+            AcceptedClass(name, count, counts[1][name], counts[2][name])
+            for name, count in counts[0].most_common()
+        ]
+    unvouched = int((pool.state[np.append(found.pilot, found.drawn)] == State.UNVOUCHED).sum())
+    plan.notices = _notices(plan, unvouched)
+    plan.words = _words(plan, found)
+    return plan, found
+
+
+def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
+    share, total = f"{plan.max_error * 100:g}%", counted(plan.open_tasks, "open task")
+    saving = f" That saves about {duration(plan.saved_seconds)}." if plan.saved_seconds else ""
+    if plan.accept:
+        return Advice(
+            f"{len(plan.accept):,} of {total} can be accepted",
+            f"With 95% confidence, a labeler would have changed at most {share} of them. Labelers "
+            f"changed {len(plan.errors):,} of the {len(plan.audited):,} that were drawn from among "
+            f"them.{saving}",
+            "Accept them.",
+        )
+    if plan.audit:
+        stage = "a first sample, which sizes the audit" if found.expected is None else "the audit"
+        outlook = "How many can then be accepted is not known yet."
+        if plan.expected is not None:
+            source = "Past work" if found.expected is None else "The first sample"
+            outlook = (
+                f"{source} suggests that about {plan.expected:,} of {total} can then be accepted "
+                f"with at most {share} wrong.{saving}"
+            )
+        return Advice(
+            f"Label {counted(len(plan.audit), 'audit task')} first",
+            f"They are {stage}. {outlook}",
+            "Have people label them with their usual care, and ask again.",
+        )
+    if not len(found.pilot):
+        why = f"With {total}, an audit would leave hardly any to accept."
+    elif len(found.drawn):
+        why = "The audit found too many errors even among the surest tasks."
+    else:
+        source = "past work" if found.expected is None else "the first sample"
+        why = f"Going by {source}, too few of the {total} are sure enough to pay for an audit."
+    return Advice(
+        f"No task can be accepted with at most {share} wrong",
+        why,
+        "Keep labeling and retraining, or allow more errors.",
+    )
+
+
+def _notices(plan: AcceptPlan, unvouched: int) -> list[str]:
+    notices = []
+    if unvouched:
+        notices.append(
+            f"Counted as errors: {counted(unvouched, 'audit task')} that nobody can vouch for: "
+            "skipped, deleted, no longer predicted as before, or labeled by a flagged labeler. "
+            "Another labeler's annotation counts."
+        )
+    if plan.accept:
+        rare = sum(row.audited < FEWEST_TO_SPEAK for row in plan.by_class)
+        few = f", and {counted(rare, 'class has', 'classes have')} under {FEWEST_TO_SPEAK} audited"
+        notices.append(
+            "The bound does not cover a mistake that labelers wave through too. It holds for the "
+            f"tasks together, not for each class{few if rare else ''}."
+        )
+    return notices

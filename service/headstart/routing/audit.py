@@ -1,0 +1,213 @@
+"""Finds how many of the surest tasks can be accepted, from a random audit of them.
+
+1. A pilot, drawn from all the tasks, shows how errors go with confidence. That ranks the tasks, and
+   chooses how closely to audit them.
+2. The ranking is cut into blocks of equal size, and one task of each block is audited.
+3. From the top down, each longer stretch is tested in turn, and the first test that fails ends it.
+
+Tests in a fixed sequence need no correction for their number. They are binomial, which is
+conservative for one draw from each block (Hoeffding, 1956).
+"""
+
+from enum import IntEnum
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from headstart.analysis.chance import chances
+from headstart.routing.error_model import ErrorModel, fit
+from headstart.scoring.arrays import Bools, Floats, Ints
+
+PILOT_SHARE, SMALLEST_PILOT, LARGEST_PILOT = 0.02, 100, 300
+BLOCK_SIZES = (3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 33, 50, 75, 110, 170, 250, 400, 1000)
+MOST_AUDITED = 3000
+SIMULATED = 200
+STAY_OPEN = 0.95
+DOUBT = 1.2  # the fit's uncertainty is widened by this, since errors need not follow its curve
+PAST_DOUBT = 2.0  # more so for past work, which is of other versions and was not drawn at random
+EARLY = 0.98  # the first test comes as early as leaves this share of the best result
+
+
+class State(IntEnum):
+    """What is known of a task's prediction."""
+
+    OPEN = 0
+    BUSY = 1  # open, but not to be accepted: someone has begun it, say
+    RIGHT = 2
+    WRONG = 3
+    UNVOUCHED = 4  # skipped, deleted or labeled by a flagged labeler; in the audit, an error
+
+
+class Pool(NamedTuple):
+    """The tasks that an audit is about. Only their states may change while it runs."""
+
+    tasks: Ints
+    features: Floats
+    state: Ints
+
+
+class Design(NamedTuple):
+    block: int  # tasks for each one that is audited
+    first_test: int  # in blocks, as is the next
+    first_round: int
+    expected: int  # tasks accepted
+
+
+_NONE = np.zeros(0, np.int64)
+
+
+class AuditOutcome(NamedTuple):
+    """Rows of the pool. While `wanted` has any, nothing is accepted."""
+
+    pilot: Ints
+    expected: int | None  # tasks accepted, going by the pilot
+    wanted: Ints = _NONE
+    drawn: Ints = _NONE  # the audit so far, without the pilot
+    accepted: Ints = _NONE
+    tested: Ints = _NONE  # the audited tasks from among the accepted
+    bound: float | None = None  # on the share of wrong ones among the accepted
+
+
+def run_audit(
+    pool: Pool, past: ErrorModel | None, max_error: float, seed: int, risk: float
+) -> AuditOutcome:
+    """Says what people must label next, or else what can be accepted. It stores nothing."""
+    if len(pool.tasks) < 2 * SMALLEST_PILOT:
+        return AuditOutcome(_NONE, 0)
+    waiting = pool.state <= State.BUSY
+    pilot, rest = np.split(np.argsort(chances(pool.tasks, 2 * seed)), [_pilot_size(pool.features)])
+    if waiting[pilot].any():
+        return AuditOutcome(pilot, None, wanted=pilot[waiting[pilot]])
+
+    model = fit(pool.features[pilot], pool.state[pilot] != State.RIGHT, past and _doubted(past))
+    rest = rest[np.argsort(pool.tasks[rest])]  # ties must not go by the draw
+    ranked = rest[np.argsort(model.chance(pool.features[rest]), kind="stable")]
+    design = best_design(model, pool.features[ranked], max_error, risk)
+    if not design.expected:
+        return AuditOutcome(pilot, 0)
+
+    count = min(len(ranked) // design.block, MOST_AUDITED)
+    blocks = ranked[: count * design.block].reshape(count, design.block)
+    audit = blocks[np.arange(count), chances(pool.tasks[blocks], 2 * seed + 1).argmin(axis=1)]
+    known = _first(waiting[audit])
+    counts = _Counts.of(pool.state[blocks[:known]], pool.state[audit[:known]])
+    failed = counts.chance_if_over(max_error) > risk
+    failed[: design.first_test - 1] = False
+    end, asked = _first(failed), design.first_round
+    while asked <= end and asked < count:  # every test so far has passed: there is another round
+        asked += asked // 2 + 1
+    found = AuditOutcome(pilot, design.expected, drawn=audit[:asked])
+    if end == known < count:
+        return found._replace(wanted=found.drawn[waiting[found.drawn]])
+    if end < design.first_test:
+        return found
+    top = blocks[:end].ravel()
+    bound = _Counts(*(column[end - 1 : end] for column in counts)).bound(max_error, risk)
+    return found._replace(
+        accepted=top[pool.state[top] == State.OPEN], tested=audit[:end], bound=bound
+    )
+
+
+def forecast(past: ErrorModel, features: Floats, max_error: float, risk: float) -> int:
+    """Estimates from past work alone how many of these tasks an audit would let one accept."""
+    ranked = features[np.argsort(past.chance(features), kind="stable")]
+    expected = best_design(_doubted(past), ranked, max_error, risk).expected
+    return int(expected * max(1 - _pilot_size(features) / len(features), 0))
+
+
+def _pilot_size(features: Floats) -> int:
+    return int(np.clip(PILOT_SHARE * len(features), SMALLEST_PILOT, LARGEST_PILOT))
+
+
+def _doubted(past: ErrorModel) -> ErrorModel:
+    return past._replace(covariance=past.covariance * PAST_DOUBT**2)
+
+
+def _first(marks: Bools) -> int:
+    """Finds the first mark, or the length if there is none."""
+    return int(np.append(marks, True).argmax())
+
+
+class _Counts(NamedTuple):
+    """The tasks in the first block, in the first two, and so on."""
+
+    audited: Ints
+    audited_wrong: Ints
+    tasks: Ints
+    open: Ints
+    known_wrong: Ints
+
+    @classmethod
+    def of(cls, blocks: Ints, audit: Ints) -> "_Counts":
+        audited = np.arange(1, len(audit) + 1)
+        wrong = (blocks == State.WRONG).sum(axis=1) + (audit == State.UNVOUCHED)
+        return cls(
+            audited=audited,
+            audited_wrong=(audit != State.RIGHT).cumsum(),
+            tasks=audited * blocks.shape[1],
+            open=(blocks == State.OPEN).sum(axis=1).cumsum(),
+            known_wrong=wrong.cumsum(),
+        )
+
+    def chance_if_over(self, share: float | Floats) -> Floats:
+        """The chance of so few audited errors, if over `share` of the open tasks were wrong."""
+        wrong = self.known_wrong + np.floor(share * self.open + 1e-9) + 1
+        return binomial_cdf(self.audited_wrong, self.audited, wrong / self.tasks)
+
+    def bound(self, max_error: float, risk: float) -> float:
+        """Finds the lowest share that one stretch would also have passed with."""
+        shares = np.linspace(0, max_error, 501)
+        many = _Counts(*(column.repeat(len(shares)) for column in self))
+        return float(shares[(many.chance_if_over(shares) <= risk).argmax()])
+
+
+def binomial_cdf(most: Ints, trials: Ints, chance: Floats) -> Floats:
+    """Sums the chances of 0 to `most` successes, for each row."""
+    k = np.arange(most.max(initial=0) + 1)
+    n, p = trials[:, None], chance[:, None].clip(1e-12, 1 - 1e-12)
+    log_factorial = np.append(
+        0, np.log(np.arange(1, max(trials.max(initial=0), len(k)) + 1)).cumsum()
+    )
+    ways = log_factorial[n] - log_factorial[k] - log_factorial[np.maximum(n - k, 0)]
+    terms = np.exp(
+        ways + k * np.log(p) + (n - k) * np.log1p(-p),
+        where=k <= most[:, None],
+        out=np.zeros(ways.shape),
+    )
+    return np.asarray(terms.sum(axis=1))
+
+
+def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float) -> Design:
+    """Simulates audits of ranked tasks, and picks the one that leaves the most to accept."""
+    best, random = Design(0, 0, 0, 0), np.random.default_rng(0)
+    for block in BLOCK_SIZES:
+        n = np.arange(1, min(len(ranked) // block, MOST_AUDITED) + 1)
+        allowed = _errors_allowed(n, block, max_error, risk)
+        if allowed.max(initial=-1) < 0:
+            break
+        chance = model.plausible_chances(ranked[n * block - 1 - block // 2], SIMULATED, DOUBT)
+        failed = (random.random(chance.shape) < chance).cumsum(axis=1) > allowed
+        # For a first test at each block: the blocks before the next test that fails.
+        ends = np.minimum.accumulate(np.where(failed, n - 1, len(n))[:, ::-1], axis=1)[:, ::-1]
+        ends[failed] = 0
+        means = ends.mean(axis=0)
+        first = int((means >= EARLY * means.max()).argmax())
+        if (expected := int(means[first] * (block - 1))) > best.expected:
+            asked = max(int(np.quantile(ends[:, first], 0.8)), first) + 1
+            best = Design(block, first + 1, asked, expected)
+    return best
+
+
+def _errors_allowed(audited: Ints, block: int, max_error: float, risk: float) -> Ints:
+    """Finds the most errors with which each test passes, or -1, if a few tasks are not open."""
+    mean = audited * max_error
+    allowed = np.maximum(mean - NormalDist().inv_cdf(1 - risk) * np.sqrt(mean), 0).astype(np.int64)
+    open_tasks = (audited * (block - 1) * STAY_OPEN).astype(np.int64)
+    rows = np.arange(len(audited))
+    while len(rows):  # the normal approximation is too generous
+        own = allowed[rows]
+        counts = _Counts(audited[rows], own, audited[rows] * block, open_tasks[rows], own)
+        rows = rows[(counts.chance_if_over(max_error) > risk) & (own >= 0)]
+        allowed[rows] -= 1
+    return allowed

@@ -1,0 +1,171 @@
+import json
+import random
+
+import numpy as np
+import pytest
+
+import headstart
+from headstart.errors import InputError
+from headstart.routing.audit import Pool, State, binomial_cdf, run_audit
+from tests.support.open_project import OpenProject, choice
+
+
+def plan_of(project, **options):
+    return headstart.accept(list(project.tasks.values()), **options)
+
+
+def audited(project, label=None, **options):
+    while (plan := plan_of(project, **options)).audit:
+        (label or project.label)(plan.audit)
+    return plan
+
+
+def test_the_sure_tasks_are_accepted_after_an_audit(tmp_path):
+    project = OpenProject(4000, labeled=400)
+    first = plan_of(project)
+    assert (first.state, len(first.audit), first.accept) == ("audit", 100, [])
+    plan = audited(project)
+    assert plan.state == "ready"
+    assert len(plan.accept) > 1800
+    assert first.expected == pytest.approx(len(plan.accept), rel=0.25)
+    assert project.wrong_share(plan.accept) <= plan.bound <= 0.05
+    assert not any(project.tasks[id_]["annotations"] for id_ in plan.accept)
+    assert len(plan.errors) == round(project.wrong_share(plan.audited) * len(plan.audited))
+    assert plan.threshold == min(project.tasks[n]["predictions"][0]["score"] for n in plan.accept)
+    assert plan.saved_seconds == 9 * len(plan.accept)
+    assert sum(row.accepted for row in plan.by_class) == len(plan.accept)
+    assert "1 class has under 30 audited" in plan.notices[-1]
+
+    tasks = list(project.tasks.values())
+    random.Random(0).shuffle(tasks)
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    assert headstart.accept(tmp_path / "export.json") == plan
+    assert plan_of(project, seed=1).audit
+
+
+def test_the_binomial_sums_equal_scipys():
+    from scipy.stats import binom
+
+    most, trials, chance = (
+        np.array([0, 3, 140, 2]),
+        np.array([60, 200, 3000, 2]),
+        np.array([0.05] * 4),
+    )
+    assert binomial_cdf(most, trials, chance) == pytest.approx(binom.cdf(most, trials, chance))
+
+
+def test_the_promise_holds_where_every_threshold_is_just_over_it():
+    """The worst case: confidence says nothing, and any accept is likely to break the promise."""
+    draw = np.random.default_rng(0)
+    features = np.column_stack([np.ones(3000), *[draw.normal(4, 1, 3000)] * 2, np.zeros((3000, 2))])
+    wrong, broken = draw.permutation(3000) < 0.055 * 3000, 0
+    for seed in range(100):
+        pool = Pool(np.arange(3000), features, np.zeros(3000, np.int64))
+        while len((found := run_audit(pool, None, 0.05, seed, 0.05)).wanted):
+            pool.state[found.wanted] = np.where(wrong[found.wanted], State.WRONG, State.RIGHT)
+        broken += wrong[found.accepted].sum() > 0.05 * len(found.accepted)
+    assert broken <= 5
+
+
+def test_past_work_says_early_that_an_audit_will_not_pay():
+    project = OpenProject(2000, error=lambda confidence: 0.3, labeled=600)
+    plan = plan_of(project)
+    assert (plan.state, plan.audit) == ("nothing", [])
+    assert "Going by past work" in plan.words.evidence
+    assert audited(project, anyway=True).accept == []
+
+
+def test_a_retrained_model_does_not_replace_the_audited_predictions():
+    project = OpenProject(3000)
+    project.label(plan_of(project).audit)
+    project._error = lambda confidence: 0.5
+    project.predict([n for n, task in project.tasks.items() if not task["annotations"]], "v3")
+    plan = audited(project)
+    assert plan.versions == ["v2"]
+    assert plan.accept
+    assert project.wrong_share(plan.accept) <= 0.05
+
+
+def test_tasks_that_are_added_are_audited_before_any_is_accepted():
+    project = OpenProject(3000)
+    audited(project)
+    project._error = lambda confidence: 0.3
+    project.add(3000, "v2")
+    assert plan_of(project).accept == []
+    assert project.wrong_share(audited(project).accept) <= 0.05
+
+
+def test_skipping_the_hard_audit_tasks_hides_no_error():
+    def skip_the_wrong(ids):
+        for id_ in ids:
+            project.label([id_], was_cancelled=bool(project.wrong_share([id_])))
+
+    project = OpenProject(3000, error=lambda confidence: 0.12)
+    plan = audited(project, skip_the_wrong)
+    assert plan.accept == []
+    assert "nobody can vouch for" in plan.notices[0]
+
+
+def test_a_flagged_labeler_cannot_vouch_for_the_model():
+    project = OpenProject(3000, error=lambda confidence: 0.2)
+    project.label(range(1, 200))
+    plan = audited(project, lambda ids: project.label(ids, labeler=2, careless=True))
+    assert plan.accept == []
+    assert "flagged labeler" in plan.notices[0]
+
+
+def test_a_task_with_a_draft_is_not_accepted():
+    project = OpenProject(3000)
+    begun = audited(project).accept[:5]
+    for id_ in begun:
+        project.tasks[id_]["drafts"] = [{"id": 1}]
+    plan = plan_of(project)
+    assert plan.accept
+    assert set(begun).isdisjoint(plan.accept)
+
+
+def box(left, score=None):
+    value = {"x": left, "y": 5, "width": 10, "height": 10, "rectanglelabels": ["car"]}
+    return {
+        "type": "rectanglelabels",
+        "from_name": "l",
+        "to_name": "i",
+        "value": value,
+        "score": score,
+    }
+
+
+def test_a_sure_box_is_not_enough_where_others_are_often_missing():
+    draw, tasks, truth = random.Random(0), {}, {}
+    for id_ in range(1, 4001):
+        boxes = [box(20 * n, round(1 - draw.random() ** 3 / 20, 4)) for n in range(id_ % 4)]
+        missed = draw.random() < (0.4 if len(boxes) < 2 else 0.005)
+        truth[id_] = boxes + [box(85)] * missed
+        tasks[id_] = {"id": id_, "annotations": [], "predictions": [{"id": id_, "result": boxes}]}
+    while (plan := headstart.accept(tasks.values())).audit:
+        for id_ in plan.audit:
+            tasks[id_]["annotations"] = [
+                {"id": id_, "parent_prediction": id_, "lead_time": 5, "result": truth[id_]}
+            ]
+    assert len(plan.accept) > 1200
+    assert np.mean([len(truth[id_]) > id_ % 4 for id_ in plan.accept]) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ({"predictions": [{"result": choice("a")}]}, {}, "no confidences"),
+        ({"predictions": [7]}, {}, "No open task has a prediction"),
+        ({"predictions": [{"score": 1}], "id": 1}, {}, "an id of its own"),
+        ({"predictions": [{"score": 1}]}, {"max_error": 5}, "a share from"),
+        ({"predictions": [{"score": 1}]}, {"max_error": float("nan")}, "a share from"),
+    ],
+)
+def test_what_cannot_be_planned_says_why(task, options, message):
+    with pytest.raises(InputError, match=message):
+        headstart.accept([{"id": n, "annotations": []} | task for n in range(3)], **options)
+
+
+def test_a_few_tasks_are_not_worth_an_audit():
+    plan = plan_of(OpenProject(40))
+    assert (plan.state, plan.audit) == ("nothing", [])
