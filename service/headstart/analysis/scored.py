@@ -34,6 +34,9 @@ class Topic(IntEnum):
     UNREADABLE = 1  # the cause
     UNOPENED = 2  # the version of a prediction on a task that was not compared
     RESIZED = 3  # the two sizes, where the prediction and the editor disagree on the image's
+    # Only with a fixed model, and so never stored. The version that the labels began as:
+    OWN_PRELABELS = 4
+    OTHER_PRELABELS = 5  # empty if it is not known
 
 
 NO_LABELER = -1
@@ -79,6 +82,12 @@ class Scored(NamedTuple):
 
     def name_of(self, labeler: int) -> str:
         return "Unknown" if labeler == NO_LABELER else self.names.get(labeler, f"Labeler {labeler}")
+
+    def noted(self, topic: Topic) -> Bools:
+        """Marks the images that have a note on the topic."""
+        marked = np.zeros(len(self.images), bool)
+        marked[self.notes["image"][self.notes["topic"] == topic]] = True
+        return marked
 
     def texts(self, topic: Topic, shown: Bools) -> list[tuple[int, str]]:
         """The image and the text of each note on the topic."""

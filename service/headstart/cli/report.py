@@ -23,6 +23,11 @@ _OF_EVERY_IMAGE = ("images_csv", "inter_csv", "corrections")
     metavar="LABELER_ID",
     help="Show the tasks that this labeler submitted untouched as a tab in Label Studio.",
 )
+@click.option(
+    "--model-version",
+    metavar="V",
+    help="Compare every annotation with this version's prediction, opened or not.",
+)
 @shared.settings_options()
 @shared.filter_options()
 def report(
@@ -31,6 +36,7 @@ def report(
     report_id: str | None,
     inter_tab: bool,
     to_review: int | None,
+    model_version: str | None,
     **options: Any,
 ) -> None:
     """Report on a connected project.
@@ -40,25 +46,36 @@ def report(
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
     from headstart.analysis.confidence.inter import NO_INTER
-    from headstart.analysis.selection import parse_filters
+    from headstart.analysis.selection import Selection, parse_filters
     from headstart.cli.output import present, refuse_overwriting
+    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.core.tabs import show_tasks
     from headstart.report import from_store
     from headstart.report.building import all_inter
     from headstart.report.corrections.stored import StoredTasks
+    from headstart.report.fixed_model import fixed_model_report
     from headstart.report.review_tab import review_tab
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
     service = Service.existing()
-    source = kept_at = None
-    if report_id is None:
+    source: StoredTasks | None = None
+    selection: Selection | None
+    kept_at = None
+    if report_id is None and model_version is not None:
+        with progress_bar() as progress:
+            found, selection, source = fixed_model_report(
+                service, project_id, model_version, overrides, parse_filters(filters), progress
+            )
+    elif report_id is None:
         found, selection = from_store.project_report(
             service, project_id, overrides, parse_filters(filters)
         )
         source = StoredTasks(service, service.project(project_id), selection.scored.images)
-    elif overrides or filters or inter_tab or any(map(options.get, _OF_EVERY_IMAGE)):
+    elif (
+        overrides or filters or inter_tab or model_version or any(map(options.get, _OF_EVERY_IMAGE))
+    ):
         raise InputError(
             "With --id only --json, --html, --brief and --points-csv apply: it is kept as it was."
         )

@@ -62,6 +62,10 @@ def _print_outcomes(report: Report) -> None:
     rows = {"Past work": report.summary}
     if report.as_worked:
         rows = {"What-if": report.summary, "As worked": report.as_worked}
+    apart = None
+    if (origins := report.label_origins) and origins.other_prelabels.images:
+        apart = origins.other_prelabels
+        rows = {"Fair labels": origins.fair, "Another model's": apart}
     has_level = report.efficiency_level != "not_scored_yet"
     columns = ("images", *OUTCOMES)
     names = ("score", "level", f"{unit(report.by_kind)}s", *OUTCOMES)
@@ -71,14 +75,11 @@ def _print_outcomes(report: Report) -> None:
             [
                 name,
                 percent(row.score or 0),
-                "none"
-                if report.efficiency_level == "not_scored_yet"
-                else level_of(row.score)
-                if has_level
-                else "-",
+                level_of(row.score) if has_level and row is not apart else "none",
                 *(getattr(row, c) for c in columns),
             ]
             for name, row in rows.items()
+            if row.images
         ],
     )
 

@@ -106,14 +106,36 @@ class GatewayHistory:
         named = []
         for image in images:
             if image.prediction and (row := self._served(image)):
-                handling = _handling(row)
-                if handling.side is Side.CHALLENGER:
-                    version = CHALLENGER + handling.version
-                else:
-                    version = version_at(self._stretches, image.prediction.version, row.asked_at)
+                version = self._version(row, image.prediction.version)
                 image = image._replace(prediction=replace(image.prediction, model_version=version))
             named.append(image)
         return named
+
+    def name_all(self, tasks: Mapping[int, Task]) -> None:
+        """Renames every prediction of the tasks in the same way, and adds the withheld ones."""
+        for id_, rows in self._recorded.items():
+            task = tasks[id_]
+            served = [(row, _prediction(row)) for row in reversed(rows) if not row.withheld]
+            copies = [p for one in task.annotations or () for p in (one.paired, one.copy)]
+            held = {
+                id(p): p for p in (*(task.predictions or ()), *copies) if isinstance(p, Prediction)
+            }
+            for stored in held.values():
+                same = (r for r, p in served if p.version == stored.version and _same(p, stored))
+                if row := next(same, None):
+                    stored.model_version = self._version(row, stored.version)
+            task.withheld = tuple(
+                replace(whole, model_version=self._version(row, whole.version))
+                for row in rows
+                if row.withheld
+                for whole in [_prediction(row._replace(body=row.uncut or row.body))]
+            )
+
+    def _version(self, row: Recorded, name: str) -> str:
+        handling = _handling(row)
+        if handling.side is Side.CHALLENGER:
+            return CHALLENGER + handling.version
+        return version_at(self._stretches, name, row.asked_at)
 
     def handled(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
         """Makes the rows for `gateway_images.replace`."""

@@ -88,8 +88,24 @@ def find_opened(task: Task, annotation: Annotation) -> Opened:
     return Opened(Status.NO_PREDICTION)
 
 
+def began_as(task: Task, annotation: Annotation) -> str | None:
+    """Names the version whose prelabels an annotation began as. That is empty if it is not known,
+    and None if there were none. A copy began as its original did."""
+    by_id = {one.id: one for one in task.annotations or ()}
+    while annotation.parent_annotation is not None and annotation.parent_annotation in by_id:
+        annotation = by_id.pop(annotation.parent_annotation)
+    status, prediction = find_opened(task, annotation)
+    if prediction:
+        return prediction.version if prediction.result or prediction.error else None
+    return None if status is Status.NO_PREDICTION else ""
+
+
+def all_predictions(task: Task, annotation: Annotation) -> list[Prediction]:
+    return [*candidates(task, annotation).known, *task.withheld]
+
+
 def newest_of_version(task: Task, annotation: Annotation, version: str) -> Prediction | None:
-    of_version = [p for p in candidates(task, annotation).known if p.version == version]
+    of_version = [p for p in all_predictions(task, annotation) if p.version == version]
     return max(of_version, key=lambda p: (seconds(p.created_at), p.id or 0), default=None)
 
 

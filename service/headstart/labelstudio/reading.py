@@ -10,7 +10,14 @@ from headstart.analysis.scored import IMAGE, NO_LABELER, NOTE, Measured, Status,
 from headstart.errors import Unreadable
 from headstart.labelstudio.config import Controls
 from headstart.labelstudio.editor import as_seen
-from headstart.labelstudio.opened import Opened, candidates, find_opened, newest_of_version
+from headstart.labelstudio.opened import (
+    Opened,
+    all_predictions,
+    began_as,
+    candidates,
+    find_opened,
+    newest_of_version,
+)
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seconds
 from headstart.scoring.arrays import Table, coded, floats, table
 from headstart.scoring.names import Names
@@ -42,6 +49,7 @@ class Image(NamedTuple):
     comparison: Comparison = Comparison()
     unscored: Sequence[Result] = ()
     cause: str = ""  # why it is unreadable
+    began_as: str | None = None  # with a fixed model; see `opened.began_as`
 
     def unreadable(self, cause: str) -> "Image":
         opened = Opened(Status.UNREADABLE)
@@ -71,7 +79,8 @@ def _read_image(task: Task, annotation: Annotation, reading: Reading) -> Image:
         image = Image(task, annotation, opened, status)
         return image.unreadable(f"its prediction cannot be read: {prediction.error}")
     comparison, unscored = compare(prediction, annotation, reading)
-    return Image(task, annotation, opened, status, prediction, comparison, unscored)
+    origin = None if reading.model_version is None else began_as(task, annotation)
+    return Image(task, annotation, opened, status, prediction, comparison, unscored, "", origin)
 
 
 def compare(
@@ -98,7 +107,10 @@ def measure_images(images: list[Image]) -> Measured:
     notes = [
         (row, topic, names.add(text))
         for row, image in enumerate(images)
-        if image.unscored or image.status is not _COMPARED or row in resized
+        if image.unscored
+        or image.status is not _COMPARED
+        or row in resized
+        or image.began_as is not None
         for topic, text in _notes(image, resized.get(row))
     ]
     return Measured(_table(images, names), overlaps, np.array(notes, NOTE), names, edits)
@@ -204,11 +216,15 @@ def _labeler(person: int | str | User | None, names: Names) -> int:
 def _notes(image: Image, sizes: str | None) -> Iterator[tuple[Topic, str]]:
     if sizes:
         yield Topic.RESIZED, sizes
+    if image.began_as is not None:
+        opened, graded = image.opened.prediction, image.prediction
+        own = opened and graded and opened.version == graded.version
+        yield Topic.OWN_PRELABELS if own else Topic.OTHER_PRELABELS, image.began_as
     for result in image.unscored:
         yield Topic.UNSCORED, result.type
     if image.status is Status.UNREADABLE:
         yield Topic.UNREADABLE, image.cause
     if image.status is Status.NO_PREDICTION:
-        known = candidates(image.task, image.annotation).known
+        known = all_predictions(image.task, image.annotation)
         for version in sorted({prediction.version for prediction in known if prediction.result}):
             yield Topic.UNOPENED, version

@@ -66,6 +66,8 @@ class Task(Struct, gc=False):
     annotations: tuple[Annotation, ...] | None = None
     predictions: tuple[Prediction | Id, ...] | None = None  # the Export button gives only ids
     updated_at: datetime | None = None
+    withheld: tuple[Prediction, ...] = field(default=(), name="headstart_withheld")
+    """Predictions that the gateway recorded, and that no labeler can have opened."""
 
 
 class _Entry(Struct):

@@ -20,6 +20,7 @@ from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import confidence_subjects
 from headstart.analysis.counts import Level, level_of
+from headstart.analysis.label_origin import LabelOrigins, label_origins
 from headstart.analysis.labeling_time import (
     LabelingTime,
     working_times,
@@ -103,6 +104,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     comparison: ChallengerResult | None = None
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
+    label_origins: LabelOrigins | None = None  # with a fixed model
     filters: Filters
     settings: Settings
 
@@ -126,6 +128,9 @@ class Source:
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
     scored, timeline, counts = selection.scored, selection.timeline, selection.counts
+    origins = None if source.model_version is None else label_origins(selection)
+    if origins:
+        selection = selection.sampled(~scored.noted(Topic.OTHER_PRELABELS))
     link = partial(task_url, source.project)
     outlook = outlook_of(selection, settings)
     current, recent = outlook.current, outlook.recent
@@ -133,9 +138,10 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     whole = _with_hidden(seen, settings, source, 0.0)
     confidence = _begin_confidence(recent, whole, settings, source, link)
     summary = points.summarize(counts)
+    fair = origins.fair if origins else summary
     left_out = _left_out(selection)
     worked = selection.as_worked or selection
-    trusted = _trusted(worked)
+    trusted = _trusted(worked.only(~scored.noted(Topic.OTHER_PRELABELS)) if origins else worked)
     past = summary if trusted is selection else points.summarize(trusted.counts)
     time = _time(trusted, past, current, settings, source)
     by_kind = breakdowns.by_kind(selection)
@@ -148,7 +154,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     report = Report(
         report_id="",
         project=source.project,
-        efficiency_level=level_of(None if unscored_types else summary.score),
+        efficiency_level=level_of(None if unscored_types else fair.score),
         verdict=verdict.Verdict("", ""),
         summary=summary,
         as_worked=points.summarize(worked.counts) if selection.as_worked else None,
@@ -186,6 +192,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         experiment=source.experiment,
         last_activity=last_activity(scored.images),
         model_version=source.model_version,
+        label_origins=origins,
         filters=selection.filters,
         settings=settings,
     )
@@ -207,6 +214,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
             filtered=selection.filters != Filters() and len(scored.images) > 0,
             from_file=source.project is None,
         )
+    elif fair.score is None:
+        report.verdict = verdict.no_fair_labels(report)
     elif unscored_types:
         report.verdict = verdict.mostly_unscored(report, unscored_types)
     else:

@@ -232,7 +232,7 @@ def _has_level(report: "Report") -> bool:
 
 
 def _not_yet(report: "Report") -> _Found:
-    if report.summary.score is None:
+    if report.summary.score is None or report.verdict.checks:
         action = next(iter(report.verdict.checks), "Submit a task that opens with prelabels.")
         return "unclear", Advice("Not known yet", report.verdict.text, action)
     if not _has_level(report):

@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.labelers import MOST_SHARED_TASKS, Matches, match_labels
-from headstart.analysis.scored import Scored, Status
+from headstart.analysis.scored import IMAGE, Scored, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
@@ -26,6 +27,7 @@ from headstart.report.staleness import sync_notices
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.thresholds import Thresholds
+from headstart.settings import Settings
 from headstart.store import kept, tasks
 from headstart.store.projects import StoredProject
 
@@ -40,14 +42,7 @@ def project_report(
     settings = settings_of(project, overrides)
     selection = selection_of(service, project, settings, filters)
     images = selection.scored.images
-    notices = sync_notices(service, project)
-    baseline = None
-    if settings.by_hand_project:
-        try:
-            baseline = _baseline(service, settings.by_hand_project)
-        except NotFoundError as error:
-            notices.append(f"The by-hand baseline is missing. {error}")
-            baseline = images[:0]
+    baseline, missing = baseline_of(service, settings)
 
     @cache
     def selected(under: Thresholds) -> Selection:
@@ -61,9 +56,9 @@ def project_report(
         selected,
         lambda pairs: _match_rows(service, project, images.take(pairs), seen),
         describe(service, project),
-        remaining=_remaining(service, project, selection.scored) or None,
+        remaining=remaining_of(service, project, selection.scored) or None,
         baseline=baseline,
-        notices=tuple(notices),
+        notices=(*sync_notices(service, project), *missing),
         clean_score=clean_score(service, project_id, selection),
         gateway=GatewayReport(service, project_id),
         experiment=experiment_of(service, project_id, selected(seen), seen),
@@ -94,12 +89,18 @@ def kept_reports(service: Service, project_id: int) -> list[tuple[str, datetime]
     return [(report_id, datetime.fromtimestamp(at, UTC)) for report_id, at in found]
 
 
-def _baseline(service: Service, project_id: int) -> Table:
-    thresholds = settings_of(service.project(project_id)).thresholds
-    return service.loader.load(project_id, thresholds).images
+def baseline_of(service: Service, settings: Settings) -> tuple[Table | None, list[str]]:
+    """Loads the images of `by_hand_project`, with a notice if that project is gone."""
+    if not (project_id := settings.by_hand_project):
+        return None, []
+    try:
+        thresholds = settings_of(service.project(project_id)).thresholds
+    except NotFoundError as error:
+        return np.zeros(0, IMAGE), [f"The by-hand baseline is missing. {error}"]
+    return service.loader.load(project_id, thresholds).images, []
 
 
-def _remaining(service: Service, project: StoredProject, scored: Scored) -> int:
+def remaining_of(service: Service, project: StoredProject, scored: Scored) -> int:
     """Counts the tasks that nobody has finished."""
     finished = scored.images["task"][scored.images["status"] != Status.SKIPPED]
     with service.database.read() as connection:

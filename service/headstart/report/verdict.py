@@ -87,11 +87,45 @@ def scored(report: "Report", past: Summary) -> Verdict:
         )
     if version is not None:
         sentences.append(f'This grades model version "{version}", whether or not labelers saw it.')
+        sentences += _label_origins(report, each)
     sentences.append(_flagged(report, each))
     if report.as_worked:
         sentences.append(_what_if(report))
     text = " ".join(filter(None, sentences))
     return Verdict(headline, text, trend=describe_trend(report.trend, each))
+
+
+def no_fair_labels(report: "Report") -> Verdict:
+    """Words a fixed model's report in which all labels began as another model's prelabels."""
+    sentences = _label_origins(report, unit(report.by_kind))
+    checks = [
+        "Grade it on annotations made with no prelabels: label some tasks with prelabeling off, "
+        "and import this version's predictions for them.",
+        f"`headstart compare {report.project.id if report.project else 'PROJECT_ID'}` says what "
+        "fair evidence a connected project has.",
+    ]
+    text = " ".join([f'No labels can grade version "{report.model_version}" fairly.', *sentences])
+    return Verdict("These labels favour another model", text, checks)
+
+
+def _label_origins(report: "Report", unit: str) -> list[str]:
+    """Gives the score on labels that favour another model, and says if any favour this one."""
+    assert report.label_origins
+    origins, sentences = report.label_origins, []
+    if (other := origins.other_prelabels).score is not None:
+        names = ", ".join(f'"{version}"' for version in origins.other_versions[:3])
+        more = ", …" if origins.other_versions[3:] else ""
+        whose = f"another model's prelabels ({names}{more})" if names else "unknown prelabels"
+        sentences.append(
+            f"Set apart: {counted(other.images, unit)} whose labels began as {whose}. It scores "
+            f"{percent(other.score)} there, which says little: labelers keep what is nearly right."
+        )
+    if own := origins.own_prelabels.images:
+        sentences.append(
+            f"On {counted(own, unit)} the labels began as its own prelabels and favour it, so do "
+            "not compare its score with another version's on them."
+        )
+    return sentences
 
 
 def mostly_unscored(report: "Report", types: Sequence[str]) -> Verdict:

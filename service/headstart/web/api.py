@@ -1,6 +1,9 @@
 """The JSON API, and the downloads."""
 
+from collections.abc import Collection
+
 from flask import Blueprint, Response, current_app, request
+from msgspec import Struct
 
 from headstart import settings
 from headstart.alerts.alert import Alert, recent_alerts
@@ -16,6 +19,7 @@ from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
 from headstart.report.corrections.embedded import choose_gallery
 from headstart.report.corrections.stored import StoredTasks
+from headstart.report.fixed_model import fixed_model_report
 from headstart.report.review_tab import review_tab
 from headstart.settings import Settings
 from headstart.web import keys, page
@@ -28,11 +32,28 @@ LARGEST_CONFIG = 1 << 16
 routes = Blueprint("api", __name__, url_prefix="/api")
 
 
+class ReportQuery(Struct):
+    model_version: str = ""
+
+
+def _made(project_id: int, ignoring: Collection[str] = ()) -> tuple[Report, Selection, StoredTasks]:
+    given, filters = asked(ignoring)
+    overrides = dict(given)
+    if version := overrides.pop("model_version", None):
+        return fixed_model_report(service(), project_id, version, overrides, filters)
+    found, selection = from_store.project_report(service(), project_id, overrides, filters)
+    tasks = StoredTasks(service(), service().project(project_id), selection.scored.images)
+    return found, selection, tasks
+
+
 def _report(project_id: int) -> Report:
-    return from_store.project_report(service(), project_id, *asked())[0]
+    return _made(project_id)[0]
 
 
 def _selection(project_id: int) -> tuple[Selection, Settings]:
+    if request.args.get("model_version"):
+        found, selection, _ = _made(project_id)
+        return selection, found.settings
     project, (overrides, filters) = service().project(project_id), asked()
     chosen = settings_of(project, overrides)
     return selection_of(service(), project, chosen, filters), chosen
@@ -46,25 +67,24 @@ def projects() -> Response:
 
 
 @routes.get("/projects/<int:project_id>/report")
-@described(Report, query=True)
+@described(Report, query=ReportQuery)
 def report(project_id: int) -> Response:
     """The project's report as of now."""
     return as_json(_report(project_id))
 
 
 @routes.get("/projects/<int:project_id>/report.html")
-@described("text/html", query=True)
+@described("text/html", query=ReportQuery)
 def report_file(project_id: int) -> Response:
     """The report as one page that opens offline. `media=false` leaves out all task content."""
-    found, selection = from_store.project_report(service(), project_id, *asked(ignoring=["media"]))
-    tasks = StoredTasks(service(), service().project(project_id), selection.scored.images)
+    found, selection, tasks = _made(project_id, ignoring=["media"])
     gallery = choose_gallery(found, selection, tasks, content=request.args.get("media") != "false")
     body = page.offline_page(found, found.project.title if found.project else "", gallery)
     return as_download(body.encode(), f"headstart-{project_id}.html", "text/html")
 
 
 @routes.get("/projects/<int:project_id>/brief.html")
-@described("text/html", query=True)
+@described("text/html", query=ReportQuery)
 def brief_file(project_id: int) -> Response:
     """The report as one printed page, which names nobody and shows no task."""
     found = _report(project_id)
@@ -73,7 +93,7 @@ def brief_file(project_id: int) -> Response:
 
 
 @routes.post("/projects/<int:project_id>/reports")
-@described(Report, query=True, status=201)
+@described(Report, query=ReportQuery, status=201)
 def keep_report(project_id: int) -> Response:
     """Makes a report and keeps it."""
     found = _report(project_id)
@@ -90,7 +110,7 @@ def kept_report(report_id: str) -> Response:
 
 
 @routes.get("/projects/<int:project_id>/points.csv")
-@described("text/csv", query=True)
+@described("text/csv", query=ReportQuery)
 def points_csv(project_id: int) -> Response:
     """The report's points."""
     selection, chosen = _selection(project_id)
@@ -99,7 +119,7 @@ def points_csv(project_id: int) -> Response:
 
 
 @routes.get("/projects/<int:project_id>/images.csv")
-@described("text/csv", query=True)
+@described("text/csv", query=ReportQuery)
 def images_csv(project_id: int) -> Response:
     """A row for each annotation, compared or left out."""
     body = spreadsheets.images_csv(_selection(project_id)[0])
@@ -107,11 +127,11 @@ def images_csv(project_id: int) -> Response:
 
 
 def _all_inter(project_id: int) -> Inter:
-    return all_inter(*from_store.project_report(service(), project_id, *asked()))
+    return all_inter(*_made(project_id)[:2])
 
 
 @routes.get("/projects/<int:project_id>/inter")
-@described(Inter, query=True)
+@described(Inter, query=ReportQuery)
 def inter(project_id: int) -> Response:
     """How many images lie between T1 and T2, and the least confident of them."""
     found = _report(project_id)
@@ -119,7 +139,7 @@ def inter(project_id: int) -> Response:
 
 
 @routes.get("/projects/<int:project_id>/inter.csv")
-@described("text/csv", query=True)
+@described("text/csv", query=ReportQuery)
 def inter_csv(project_id: int) -> Response:
     """Every image between T1 and T2."""
     body = spreadsheets.inter_csv(_all_inter(project_id))
@@ -127,7 +147,7 @@ def inter_csv(project_id: int) -> Response:
 
 
 @routes.post("/projects/<int:project_id>/inter/tab")
-@described(Tabs, query=True, status=201)
+@described(Tabs, query=ReportQuery, status=201)
 def inter_tab(project_id: int) -> Response:
     """Shows the images between T1 and T2 as tabs in Label Studio's data manager."""
     tasks = [image.task for image in _all_inter(project_id).images]

@@ -9,6 +9,7 @@ from flask import Blueprint, Response, abort, request, send_file
 from headstart.alerts.alert import recent_alerts
 from headstart.analysis.selection import FILTER_NAMES, Selection
 from headstart.core.projects import settings_of
+from headstart.errors import InputError
 from headstart.report import from_store, overview
 from headstart.settings import Settings
 from headstart.web import keys, page
@@ -31,6 +32,11 @@ def home() -> Response:
 
 @routes.get("/projects/<int:project_id>")
 def project(project_id: int) -> Response:
+    if request.args.get("model_version"):
+        raise InputError(
+            "The dashboard shows what labelers opened. For one model version, download "
+            f"/api/projects/{project_id}/report.html?model_version=V."
+        )
     revision = overview.revision(service(), project_id)
     overrides, filters = asked(ignoring=_foreign_names())
     report, selection = from_store.project_report(service(), project_id, overrides, filters)
