@@ -201,13 +201,14 @@ def test_prelabels_are_withheld_until_they_reach_their_score(
     assert found["hold"] == {"prelabel_from": 0.5, "score": pytest.approx(24 / 76), "images": 50}
     assert left_out(found) == {"no_prediction": 84}
     assert found["experiment"]["blind_images"] == found["experiment"]["prelabeled_images"] == 0
-    assert any("withholds all prelabels" in notice for notice in found["notices"])
+    assert "withholds all prelabels" in found["verdict"]["text"]
 
     work(range(85, 100), drawing(box()))
     assert prelabel_from.refreshed()["hold"] is None
     assert [alert["type"] for alert in client.get("/api/alerts").json] == ["prelabels_shown"]
     assert any(gateway.predict(*range(100, 110)))
-    assert prelabel_from(0.9)["hold"]
+    work(range(120, 130))
+    assert any("withholds all prelabels" in notice for notice in prelabel_from(0.9)["notices"])
     assert not any(gateway.predict(*range(110, 120)))
 
 

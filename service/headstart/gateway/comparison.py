@@ -136,11 +136,17 @@ def compare_challenger(
         if len(own := rows[side == which]):
             own = own[np.argsort(scored.images["predicted_at"][own], kind="stable")]
             arm.version = scored.names[scored.images["version"][own[-1]]].removeprefix(CHALLENGER)
-            latest = np.zeros(len(scored.images), bool)
-            latest[own[-EXAMPLES_AMONG:]] = True
-            arm.examples = examples(selection.only(latest))[:EXAMPLES] if examples else []
+            if examples:
+                arm.examples = examples(_most_corrected(selection, own[-EXAMPLES_AMONG:]))
     result.by_class = _by_class(split, rows, selection)
     return result
+
+
+def _most_corrected(selection: Selection, rows: Ints) -> Selection:
+    credit, total = credit_and_total(selection.scored.counts[rows])
+    wanted = np.zeros(len(selection.status), bool)
+    wanted[rows[np.argsort(total - credit, kind="stable")[-EXAMPLES:]]] = True
+    return selection.only(wanted)
 
 
 def _arm(split: Split, own: Bools) -> tuple[int, float | None, float | None]:

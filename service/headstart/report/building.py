@@ -196,10 +196,6 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         filters=selection.filters,
         settings=settings,
     )
-    if source.gateway:
-        source.gateway.add_to(report, worked, seen, whole, source.draw)
-    elif source.model_version is None:
-        report.notices += one_name_notices(selection, None, breakdowns.unit(by_kind))
     if settings.hourly_rate:
         seconds = working_times(recent.column("lead_time")).mean().seconds
         report.money = money(settings.hourly_rate, time, past.images, report.trend, seconds)
@@ -220,6 +216,10 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         report.verdict = verdict.mostly_unscored(report, unscored_types)
     else:
         report.verdict = verdict.scored(report, past)
+    if source.gateway:
+        source.gateway.add_to(report, worked, seen, whole, source.draw)
+    elif source.model_version is None:
+        report.notices += one_name_notices(selection, None, breakdowns.unit(by_kind))
     report.decisions = decide(report)
     # The id follows from the content: equal reports have equal ids, wherever they were made.
     report.report_id = sha256(msgspec.json.encode(report)).hexdigest()[:20]

@@ -69,7 +69,13 @@ class GatewayReport:
         report.notices += self._about_the_backend(report.trend.state)
         thresholds = replace(report.settings.thresholds, confidence_threshold=0.0)
         report.hold = hold_of(service, project, prelabel_from, thresholds)
-        if report.hold:
+        if report.hold and report.summary.score is None:  # nothing is wrong with the set-up
+            report.verdict = replace(
+                report.verdict,
+                text=describe_hold(report.hold, unit),
+                checks=["Keep labeling by hand."],
+            )
+        elif report.hold:
             report.notices.append(describe_hold(report.hold, unit))
         t1, under_them = report.confidence.suggested_t1, self._under_cutoffs(past)
         report.cutoffs = found = cutoff_status(route.cutoffs, under_them, past, recent, whole, t1)
