@@ -19,6 +19,7 @@ PARTS = {
     "projects": [],
     "soak": [],
     "gateway": [],
+    "challenger": [],
     "eval": [],
     "leakage": [],
     "prune": ["--cleanvision-python", sys.executable, "--large", "100000"],
