@@ -5,8 +5,11 @@ Both sides start from results that are already parsed, and end with matched pair
 
 import contextlib
 import io
+import json
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -133,9 +136,9 @@ def rotated_boxes(rng: np.random.Generator, images: int) -> Images:
     return [(side(a), side(b)) for a, b in zip(numbers, moved, strict=True)]
 
 
-def whole_report(images: Images) -> Job:
-    tasks = [task(n, *sides) for n, sides in enumerate(images, 1)]
-    return lambda: headstart.score(tasks).summary.kept
+def whole_report(images: Images, export: Path) -> Job:
+    export.write_text(json.dumps([task(n, *sides) for n, sides in enumerate(images, 1)]))
+    return lambda: headstart.score(export).summary.kept
 
 
 def by_shapely() -> contextlib.ExitStack:
@@ -193,13 +196,16 @@ def main() -> None:
             f"(target {target}x; {theirs[1] / ours[1]:.1f}x in processor time); "
             f"{ours[2]:,} and {theirs[2]:,} pairs"
         )
-    for name, job in (
-        ("8,000 polygons", whole_report(polygons(rng, 1000, 0.3))),
-        ("8,000 rotated boxes", whole_report(rotated_boxes(rng, 1000))),
+    for name, images in (
+        ("8,000 polygons, 30% edited", polygons(rng, 1000, 0.3)),
+        ("8,000 polygons, all edited", polygons(rng, 1000, 1)),
+        ("8,000 rotated boxes", rotated_boxes(rng, 1000)),
     ):
-        ours = timed(job)
-        with by_shapely():
-            theirs = timed(job)
+        with tempfile.TemporaryDirectory() as folder:
+            job = whole_report(images, Path(folder) / "export.json")
+            ours = timed(job)
+            with by_shapely():
+                theirs = timed(job)
         print(
             f"{name}, whole report, beside shapely's intersection: {theirs[1] / ours[1]:.1f}x "
             f"in processor time (target 1.5x); {ours[2]:,} and {theirs[2]:,} kept"

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from headstart.gateway.experiment import slowdown_change
+from headstart.analysis.outcomes import tally
+from headstart.gateway.experiment import agreement, slowdown_change
+from headstart.scoring.matching import CLASS_CHANGES, Outcome
 from tests.support.ml_backend_study import analysed, study
 
 RUNS = 600
@@ -22,6 +24,11 @@ def test_intervals_cover_the_truth_about_95_times_in_100(tasks, share, labelers)
     assert 0.92 <= np.mean([time.low <= 8 <= time.high for time in times]) <= 0.98
     assert 0.92 <= np.mean([share.low <= 0.3 <= share.high for share in waved]) <= 0.98
     assert np.mean([time.saved_per_image for time in times]) == pytest.approx(8, abs=0.4)
+
+
+def test_a_changed_single_answer_is_a_prediction_that_was_not_agreed_with():
+    counts = tally(np.zeros(3, int), np.array([Outcome.KEPT, *CLASS_CHANGES]), 1)
+    assert [column.tolist() for column in agreement(counts)] == [[3], [1]]
 
 
 def test_anchoring_is_seldom_claimed_without_it_and_found_with_it():

@@ -25,8 +25,8 @@ from headstart.scoring.overlaps import Comparison
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
 
-BATCH_BYTES = 1 << 20  # a batch's objects then fit the processor's cache
-BATCHES_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves
+BATCH_BYTES = 1 << 21  # smaller ones cost more calls, and larger ones more misses of the cache
+BATCHES_PER_PROCESS = 4  # with fewer, starting a process costs more than it saves
 MOST_PROCESSES = 8
 
 Tasks = Path | Iterable[Mapping[str, Any]]
@@ -134,7 +134,7 @@ def _on_every_core(score: Callable[[range], _Batch], jobs: list[range]) -> Itera
     from multiprocessing import get_context
 
     with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (score,)) as pool:
-        yield from pool.map(_score_inherited, jobs, chunksize=2)
+        yield from pool.map(_score_inherited, jobs)
 
 
 _inherited: list[Callable[[range], _Batch]] = []  # filled in the forked processes only
