@@ -103,7 +103,8 @@ def label_with_next(learner, first_id, count, ask):
             own = {"id": id_, "created_at": at.isoformat()}
             made = {"model_version": f"v{version}", "score": float(score)}
             prediction = own | made | {"result": learner.results(task, answer)}
-            annotation = own | {"parent_prediction": id_, "result": learner.results(task)}
+            labeled = {"parent_prediction": id_, "lead_time": 3.0}
+            annotation = own | labeled | {"result": learner.results(task)}
             export.append({"id": id_, "predictions": [prediction], "annotations": [annotation]})
         is_open[batch] = False
         learner.retrain(batch)

@@ -13,6 +13,7 @@ from headstart.cli.demo import demo
 from headstart.cli.doctor import doctor
 from headstart.cli.eval import eval_
 from headstart.cli.gateway import disconnect, promote
+from headstart.cli.next import next_
 from headstart.cli.prune import prune
 from headstart.cli.repeats import StrictGroup
 from headstart.cli.report import report
@@ -23,7 +24,7 @@ from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
-_USING = (alerts, connect, demo, eval_, forget, login, prune, report, score, settings)
+_USING = (alerts, connect, demo, eval_, forget, login, next_, prune, report, score, settings)
 _GATEWAY = (cutoff, disconnect, promote)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 

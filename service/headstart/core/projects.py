@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.core.links import Project
+from headstart.core.sample import model_sample
 from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.config import Controls
@@ -37,7 +38,8 @@ def selection_of(
         )
         if len(as_worked.status) != len(scored.images):  # a task was scored between the two loads
             return selection_of(service, project, settings, filters)
-    return select(scored, filters or Filters(), settings.version_pattern, as_worked=as_worked)
+    found = select(scored, filters or Filters(), settings.version_pattern, as_worked=as_worked)
+    return model_sample(service, project.project_id, found)
 
 
 def describe(service: Service, project: StoredProject) -> Project:

@@ -1,8 +1,9 @@
 """Shows a list of tasks in Label Studio's data manager. Every feature that makes a tab calls it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from headstart.core.projects import describe
 from headstart.core.service import Service
@@ -46,10 +47,17 @@ def show_tasks(
     with service.database.read() as connection:
         held_out = held_out_tasks(connection, project_id)
     wanted = [task for task in dict.fromkeys(tasks) if task not in held_out]
-    if not wanted:  # a tab with no condition would show every task
+    if not wanted:
         raise InputError(f"{if_empty}, so there is no tab to make.")
     shown = wanted[: MOST_TABS * TASKS_PER_TAB]
     parts = [shown[start : start + TASKS_PER_TAB] for start in range(0, len(shown), TASKS_PER_TAB)]
+    return replace(show_parts(service, project_id, name, parts), left_out=len(wanted) - len(shown))
+
+
+def show_parts(
+    service: Service, project_id: int, name: str, parts: Sequence[Sequence[int]]
+) -> Tabs:
+    """Gives each list a tab of its own, and removes the other tabs of that name."""
     with service.database.lock(f"tabs-{project_id}", wait=True):
         tabs = replace_tabs(service.label_studio, project_id, f"Headstart {name}", parts)
     url = describe(service, service.project(project_id)).url
@@ -57,4 +65,4 @@ def show_tasks(
         TabLink(len(part), url and f"{url}/data?tab={tab}")
         for tab, part in zip(tabs, parts, strict=True)
     ]
-    return Tabs(tabs, len(shown), len(wanted) - len(shown), links[0].url, links)
+    return Tabs(tabs, sum(map(len, parts)), 0, links[0].url if links else None, links)

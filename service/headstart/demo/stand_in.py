@@ -33,6 +33,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _DERIVED: dict[str, Callable[[Json], Any]] = {
     "total_annotations": lambda task: _brief(task)["total_annotations"],
+    "cancelled_annotations": lambda task: _brief(task)["cancelled_annotations"],
     "draft_exists": lambda task: bool(task.get("drafts")),
 }
 
@@ -74,7 +75,9 @@ class StandIn:
         self.users: list[Json] = []
         self.files: Callable[[str], bytes | None] = lambda path: None  # under /data/
         self.webhooks: dict[int, Json] = {}
-        self._webhook_ids = count(1)
+        self.tabs: dict[int, Json] = {}
+        self.backends: list[Json] = []
+        self._webhook_ids, self._tab_ids = count(1), count(1)
         self._listeners: dict[tuple[int, str], HTTPConnection] = {}  # by thread and host
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -127,7 +130,7 @@ class StandIn:
     def answer(self, method: str, path: str, query: dict[str, str], body: Any) -> StatusAndBody:
         if path.startswith("/data/") and (content := self.files(path)):
             return 200, msgspec.Raw(content)
-        found = re.fullmatch(r"/api/(\w+)/(?:(\d+)/)?(\w*)/?", path)
+        found = re.fullmatch(r"/api/(?:dm/)?(\w+)/(?:(\d+)/)?(\w*)/?", path)
         resource, id_, part = found.groups("0") if found else ("", "0", "")
         match method, resource, part:
             case "GET", "users", "":
@@ -143,6 +146,15 @@ class StandIn:
                 return 200, _task_list(project, query)
             case _, "webhooks", "":
                 return self._webhook(method, int(id_), body)
+            case "GET", "ml" | "views", "":
+                every = self.backends if resource == "ml" else list(self.tabs.values())
+                return 200, [one for one in every if str(one["project"]) == query.get("project")]
+            case "DELETE", "views", "" if self.tabs.pop(int(id_), None):
+                return 204, None
+            case "POST" | "PUT", "views", "":
+                tab = int(id_) or next(self._tab_ids)
+                self.tabs[tab] = body | {"id": tab}
+                return 200, self.tabs[tab]
         return _NOT_FOUND
 
     def _webhook(self, method: str, id_: int, body: Any) -> StatusAndBody:
@@ -238,7 +250,7 @@ def _handler(stand_in: StandIn) -> type[BaseHTTPRequestHandler]:
             with suppress(ConnectionError):  # the caller was stopped meanwhile
                 super().handle()
 
-        do_GET = do_POST = do_PATCH = do_DELETE = respond
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
         def log_message(self, *_: object) -> None:
             pass

@@ -14,6 +14,7 @@ from msgspec import Raw, Struct
 from headstart.labelstudio.client import LabelStudio, LabelStudioError
 from headstart.labelstudio.config import Controls, parse_controls
 from headstart.labelstudio.tasks import Task, User, decode_task, seconds
+from headstart.progress import Progress
 
 LISTED_AT_ONCE = 1000
 FETCHED_AT_ONCE = 200
@@ -162,17 +163,35 @@ def list_tasks(
 
 
 def pages(
-    api: LabelStudio, project: int, conditions: Sequence[object], **params: object
+    api: LabelStudio,
+    project: int,
+    conditions: Sequence[object],
+    page_size: int | None = None,
+    **params: object,
 ) -> Iterator[TaskPage[Raw]]:
     """Fetches the tasks that fit the conditions, by id. A page's `total` is what was still left."""
-    after = 0
+    after, size = 0, page_size or FETCHED_AT_ONCE
     while True:
         query = _after(after, conditions)
-        page = _task_list(api, project, Raw, query, page_size=FETCHED_AT_ONCE, **params)
+        page = _task_list(api, project, Raw, query, page_size=size, **params)
         yield page
         if not 0 < len(page.tasks) < page.total:
             return
         after = _decode_listed(page.tasks[-1]).id
+
+
+def untouched_tasks(api: LabelStudio, project: int, progress: Progress) -> dict[int, bool]:
+    """Lists the tasks with no annotation, skip or draft, and whether each has a prediction."""
+    conditions = [
+        condition("total_annotations", "Number", "equal", 0),
+        condition("cancelled_annotations", "Number", "equal", 0),
+        condition("draft_exists", "Boolean", "equal", False),
+    ]
+    found: dict[int, bool] = {}
+    for page in pages(api, project, conditions, LISTED_AT_ONCE, include="id,total_predictions"):
+        progress("Listing open tasks", len(found), len(found) + page.total)
+        found |= {task.id: task.total_predictions != 0 for task in map(_decode_listed, page.tasks)}
+    return found
 
 
 def pages_by_id(

@@ -34,7 +34,8 @@ def replace_tabs(
     made = []
     for number, tasks in enumerate(parts, 1):
         title = f"{name} {number}"
-        conditions = [condition("id", "Number", "equal", task) for task in tasks]
+        # With no condition a tab would show every task. None has the id 0.
+        conditions = [condition("id", "Number", "equal", task) for task in tasks or [0]]
         data = {"title": title, "filters": {"conjunction": "or", "items": conditions}}
         known = next((id_ for id_, known_title in earlier if known_title == title), None)
         method, path = ("PUT", f"api/dm/views/{known}/") if known else ("POST", "api/dm/views/")

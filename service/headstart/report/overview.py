@@ -15,11 +15,12 @@ from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.core.projects import describe, selection_of, settings_of
+from headstart.core.sample import sample_states
 from headstart.core.service import Service
 from headstart.evalset.status import clean_revision
 from headstart.report.building import last_activity
 from headstart.report.staleness import notices_by_project, sync_notices
-from headstart.store import gateway, projects, scores, tasks
+from headstart.store import gateway, next_tabs, projects, scores, tasks
 from headstart.store.projects import StoredProject
 
 SPARKLINE_POINTS = 40
@@ -64,7 +65,11 @@ def _row_states(service: Service) -> tuple[list[StoredProject], dict[int, object
     """Returns the projects, and for each all that its row is computed from, but the notices."""
     with service.database.read() as connection:
         stored, revised = projects.every(connection), scores.project_revisions(connection)
-    return stored, {p.project_id: (p.title, p.settings, revised.get(p.project_id)) for p in stored}
+    sampled = sample_states(service)
+    return stored, {
+        p.project_id: (p.title, p.settings, revised.get(p.project_id), sampled.get(p.project_id))
+        for p in stored
+    }
 
 
 def project_row(service: Service, project: StoredProject) -> ProjectRow:
@@ -104,6 +109,7 @@ def revision(service: Service, project_id: int | None) -> str:
                 read(connection, project_id)
                 for read in (scores.revisions, tasks.count, gateway.get)
             ]
+            state.append(replace(next_tabs.get(connection, project_id), due_at=0))
         state += project.title, project.settings, project.people, sync_notices(service, project)
         state.append(clean_revision(service, project_id))
     state += recent_alerts(service, project_id)

@@ -10,6 +10,7 @@ from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.evalset import background as eval_sets
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
+from headstart.routing.next_keeper import NextKeeper
 from headstart.sync.clock import ClockWatch
 from headstart.sync.queue import start_dispatcher
 from headstart.sync.revival import revive_webhooks
@@ -28,6 +29,7 @@ def start_background(service: Service) -> Callable[[], None]:
     pause = eval_sets.LOOK_SECONDS
     service.start_loop("eval-alerts", partial(eval_sets.review_sets, service, {}), pause)
     service.start_loop("eval-scoring", eval_sets.EvalScoring(service).submit_due, pause)
+    service.start_loop("next-tabs", NextKeeper(service).submit_due, 1)
     service.start_loop("clock", ClockWatch(service).check, 1)
     pause = service.environment.sweep_seconds
     service.start_loop("webhook-revival", partial(revive_webhooks, service), pause)

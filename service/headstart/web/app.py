@@ -13,7 +13,17 @@ from headstart.core.service import Service
 from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.sync.intake import Intake
-from headstart.web import access, api, corrections, evalset, gateway, hooks, monitoring, pages
+from headstart.web import (
+    access,
+    api,
+    corrections,
+    evalset,
+    gateway,
+    hooks,
+    monitoring,
+    next_tab,
+    pages,
+)
 from headstart.web.context import Context, as_json, as_page, status_and_message
 from headstart.web.express import express_webhooks
 
@@ -46,7 +56,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    for module in (access, hooks, monitoring, api, pages, corrections, evalset):
+    for module in (access, hooks, monitoring, api, pages, corrections, evalset, next_tab):
         app.register_blueprint(module.routes)
     _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]
