@@ -59,6 +59,24 @@ def label_studio(tmp_path_factory):
 
 
 @pytest.fixture
+def s3():
+    """A local S3 server's address, and a client of it."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port := real_parts.free_port(), verbose=False)
+    server.start()
+    keys = {
+        "aws_access_key_id": "test",
+        "aws_secret_access_key": "test",
+        "region_name": "us-east-1",
+    }
+    url = f"http://127.0.0.1:{port}"
+    yield keys | {"s3_endpoint": url}, boto3.client("s3", endpoint_url=url, **keys)
+    server.stop()
+
+
+@pytest.fixture
 def redis_url(tmp_path):
     with real_parts.redis_server(tmp_path) as url:
         yield url

@@ -8,7 +8,6 @@ import pytest
 
 from headstart.admin.connecting import connect
 from headstart.core.service import Service
-from headstart.demo.run import free_port
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.evalset import creating, labeling, leakage, sets, training_data
@@ -127,24 +126,6 @@ def test_a_new_set_has_new_frames(label_studio, site):
     assert len({frame.source_task for frame in old + new}) == 4
     with pytest.raises(InputError, match="0 are unfinished and were in no earlier set"):
         drawn(site, size=1, replace=True)
-
-
-@pytest.fixture
-def s3():
-    """A local S3 server's address, and a client of it."""
-    import boto3
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
-    server.start()
-    keys = {
-        "aws_access_key_id": "test",
-        "aws_secret_access_key": "test",
-        "region_name": "us-east-1",
-    }
-    url = f"http://127.0.0.1:{port}"
-    yield keys | {"s3_endpoint": url}, boto3.client("s3", endpoint_url=url, **keys)
-    server.stop()
 
 
 @pytest.mark.parametrize("presign", [True, False], ids=["signed links", "proxied"])

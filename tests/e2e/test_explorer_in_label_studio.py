@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from headstart.demo.stand_in import StandIn
 from tests.support.build import BOX_CONFIG, box
 from tests.support.labeler import Labeler
 from tests.support.pictures import RED_PATCH, turned_photo
@@ -100,3 +101,38 @@ def test_overlays_lie_on_the_photo_as_in_the_editor(label_studio, deployment, br
     assert len((deployment.folder / "lines.jsonl").read_text().splitlines()) == 2
     page.goto((deployment.folder / "page.html").as_uri() + "#corrections")
     check_overlay(first.locator(".stage"))
+
+
+def test_cloud_files_come_through_label_studio_and_public_ones_to_the_browser(
+    label_studio, deployment, page, s3
+):
+    settings, client = s3
+    client.create_bucket(Bucket="photos")
+    client.put_object(Bucket="photos", Key="day 1/a.jpg", Body=turned_photo())
+    with StandIn() as public:
+        callers = []
+        public.respond = lambda call: callers.append(call) or StandIn.respond(public, call)
+        public.files = lambda path: turned_photo()
+        labeled = {
+            "predictions": [{"model_version": "v1", "result": [box(id="a")]}],
+            "annotations": [{"result": [box(id="a", label="dog", origin="prediction-changed")]}],
+        }
+        addresses = "s3://photos/day 1/a.jpg", f"{public.url}/data/b.jpg"
+        tasks = [labeled | {"data": {"image": address}} for address in addresses]
+        project, _ = label_studio.create_project(BOX_CONFIG, tasks)
+        label_studio.call(
+            "POST", "storages/s3/", settings | {"project": project, "bucket": "photos"}
+        )
+        deployment.variables |= label_studio.variables
+        deployment.serve()
+        deployment.run("connect", project)
+
+        offline = deployment.http.get(f"/api/projects/{project}/report.html", timeout=120).text
+        assert (offline.count("data:image/webp"), callers) == (1, [])
+        bare = deployment.http.get(f"/api/projects/{project}/report.html?media=false").text
+        assert "data:image/webp" not in bare and "b.jpg" not in bare
+
+        page.goto(deployment.run("login").stdout.strip())
+        page.goto(f"{deployment.url}/projects/{project}#corrections")
+        expect(page.locator(".example .loaded")).to_have_count(2)
+        assert [call.authorization for call in callers] == [None]
