@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from headstart.scoring import limits
-from tests.scoring.shapes import key_frame, polygon, result, text, track
+from tests.scoring.shapes import dialogue, key_frame, polygon, result, text, track
 from tests.support.build import box, outcomes, score, task
 from tests.support.deployment import COMMAND
 
@@ -23,6 +23,7 @@ def past_the_limits():
     rng = random.Random(1)
     scribble = polygon(*((rng.random(), rng.random()) for _ in range(20_000)))
     circle = polygon(*((math.cos(n / 8000), math.sin(n / 8000)) for n in range(50_001)))
+    words = [part for n in range(200) for part in (box(id=n), text("a" * 300, id=n))]
     return [
         ("40,000,000 bytes", [], [text("a" * 40_000_000)]),
         ("50,000 regions", [], [box()] * 50_001),
@@ -43,6 +44,8 @@ def past_the_limits():
             [track(key_frame(1), frames=10**6)] * 20,
         ),
         ("100,000 characters", [text("a")], [text("a" * 100_001)]),
+        ("20,000,000 characters", words, words),
+        ("2,000 spans", [], [dialogue(n, 0, n + 1, 1) for n in range(2001)]),
     ]
 
 

@@ -16,6 +16,8 @@ MOST_MASK_BYTES = 5_000_000
 MOST_FRAMES = 1_000_000
 MOST_FRAMES_COMPARED = 200_000_000  # summed over the tracks, and the pairs of tracks that meet
 MOST_CHARACTERS = 100_000
+MOST_CHARACTERS_COMPARED = 20_000_000  # summed over the pairs of regions that overlap
+MOST_SPANS_ACROSS_PARAGRAPHS = 2_000
 
 
 def check(count: float, most: int, what: str) -> None:

@@ -93,6 +93,9 @@ class _Side:
         sizes[group[known]] = self.size.take(known, axis=0)
         return sizes
 
+    def text_lengths(self) -> Ints:
+        return np.array([sum(map(len, texts_of(r).values())) for r in self.regions], np.int64)
+
     def select(self, rows: Ints, group: Ints, sizes: Floats) -> Regions:
         whole = len(rows) == len(self.regions)
         results = self.regions if whole else [self.regions[row] for row in rows.tolist()]
@@ -212,6 +215,8 @@ def _edits(
     filled = list(map(_text_controls, comparisons)) if predicted.assembled else []
     if not any(filled):
         return NO_EDITS
+    characters = predicted.text_lengths()[i].sum() + final.text_lengths()[j].sum()
+    limits.check(characters, limits.MOST_CHARACTERS_COMPARED, "characters to compare")
     rows, found = [], []
     for row, (image, a, b) in enumerate(zip(pairs["image"].tolist(), i.data, j.data, strict=True)):
         before, after = predicted.regions[a], final.regions[b]

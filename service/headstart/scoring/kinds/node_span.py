@@ -10,6 +10,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from headstart.errors import Unreadable
+from headstart.scoring import limits
 from headstart.scoring.kinds.base import Value
 from headstart.scoring.kinds.span import PlacedSpan, as_number
 from headstart.scoring.kinds.timeline import Range
@@ -72,10 +73,11 @@ class DialogueSpan(PlacedSpan):
             length[first] = max(length[first], start + (first != last))
             length[last] = max(length[last], end)
         # What a span's text has beyond those lengths goes to the paragraph before its last.
-        for first, start, last, end, characters in sorted(spans, key=lambda s: s.last - s.first):
-            if first < last:
-                known = sum(size for number, size in length.items() if first <= number < last)
-                length[last - 1] += max(characters - (known - start + end), 0)
+        across = [span for span in spans if span.first < span.last]
+        limits.check(len(across), limits.MOST_SPANS_ACROSS_PARAGRAPHS, "spans across paragraphs")
+        for first, start, last, end, characters in sorted(across, key=lambda s: s.last - s.first):
+            known = sum(size for number, size in length.items() if first <= number < last)
+            length[last - 1] += max(characters - (known - start + end), 0)
         starts, total = {}, 0.0
         for number in sorted(length):
             starts[number], total = total, total + length[number]
