@@ -29,7 +29,7 @@ class Model(NamedTuple):
         return found
 
 
-OLD = Model("old", recall=0.7, error=1.0)
+OLD = Model("old", recall=0.8, error=1.0)
 NEW = Model("new", recall=0.95, error=0.5, junk=8)  # better, but only with a cut-off
 
 

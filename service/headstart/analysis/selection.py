@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from headstart.analysis.labeling_time import cold_start
 from headstart.analysis.outcomes import Outcomes
-from headstart.analysis.scored import Scored, Status
+from headstart.analysis.scored import Scored, Status, Topic
 from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.analysis.untouched import LabelerFlag, flag_labelers
 from headstart.errors import InputError
@@ -205,6 +205,8 @@ def select(
     in_order = take_rows(counts, timeline.rows)
     flags = as_worked.flags if as_worked else flag_labelers(scored, whole)
     sample = _unflagged(images, flags)
+    if fixed_model:
+        sample &= ~scored.noted(Topic.OTHER_PRELABELS)
     if whole.challengers and filters.session is None and filters.version is None:
         sample[whole.rows[np.isin(whole.session, whole.challengers)]] = False
     selection = Selection(

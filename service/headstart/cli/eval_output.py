@@ -31,13 +31,21 @@ def print_scores(
     if as_json:
         found = {"model_version": new.version, **msgspec.to_builtins(scores)}
         found |= {"id": stored.id, "live": stored.live} if stored else {}
+        found |= {"label_origins": new.by_origin}
         print_json(found | {"baseline": baseline, "difference": difference, "gate": gate})
         return
     from headstart.cli.terminal import print_table  # rich is slow to import, and JSON needs none
 
     role = "" if stored is None else " (live)" if stored.live else " (a candidate)"
+    notices, apart = scores.notices, new.by_origin
+    if new.fair:
+        scores = new.fair.evaluation
+    else:
+        baseline, difference = None, {}
     against = f", against {baseline}" if baseline else ""
     images = counted(scores.images, "image")
+    if apart:
+        images += " labeled with no prelabels" if new.fair else " whose labels began as prelabels"
     _say(f"{new.version or 'The predictions'}{role}, on {images}{against}:")
     rows = []
     for name, title in METRIC_NAMES.items():
@@ -57,7 +65,13 @@ def print_scores(
         ],
         MOST_ROWS,
     )
-    for notice in scores.notices:
+    if apart and new.fair:
+        rest, metric = apart.prelabels, apart.prelabels.headline
+        _say(
+            f"Set apart: {METRIC_NAMES[metric]} is {_cell(rest, metric)} on the "
+            f"{counted(rest.images, 'image')} whose labels began as prelabels."
+        )
+    for notice in notices:
         _say(f"Note: {notice}")
     if gate:
         _say(f"The gate {'passed' if gate.passed else 'FAILED'}.")

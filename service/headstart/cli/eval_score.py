@@ -113,7 +113,6 @@ def score(
       headstart eval score --truth dataset/data.yaml --predictions runs/detect/val/labels
     """
     from headstart.cli.eval_output import print_scores
-    from headstart.metrics.evaluation import differences
     from headstart.metrics.gate import check_gate
     from headstart.metrics.measures import Options
     from headstart.metrics.score_files import read_truth
@@ -150,8 +149,13 @@ def score(
                 f"live version is scored. Run `headstart eval score {project_id}` for the live "
                 "one, or name a version with --baseline-version."
             )
-        gate = check_gate(old.scored, new.scored, max_drop)
-    difference = differences(old.scored, new.scored) if old else {}
+        if not (old.fair and new.fair):
+            raise InputError(
+                f"All labels in {truth} began as a model's prelabels and favour that model, so "
+                "--max-drop cannot tell. Use labels made with no prelabels, such as an eval set."
+            )
+        gate = check_gate(old.fair, new.fair, max_drop)
+    difference = new.difference_from(old) if old else {}
     print_scores(new, old.version if old else None, difference, found.stored, gate, as_json)
     sys.exit(1 if gate and not gate.passed else 0)
 
@@ -206,8 +210,8 @@ def _on_project(
         )
     found, old = candidates.with_baseline(sets.status(service, stored), id_ or 0, baseline_version)
     scored, old_scored = candidates.replicates_of(service, found, old or found)
-    baseline = ScoredFile(old_scored, old.version) if old else None
-    return _Scores(ScoredFile(scored, found.version), baseline, found)
+    baseline = ScoredFile(old_scored, old.version, old_scored) if old else None
+    return _Scores(ScoredFile(scored, found.version, scored), baseline, found)
 
 
 @click.command()

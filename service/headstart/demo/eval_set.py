@@ -45,5 +45,6 @@ def add_eval_set(service: Service, project_id: int) -> None:
     for name, version in [*((f"v{n}", n) for n in SCORED_VERSIONS), ("small-rc1", 8)]:
         skill = simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
         results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
-        scored = score(truth, predictions_of(msgspec.convert(results, list[Prediction])), Options())
+        predicted = predictions_of(msgspec.convert(results, list[Prediction]))
+        scored = score(truth, predicted, Options(at_best_cutoff=True))
         versions.record(service, stored, name, "file", scored)

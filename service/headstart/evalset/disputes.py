@@ -59,7 +59,7 @@ def dispute(service: Service, project_id: int, task_id: int, images: str) -> Dis
     # Each is shown on every object that any has labeled, so that a gap can be seen.
     sizes = {place: panel for panels, _ in drawn for place, (panel, _) in panels.items()}
     sizes = sizes or {(None, 0): Panel(SIZE_UNKNOWN, SIZE_UNKNOWN, [])}
-    shown = {place: _content(service, contents, frame, place, images) for place in sizes}
+    shown = {place: frame_content(service, contents, frame, place, images) for place in sizes}
     annotations = [
         LabelersWork(
             one.id,
@@ -105,7 +105,7 @@ def _drawn(
     ]
 
 
-def _content(
+def frame_content(
     service: Service, contents: Contents, frame: SetFrame, place: _Place, images: str
 ) -> Content:
     """Finds what an object shows. Its file comes from the set's own copy."""

@@ -39,7 +39,7 @@ def options_of(service: Service, project_id: int, max_detections: int | None = N
         rows = evalsets.list_scores(connection, sets.find_set(service, project_id))
         last = evalsets.score_bodies(connection, [row.id for row in rows[-1:]]).values()
     cap = next((one.evaluation.max_detections for one in last), Options.max_detections)
-    return Options(max_detections or cap, threshold, for_gate=True)
+    return Options(max_detections or cap, threshold, for_gate=True, at_best_cutoff=True)
 
 
 def score_from_file(
@@ -47,7 +47,7 @@ def score_from_file(
 ) -> int:
     """Scores a file of predictions, and returns the id of the score."""
     truth = truth_of_set(sets.contents_of(service, stored))
-    scored, version = score_file(truth, path, version, options)
+    scored, version, *_ = score_file(truth, path, version, options)
     if not version:
         raise InputError("The predictions name no model version. Give one with --model-version.")
     return record(service, stored, version, "file", scored)

@@ -7,7 +7,7 @@ The halves depend on the truth alone, so the replicates of two models pair up.
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from headstart.analysis.interval import Interval
@@ -105,6 +105,15 @@ class ClassReplicates(Struct):
         return values
 
 
+class AtBestCutoff(Struct):
+    """F1 at the model's own best confidence cut-off, which was chosen on other episodes."""
+
+    cutoff: float
+    f1: float
+    replicates: Series
+    drawn: Raw  # a few frames' panels by their position, as JSON: only a comparison reads them
+
+
 class Resampled(Struct):
     """An evaluation with its bootstrap replicates. This is what is stored."""
 
@@ -114,6 +123,7 @@ class Resampled(Struct):
     classes: dict[str, ClassReplicates] = {}
     # None in older stored scores, which matched a COCO file's polygons by their bounds.
     matched_by: Literal["bounds", "shape"] | None = None
+    at_best_cutoff: AtBestCutoff | None = None
 
     def same_scores(self, other: "Resampled") -> bool:
         """Whether the two scored alike in every replicate, as only the same predictions do."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from headstart.files.coco import CocoId
 from headstart.files.finding import EXACT, FileFinder
 from headstart.files.paths import file_name
 from headstart.metrics.detections import Detections
+from headstart.scoring.arrays import Bools
 from headstart.scoring.results import Result
 from headstart.text import counted
 
@@ -26,6 +28,7 @@ class LabeledImage(Struct, gc=False):
     episode: str | None = None
     regions: Sequence[Result] = ()  # of any kind, in percent, as `regions_of` gives them
     confidence: float | None = None  # for regions with none of their own
+    began_as: str | None = None  # the version of a true label's prelabels; empty if not known
 
 
 class LabelSet(NamedTuple):
@@ -46,6 +49,14 @@ class LabelSet(NamedTuple):
     # What a YOLO data set may lack: the names of its classes, and the size of this image.
     named_classes: bool = True
     unsized: str | None = None
+
+    def only(self, wanted: Bools) -> "LabelSet":
+        """Keeps some images, for scoring: ids and notices stay behind."""
+        found = self.detections
+        if found is not None:
+            found = found.only(wanted[found.image])
+            found = found._replace(image=wanted.cumsum()[found.image] - 1)
+        return LabelSet(list(compress(self.images, wanted)), found, self.classes)
 
     def require_sizes(self, in_pixels: Path) -> None:
         if self.unsized:

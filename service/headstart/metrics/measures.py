@@ -25,6 +25,7 @@ class Options:
     confidence_threshold: float = 0.0  # for all but mAP, which ranks by confidence
     class_replicates: bool = False  # of each class's F1
     for_gate: bool = False  # keep the replicates of each class's main metric
+    at_best_cutoff: bool = False  # also find the best confidence cut-off, and F1 there
 
     # How to read the ids in a file of predictions, if the user says; see `numbering`.
     image_ids: str | None = None

@@ -9,7 +9,8 @@ from headstart.errors import InputError
 from headstart.files import coco
 from headstart.files.suffixes import YAML_SUFFIXES, suffix_of
 from headstart.metrics import artifact, coco_files, task_files
-from headstart.metrics.evaluation import Resampled
+from headstart.metrics.evaluation import Difference, Resampled, differences
+from headstart.metrics.fair_labels import ScoresByOrigin, score_apart
 from headstart.metrics.labels import LabelSet, aligned
 from headstart.metrics.measures import Options
 from headstart.metrics.scorer import score
@@ -19,6 +20,15 @@ from headstart.metrics.task_files import truth_of_set as truth_of_set
 class ScoredFile(NamedTuple):
     scored: Resampled
     version: str | None
+    fair: Resampled | None  # on the labels that were made with no prelabels, if there are any
+    by_origin: ScoresByOrigin | None = None
+
+    def difference_from(self, old: "ScoredFile") -> dict[str, Difference]:
+        """Compares on the fair labels. With none, a change has no interval: it is never clear."""
+        if old.fair and self.fair:
+            return differences(old.fair, self.fair)
+        unfair = differences(old.scored, self.scored)
+        return {name: Difference(one.change, None, None) for name, one in unfair.items()}
 
 
 def read_truth(path: Path, split: str | None = None, iscrowd: str | None = None) -> LabelSet:
@@ -61,7 +71,7 @@ def read_predictions(
 
 def score_file(truth: LabelSet, path: Path, version: str | None, options: Options) -> ScoredFile:
     predicted = read_predictions(path, truth, version, options)
-    return ScoredFile(score(truth, predicted, options), version or predicted.version)
+    return _scored(truth, predicted, version or predicted.version, options)
 
 
 def score_baseline(
@@ -71,7 +81,14 @@ def score_baseline(
     predicted = read_predictions(path, truth, version, options, "--baseline-version")
     if version and predicted.version != version:
         raise InputError(f"{path} holds no predictions of the baseline version “{version}”.")
-    return ScoredFile(score(truth, predicted, options), predicted.version)
+    return _scored(truth, predicted, predicted.version, options)
+
+
+def _scored(
+    truth: LabelSet, predicted: LabelSet, version: str | None, options: Options
+) -> ScoredFile:
+    whole = score(truth, predicted, options)
+    return ScoredFile(whole, version, *score_apart(truth, predicted, options, whole))
 
 
 def _is_label_folder(path: Path) -> bool:

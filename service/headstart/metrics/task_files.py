@@ -11,6 +11,7 @@ from headstart.errors import InputError
 from headstart.files.paths import file_name
 from headstart.files.suffixes import is_image
 from headstart.labelstudio.export import Export
+from headstart.labelstudio.opened import began_as
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.metrics.artifact import Contents
 from headstart.metrics.labels import LabeledImage, LabelSet
@@ -61,7 +62,8 @@ def read_truth(path: Path) -> LabelSet:
             if annotation.error:
                 raise InputError(f"Task {task.id} of {path} cannot be read: {annotation.error}.")
             regions = regions_of(annotation.result or ())[0]
-            images.append(replace(_image_of(task, export.data(position)), regions=regions))
+            image = _image_of(task, export.data(position))
+            images.append(replace(image, regions=regions, began_as=began_as(task, annotation)))
     if not images:
         raise InputError(f"{path} holds no annotations, so it cannot be the truth.")
     unlabeled = len(export.raw_tasks) - len(images)
