@@ -81,7 +81,8 @@ def test_hidden_regions_are_recorded_and_judged_but_not_scored(
     assert scores == pytest.approx((1 / 3, 21 / 22, 22 / 63))
     assert (applied["hidden"], applied["hidden_labeled"], applied["stale"]) == (42, 1, False)
     assert found["confidence"]["regions"]["negatives"] == 161  # the hidden ones too
-    assert not {row["advice"] for row in found["classes"]["rows"]} & {"cut_off", "switch_off"}
+    advice = {row["class"]: row["advice"] for row in found["classes"]["rows"]}
+    assert advice == {"car": None, "ghost": None}
     (passed,) = client.get(f"/api/projects/{gateway.project.id}/tasks/81/predictions").json
     assert [region["score"] for region in passed["hidden"]] == [0.2, 0.95]
 
@@ -216,3 +217,18 @@ def test_a_model_that_is_good_enough_is_not_held_up(gateway, work, prelabel_from
     work(range(1, 31))
     assert prelabel_from(0.9)["hold"] is None
     assert gateway.predict(31)[0]
+
+
+def test_a_class_that_still_makes_work_under_its_cut_off_is_one_to_fix(backend, cut, work, report):
+    pouches = [box(40, label="pouch", score=0.2), box(70, label="pouch", score=0.95)]
+    backend.predict = lambda task: {"result": [box(score=0.9), *pouches]}
+
+    def advice():
+        return {row["class"]: row["advice"] for row in report()["classes"]["rows"]}
+
+    labeled = drawing(box(), box(70, label="pouch"), box(20, label="pouch"))
+    work(range(1, 61), labeled)
+    assert advice() == {"pouch": "cut_off", "car": None}
+    cut(None, "POST", "/suggested")
+    work(range(61, 81), labeled)
+    assert advice() == {"pouch": "fix", "car": None}

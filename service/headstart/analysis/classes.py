@@ -49,6 +49,7 @@ class ClassFigures(Rates, kw_only=True):
     region_share: float  # of all regions, predicted and final
     work_share: float  # of all correcting; a change of class counts half for each of the two
     mistaken_for: str | None  # the class that takes a quarter or more of those not recalled
+    much_work: bool = False  # among the few that cause the most, and more than their share
     advice: ClassAdvice | None
     cutoff: float | None  # with "cut_off": hide its predictions below this confidence
 
@@ -121,7 +122,8 @@ def class_figures(selection: Selection) -> Classes:
     order = sorted(found, key=lambda code: (-shares[code], names[code]))
     weak = [c for c in order if work[c] >= FEWEST_TO_ADVISE and shares[c] > sizes[c] - 1e-9]
     for code in order:
-        _advise(found[code], cutoffs.get(code), code in weak[:MOST_TO_FIX])
+        found[code].much_work = code in weak[:MOST_TO_FIX]
+        _advise(found[code], cutoffs.get(code))
 
     overall = Rates(**_rates(*(term.sum(axis=1, keepdims=True) for term in terms))[0])
     same = len({e and e.value for e in (overall.precision, overall.recall, overall.score)}) == 1
@@ -149,12 +151,12 @@ def suggest_cutoffs(outcomes: Outcomes) -> dict[int, float]:
     return {code: float(cutoffs[code]) for code in np.flatnonzero(clear.any(axis=1)).tolist()}
 
 
-def _advise(row: ClassFigures, cutoff: float | None, much_work: bool) -> None:
+def _advise(row: ClassFigures, cutoff: float | None) -> None:
     if cutoff == np.inf:
         row.advice = "switch_off"
     elif cutoff:
         row.advice, row.cutoff = "cut_off", cutoff
-    elif much_work:
+    elif row.much_work:
         row.advice = "fix"
 
 

@@ -126,7 +126,10 @@ class GatewayReport:
 def _drop_advice_taken(
     rows: list[ClassFigures], in_force: Cutoffs, suggested: Suggested | None
 ) -> None:
-    """Stops advising a class's cut-off on the strength of images from before it was applied."""
+    """Stops advising a class's cut-off on the strength of images from before it was applied.
+
+    A class that causes much work all the same is one to fix.
+    """
     for row in rows:
         if row.advice in ("cut_off", "switch_off") and in_force.of(row.label):
             own = (
@@ -135,4 +138,5 @@ def _drop_advice_taken(
                 else 0
             )
             if own <= in_force.of(row.label):
-                row.advice = row.cutoff = None
+                still_shown = in_force.classes.get(row.label) != "off"
+                row.advice, row.cutoff = "fix" if row.much_work and still_shown else None, None
