@@ -67,11 +67,12 @@ def test_logging_in_with_the_token_and_out(site, page):
     assert page.goto(site.url).status == 401
 
 
-def test_the_list_of_projects(visit, page):
+def test_the_list_of_projects(site, visit, page):
+    current = site.report(1)["current"]["score"]  # past work scored less, and is only moderate
     visit("/")
     row = page.locator(".project", has_text="Simulated belt")
     expect(row).to_contain_text(
-        re.compile(r"last labeled.*\d\d%\s+Moderate.*may still help", re.DOTALL)
+        re.compile(rf"last labeled.*{current:.0%}\s+High.*may still help", re.DOTALL)
     )
     assert len(row.locator("polyline").get_attribute("points").split()) > 20
     expect(page.locator(".project", has_text="Empty")).to_contain_text("Not scored yet")
@@ -242,12 +243,16 @@ def test_users_text_stays_text(visit, page, path):
 
 
 @pytest.mark.parametrize(
-    "path", ["/", *(f"/projects/{n}#{name}" for n in (1, 3) for name in VIEWS)]
+    ("path", "views"), [("/", ()), ("/projects/1", VIEWS), ("/projects/3", VIEWS)]
 )
-def test_nothing_sticks_out_on_a_phone(visit, page, path):
+def test_nothing_sticks_out_on_a_phone(visit, page, path, views):
     page.set_viewport_size({"width": 360, "height": 740})
     visit(path)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for name in views:
+        visit(f"{path}#{name}")  # changes the view without loading the page again
+        expect(page.locator("[aria-current]")).to_have_attribute("href", f"#{name}")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
 
 
 def test_the_offline_file_needs_nothing_else(deployment, page):
