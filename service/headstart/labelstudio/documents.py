@@ -20,7 +20,7 @@ STANDARD_INPUT = Path("-")
 
 _MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have thousands
 _RELEASE_EVERY = 1 << 25
-_SPLIT_AT_ONCE = 700_000_000  # bytes; for a moment they all count as the process's memory
+_SPLIT_AT_ONCE = 150_000_000  # bytes; for a moment they all count as the process's memory
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,12}")  # the start of a number, a constant or an escape
 _TRAILING = re.compile(r"JSON is malformed: trailing characters \(byte (\d+)\)")
