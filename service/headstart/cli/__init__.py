@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from headstart.cli.accept import accept
 from headstart.cli.alerts import alerts
 from headstart.cli.connect import connect, forget
 from headstart.cli.cutoff import cutoff
@@ -24,14 +25,15 @@ from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
-_USING = (alerts, connect, demo, eval_, forget, login, next_, prune, report, score, settings)
+_SAVING = (accept, next_, prune)
+_USING = (alerts, connect, demo, eval_, forget, login, report, score, settings)
 _GATEWAY = (cutoff, disconnect, promote)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 
 
 @click.group(
     cls=StrictGroup,
-    commands=[*_USING, *_GATEWAY, *_RUNNING],
+    commands=[*_USING, *_SAVING, *_GATEWAY, *_RUNNING],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `headstart demo`. Every command has its own --help.",
 )

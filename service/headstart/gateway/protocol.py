@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from headstart.errors import InputError
+from headstart.labelstudio.annotating import is_accepted
 from headstart.labelstudio.backend import Reply
 from headstart.labelstudio.tasks import Id, Prediction, decode_task, seconds
 from headstart.text import Json
@@ -141,7 +142,10 @@ def give_ids(prediction: Json) -> None:
 
 
 def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
-    """Takes the hidden tasks and their labels out of a training event. None if nothing is left."""
+    """Takes the hidden tasks and their labels out of a training event. None if nothing is left.
+
+    Accepted predictions go too: a model learns nothing from its own answers.
+    """
     event = read_object(data)
     if event is None:
         raise InputError("A training event must be a JSON object.")
@@ -153,7 +157,11 @@ def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
     for part, key in task_keys.items():
         entries = event.get(part)
         entries = entries if isinstance(entries, list) else [entries]
-        others = [entry for entry in entries if _number(entry, key) not in hidden]
+        others = [
+            entry
+            for entry in entries
+            if _number(entry, key) not in hidden and not is_accepted(entry)
+        ]
         if len(others) < len(entries):
             if not others:
                 return None

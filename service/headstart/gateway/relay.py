@@ -68,8 +68,8 @@ class Relay:
             return send(route.url, authorization, call._replace(body=body), lane.seconds)
 
         if lane is TRAINING:
-            hidden = rules.held_out
-            event = protocol.without_tasks(call.body, hidden) if hidden else call.body
+            may_hide = rules.held_out or b'"last_action"' in call.body
+            event = protocol.without_tasks(call.body, rules.held_out) if may_hide else call.body
             if event is None:
                 return Reply(200, b"{}")
             call = call._replace(body=event)

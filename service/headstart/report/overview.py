@@ -20,7 +20,7 @@ from headstart.core.service import Service
 from headstart.evalset.status import clean_revision
 from headstart.report.building import last_activity
 from headstart.report.staleness import notices_by_project, sync_notices
-from headstart.store import gateway, next_tabs, projects, scores, tasks
+from headstart.store import audits, gateway, next_tabs, projects, scores, tasks
 from headstart.store.projects import StoredProject
 
 SPARKLINE_POINTS = 40
@@ -110,6 +110,7 @@ def revision(service: Service, project_id: int | None) -> str:
                 for read in (scores.revisions, tasks.count, gateway.get)
             ]
             state.append(replace(next_tabs.get(connection, project_id), due_at=0))
+            state.append(audits.every(connection, project_id))
         state += project.title, project.settings, project.people, sync_notices(service, project)
         state.append(clean_revision(service, project_id))
     state += recent_alerts(service, project_id)

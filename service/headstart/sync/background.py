@@ -10,12 +10,14 @@ from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.evalset import background as eval_sets
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
+from headstart.routing import accepting
 from headstart.routing.next_keeper import NextKeeper
 from headstart.sync.clock import ClockWatch
 from headstart.sync.queue import start_dispatcher
 from headstart.sync.revival import revive_webhooks
 
 LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, may need longer
+MOST_ACCEPTS = 8  # projects at once
 MOST_PROBES = 64  # at once, where backends hang
 
 
@@ -30,6 +32,13 @@ def start_background(service: Service) -> Callable[[], None]:
     service.start_loop("eval-alerts", partial(eval_sets.review_sets, service, {}), pause)
     service.start_loop("eval-scoring", eval_sets.EvalScoring(service).submit_due, pause)
     service.start_loop("next-tabs", NextKeeper(service).submit_due, 1)
+    accepts = ProjectPool(service, "accept", partial(accepting.run_job, service), MOST_ACCEPTS)
+
+    def start_accepts() -> None:
+        accepts.submit(accepting.waiting_projects(service))
+        accepts.raise_failure()
+
+    service.start_loop("accept-jobs", start_accepts, 1)
     service.start_loop("clock", ClockWatch(service).check, 1)
     pause = service.environment.sweep_seconds
     service.start_loop("webhook-revival", partial(revive_webhooks, service), pause)

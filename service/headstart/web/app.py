@@ -14,6 +14,7 @@ from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.sync.intake import Intake
 from headstart.web import (
+    accept,
     access,
     api,
     corrections,
@@ -56,7 +57,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    for module in (access, hooks, monitoring, api, pages, corrections, evalset, next_tab):
+    for module in (access, hooks, monitoring, api, pages, corrections, evalset, next_tab, accept):
         app.register_blueprint(module.routes)
     _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]

@@ -1,0 +1,98 @@
+"""`headstart accept`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from headstart.cli.options import FILE, json_option, project_argument
+from headstart.errors import InputError
+from headstart.text import listed_ids
+
+if TYPE_CHECKING:
+    from headstart.store.accept_records import AcceptJob, AcceptPlan
+
+MOST_CLASSES = 15
+
+
+@click.command()
+@project_argument
+@click.option(
+    "--max-error",
+    type=float,
+    metavar="SHARE",
+    help="The most accepted tasks that a labeler would have changed. Default: 0.05.",
+)
+@click.option("--tab", is_flag=True, help="Put the audit tasks into a tab in Label Studio.")
+@click.option("--apply", is_flag=True, help="Turn the predictions that passed into annotations.")
+@click.option("--undo", is_flag=True, help="Remove those of the last apply that nobody has edited.")
+@click.option("--restart", is_flag=True, help="Begin a new audit, of today's predictions.")
+@click.option("--record", type=FILE, help="Write the record of each apply, for a reviewer.")
+@json_option
+def accept(
+    project_id: int,
+    max_error: float | None,
+    tab: bool,
+    apply: bool,
+    undo: bool,
+    restart: bool,
+    record: Path | None,
+    as_json: bool,
+) -> None:
+    """Accept the surest predictions without a labeler, with a bound on the errors.
+
+    With 95% confidence, a labeler would have changed at most --max-error of the accepted tasks.
+    People label a random audit first. Without --tab, --apply or --undo, Label Studio is only read.
+
+    \b
+    Examples:
+      headstart accept 7 --tab
+      headstart accept 7 --apply --record accepted.json
+    """
+    import msgspec
+
+    from headstart.cli.output import print_json
+    from headstart.cli.terminal import progress_bar, say
+    from headstart.core.service import Service
+    from headstart.files.outputs import Format, check_outputs
+    from headstart.routing import accepting
+
+    if apply + undo + restart > 1:
+        raise InputError("Give only one of --apply, --undo and --restart.")
+    check_outputs([(record, Format("a record", rb'\[(\]|\{"project":\d+,"applied_at")'))])
+    service = Service.existing()
+    job: AcceptJob = "apply" if apply else "undo" if undo else "plan"
+    number = accepting.ask(service, project_id, job, max_error, restart=restart)
+    with progress_bar() as progress:
+        accepting.run_job(service, project_id, progress)
+    status = accepting.status_of(service, project_id)
+    plan = accepting.plan_of(service, project_id)
+    tabs = accepting.audit_tab(service, project_id) if tab and plan.audit else None
+    if record:
+        record.write_bytes(msgspec.json.encode(accepting.records_of(service, project_id)))
+    if as_json:
+        print_json(plan)
+        return
+    words = accepting.audits_of(service, project_id)[number - 1].words
+    assert words
+    say(words.title, "bold")
+    say(f"{words.evidence} {words.action}".strip())
+    if not undo:
+        _print_details(plan)
+    if tabs:
+        click.echo(tabs.describe())
+    elif plan.audit:
+        say(f"Tasks: {listed_ids(plan.audit)}. --tab puts them into a tab, and --json lists all.")
+    elif not undo:
+        flag = "--undo takes it back" if status.applied else "--apply does it"
+        flag = flag if plan.accept else "--restart begins a new audit"
+        say(f"`headstart accept {project_id}` with {flag}.")
+
+
+def _print_details(plan: "AcceptPlan") -> None:
+    from headstart.cli.terminal import print_table, say
+
+    rows = [[row.label, row.accepted, row.audited, row.errors] for row in plan.by_class]
+    print_table(["Class", ">Tasks", ">Audited", ">Changed"], rows, MOST_CLASSES)
+    for notice in plan.notices:
+        say(f"Note: {notice}")

@@ -1,0 +1,268 @@
+"""Plans, applies and undoes an accept in a connected project.
+
+Each is a job that is stored before it runs. The command line runs it at once, and the service
+takes up one that the API asked for, or that a killed process left.
+"""
+
+import secrets
+import time
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from headstart.core.service import Service
+from headstart.core.tabs import Tabs, show_tasks
+from headstart.errors import HeadstartError, InputError, NotFoundError
+from headstart.progress import Progress, silent
+from headstart.routing import applying
+from headstart.routing.accept_plan import RISK, Terms, check_max_error, make_plan
+from headstart.routing.audit import State
+from headstart.routing.holding import Held, ProjectTasks
+from headstart.store import audits
+from headstart.store.accept_records import AcceptedClass, AcceptJob, AcceptPlan, AcceptRecord, Audit
+from headstart.text import Advice
+
+DEFAULT_MAX_ERROR = 0.05
+MOST_CLASSES = 100  # on the page
+# Audits that are begun again until one passes share the 5%: this, then half of what is left.
+FIRST_RISK = 0.04
+
+T = TypeVar("T")
+
+
+def audit_tasks(service: Service, project_id: int) -> list[int]:
+    """Lists the tasks that the running audit last asked for."""
+    return [task for audit in audits_of(service, project_id)[-1:] for task in audit.wanted]
+
+
+def audits_of(service: Service, project_id: int) -> list[Audit]:
+    with service.database.read() as connection:
+        return audits.every(connection, project_id)
+
+
+class AcceptStatus(Struct):
+    """Where the newest audit stands."""
+
+    max_error: float = DEFAULT_MAX_ERROR
+    words: Advice | None = None  # None before the first plan
+    audit: int = 0  # tasks that people must label
+    acceptable: int = 0
+    applied: bool = False
+    running: bool = False
+    doing: str | None = None  # how far a job has come, or why it stopped
+    by_class: list[AcceptedClass] = []
+    notices: list[str] = []
+
+
+def status_of(service: Service, project_id: int) -> AcceptStatus:
+    running, found = project_id in waiting_projects(service), audits_of(service, project_id)
+    if not found:
+        return AcceptStatus()
+    audit = found[-1]
+    return AcceptStatus(
+        max_error=audit.max_error,
+        words=audit.words,
+        audit=len(audit.wanted),
+        acceptable=audit.acceptable,
+        applied=bool(audit.applied_at),
+        running=running,
+        doing=audit.doing,
+        by_class=audit.by_class,
+        notices=audit.notices,
+    )
+
+
+def audit_tab(service: Service, project_id: int) -> Tabs:
+    wanted = audit_tasks(service, project_id)
+    return show_tasks(service, project_id, "Audit", wanted, if_empty="No audit task is open")
+
+
+def plan_of(service: Service, project_id: int) -> AcceptPlan:
+    """Returns the newest audit's plan, as of the last look."""
+    found = audits_of(service, project_id)[-1:]
+    if plan := found and _part(service, project_id, found[0].number, "plan", AcceptPlan):
+        return plan
+    raise NotFoundError(f"Project {project_id} has no plan. Run `headstart accept {project_id}`.")
+
+
+def records_of(service: Service, project_id: int) -> list[AcceptRecord]:
+    numbers = [audit.number for audit in audits_of(service, project_id)]
+    found = (_part(service, project_id, number, "record", AcceptRecord) for number in numbers)
+    return [record for record in found if record]
+
+
+def ask(
+    service: Service,
+    project_id: int,
+    job: AcceptJob,
+    max_error: float | None = None,
+    *,
+    restart: bool = False,
+) -> int:
+    """Stores a job, and returns its audit's number.
+
+    With `restart` a plan is for a new audit, whatever past work suggests.
+    """
+    service.project(project_id)
+    with service.database.lock(_lock(project_id)) as ours:
+        if not ours:
+            raise InputError(f"An accept is running in project {project_id}. Wait for it to end.")
+        found = audits_of(service, project_id)
+        if job == "undo":
+            audit = next((audit for audit in reversed(found) if audit.applied_at), None)
+        elif job == "plan" and (restart or not found or not found[-1].words):
+            audit = _new_audit(found, max_error, anyway=restart)
+        else:
+            audit = found[-1] if found else None
+        if audit is None:
+            lacks = "nothing to undo" if job == "undo" else "no audit yet"
+            raise InputError(
+                f"Project {project_id} has {lacks}. Run `headstart accept {project_id}`."
+            )
+        if max_error not in (None, audit.max_error):
+            raise InputError(
+                f"The audit is for a max_error of {audit.max_error:g}. --restart begins another."
+            )
+        audit.doing = "Waiting to start."
+        with service.database.write() as connection:
+            for other in found:  # a job that a killed process left must not run after this one
+                audits.save(connection, project_id, other, job=None)
+            audits.save(connection, project_id, audit, job=job)
+        return audit.number
+
+
+def run_job(service: Service, project_id: int, progress: Progress | None = None) -> None:
+    """Runs the project's job. With a `progress` someone is waiting, and sees an error raised."""
+    with service.database.lock(_lock(project_id), wait=progress is not None) as ours:
+        with service.database.read() as connection:
+            number, job = audits.jobs(connection).get(project_id, (0, None))
+        if not (ours and job):
+            return
+        audit = next(one for one in audits_of(service, project_id) if one.number == number)
+        work = _Job(service, project_id, audit, progress or silent)
+        try:
+            {"plan": work.plan, "apply": work.apply, "undo": work.undo}[job]()
+            audit.doing = None
+        except BaseException as error:
+            audit.doing = f"It stopped. {error if isinstance(error, HeadstartError) else ''}"
+            if progress or not isinstance(error, HeadstartError):
+                raise
+        finally:
+            work.save(job=None)
+
+
+def waiting_projects(service: Service) -> list[int]:
+    with service.database.read() as connection:
+        return list(audits.jobs(connection))
+
+
+class _Job:
+    def __init__(self, service: Service, project_id: int, audit: Audit, shown: Progress) -> None:
+        self._service, self._id, self._audit, self._shown = service, project_id, audit, shown
+        self._noted_at = 0.0
+        self._tasks = ProjectTasks(service, project_id, self._progress)
+
+    def save(self, **columns: object) -> None:
+        with self._service.database.write() as connection:
+            audits.save(connection, self._id, self._audit, **columns)
+
+    def plan(self) -> None:
+        if not self._audit.applied_at:
+            self._replan(self._held(), every_task=False)
+
+    def apply(self) -> None:
+        held, audit = self._held(), self._audit
+        record = self._stored("record", AcceptRecord) if audit.applied_at else None
+        if record is None:
+            plan = self._replan(held, every_task=True)
+            if not plan.accept:
+                raise InputError(f"Nothing was accepted. {plan.words.title}.")
+            record = applying.new_record(self._id, plan)
+            audit.applied_at = record.applied_at.timestamp()
+            self._save_record(record)
+        if not record.finished:
+            applying.apply(self._service, record, held, self._tasks, self._progress)
+            audit.acceptable = 0
+            self._save_record(record)
+
+    def undo(self) -> None:
+        record, held = self._stored("record", AcceptRecord), self._held()
+        assert record
+        applying.undo(self._service, record, held, self._progress)
+        self._audit.applied_at, self._audit.acceptable = None, 0
+        self._save_record(record)
+
+    def _replan(self, held: Held, *, every_task: bool) -> AcceptPlan:
+        audit, pool = self._audit, self._tasks.pool(held)
+        terms = Terms(audit.max_error, audit.seed, audit.risk, audit.anyway)
+        looked = pool.state != State.OPEN
+
+        def describe(row: int) -> tuple[str, list[str]]:
+            return held.tasks[row].version, held.tasks[row].classes
+
+        while True:  # until Label Studio has been asked about every task that the plan rests on
+            plan, found = make_plan(
+                pool, held.past_model, terms, describe, self._tasks.seconds_each
+            )
+            rows = np.append(found.wanted, found.accepted if every_task else found.accepted[:0])
+            if not len(rows := rows[~looked[rows]]):
+                break
+            looked[rows] = True
+            if plan.audit:
+                self._tasks.look(held, pool, rows.tolist())
+            else:
+                free = {one.task for one in self._tasks.free([held.tasks[row] for row in rows])}
+                pool.state[rows[~np.isin(pool.tasks[rows], list(free))]] = State.BUSY
+        audit.wanted, audit.drawn = plan.audit, pool.tasks[found.drawn].tolist()
+        audit.words, audit.acceptable = plan.words, len(plan.accept)
+        audit.by_class, audit.notices = plan.by_class[:MOST_CLASSES], plan.notices
+        self.save(plan=msgspec.json.encode(plan))
+        return plan
+
+    def _held(self) -> Held:
+        if not (held := self._stored("held", Held)):
+            held = self._tasks.hold()
+            self.save(held=msgspec.json.encode(held))
+        return held
+
+    def _save_record(self, record: AcceptRecord) -> None:
+        self._audit.words = applying.describe_record(record)
+        self.save(record=msgspec.json.encode(record))
+
+    def _stored(self, name: audits.Part, type_: type[T]) -> T | None:
+        return _part(self._service, self._id, self._audit.number, name, type_)
+
+    def _progress(self, step: str, done: int, total: int | None) -> None:
+        self._shown(step, done, total)
+        if time.monotonic() > self._noted_at + 2:
+            self._audit.doing = f"{step}: {done:,} of {total or done:,}."
+            self._noted_at = time.monotonic()
+            self.save()
+
+
+def _new_audit(earlier: list[Audit], max_error: float | None, *, anyway: bool) -> Audit:
+    if max_error is None:
+        max_error = earlier[-1].max_error if earlier else DEFAULT_MAX_ERROR
+    check_max_error(max_error)
+    tries = 0
+    for audit in earlier:
+        tries = 0 if audit.applied_at else tries + bool(audit.drawn)
+    risk = (RISK - FIRST_RISK) / 2**tries if tries else FIRST_RISK
+    number = len(earlier) + 1
+    return Audit(
+        number=number, max_error=max_error, risk=risk, seed=secrets.randbits(31), anyway=anyway
+    )
+
+
+def _part(
+    service: Service, project_id: int, number: int, name: audits.Part, type_: type[T]
+) -> T | None:
+    with service.database.read() as connection:
+        body = audits.part(connection, project_id, number, name)
+    return msgspec.json.decode(body, type=type_) if body else None
+
+
+def _lock(project_id: int) -> str:
+    return f"accept-{project_id}"
