@@ -18,7 +18,7 @@ from headstart.metrics.artifact import SetFrame
 from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.report.from_store import project_report
 from headstart.store import evalsets, projects
-from headstart.store.eval_records import EvalSet, LabelingStatus, LabelProblem, OpenTask
+from headstart.store.eval_records import EvalSet, LabelingStatus, LabelProblem, UnsettledTask
 from headstart.web.page import offline_page
 from tests.support.build import box, prediction, task
 from tests.support.deployment import on_both_databases
@@ -243,7 +243,7 @@ def test_forgetting_a_project_deletes_its_sets(project, service):
 def test_the_dashboard_links_to_open_disagreements(project, service):
     problem = LabelProblem("other_class", "One has <i>dog</i>.")
     progress = LabelingStatus(
-        open=[OpenTask(5, "http://127.0.0.1/projects/2/data?task=5", [], [problem])]
+        open=[UnsettledTask(5, "http://127.0.0.1/projects/2/data?task=5", [], [problem])]
     )
     sets.save(service, sets.find_set(service, 1), progress=progress)
     shown = project.client.get("/projects/1").text

@@ -8,7 +8,7 @@ import msgspec
 from headstart.cli.output import print_json
 from headstart.evalset.clean_score import CleanScore, VersionScore
 from headstart.metrics.evaluation import METRIC_NAMES, Difference, show, show_difference
-from headstart.store.eval_records import LabelingStatus, OpenTask
+from headstart.store.eval_records import LabelingStatus, UnsettledTask
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ def print_progress(project_id: int, progress: LabelingStatus, as_json: bool) -> 
         _say("Have labelers use Label All Tasks: the table's quick view shows the other's work.")
 
 
-def print_open(tasks: list[OpenTask]) -> None:
+def print_open(tasks: list[UnsettledTask]) -> None:
     for task in tasks:
         by = ", ".join(
             f"annotation {one.annotation} by {one.name or f'user {one.labeler}'}"

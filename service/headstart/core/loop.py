@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 STUCK_SECONDS = 300  # a round that takes longer is reported
 
-Work = Callable[[], float | None]
+LoopRound = Callable[[], float | None]
 """One round. It may return the seconds until the next, in place of the loop's own."""
 
 
@@ -22,7 +22,7 @@ class Loop:
     The first error of a series is logged, with `meanwhile`: what happens while the loop fails.
     """
 
-    def __init__(self, name: str, work: Work, seconds: float, meanwhile: str = "") -> None:
+    def __init__(self, name: str, work: LoopRound, seconds: float, meanwhile: str = "") -> None:
         self.name = name
         self._failing = f"The loop {name} fails. {meanwhile}".strip()
         self._work, self._seconds = work, seconds

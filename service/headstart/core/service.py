@@ -10,7 +10,7 @@ from typing import Self
 
 from headstart.core.change_guard import ChangeGuard
 from headstart.core.loading import Loader
-from headstart.core.loop import Loop, Work
+from headstart.core.loop import Loop, LoopRound
 from headstart.environment import DEFAULT_PORT, Environment
 from headstart.errors import InputError
 from headstart.files.cache import FileCache
@@ -66,7 +66,7 @@ class Service:
         self._until_closed.close()
         self.database.close()
 
-    def start_loop(self, name: str, work: Work, seconds: float, meanwhile: str = "") -> Loop:
+    def start_loop(self, name: str, work: LoopRound, seconds: float, meanwhile: str = "") -> Loop:
         """Repeats `work` in the background, `seconds` apart, until the service is closed."""
         loop = Loop(name, work, seconds, meanwhile)
         self._loops.append(loop)

@@ -8,7 +8,7 @@ from functools import cache
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from headstart.demo.simulation import HEIGHT, WIDTH
-from headstart.demo.stand_in import Json
+from headstart.text import Json
 
 _SIDE = 400  # of a package as it is drawn, before it is fitted to its box
 _COLORS = ("#c8453b", "#2f8f5b", "#e0a12e", "#3572b5", "#7d52a8", "#1f9aa3")

@@ -19,8 +19,8 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from headstart.errors import UnavailableError
+from headstart.text import Json
 
-Json = dict[str, Any]
 StatusAndBody = tuple[int, Any]
 
 API_KEY = "stand-in"

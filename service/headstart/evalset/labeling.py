@@ -21,7 +21,7 @@ from headstart.labelstudio.tasks import User
 from headstart.metrics.artifact import Contents, SetFrame, digest
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
-from headstart.store.eval_records import Labeling, LabelingStatus, OpenTask, Resolved
+from headstart.store.eval_records import Labeling, LabelingStatus, Resolved, UnsettledTask
 from headstart.store.evalsets import StoredSet
 
 
@@ -206,10 +206,10 @@ def _user_id(api: LabelStudio, named: str | None) -> int | None:
     raise InputError(f"Label Studio has no user “{named}”. Give an e-mail address or an id.")
 
 
-def _open_task(one: CheckedTask, link: str | None, names: dict[int, str]) -> OpenTask:
+def _open_task(one: CheckedTask, link: str | None, names: dict[int, str]) -> UnsettledTask:
     task = one.task
     annotations = [Labeling(a.id, a.author, names.get(a.author or 0)) for a in task.finished]
-    return OpenTask(task.id, link and f"{link}/data?task={task.id}", annotations, one.problems)
+    return UnsettledTask(task.id, link and f"{link}/data?task={task.id}", annotations, one.problems)
 
 
 def _labeled(one: CheckedTask) -> SetFrame:

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from headstart.errors import HeadstartError, InputError
 from headstart.evalset.lookalikes import Picture, picture_of_pixels, pictures_in
-from headstart.evalset.recognizer import HeldOut, Leak, Recognizer
+from headstart.evalset.recognizer import HeldOutPicture, Leak, Recognizer
 from headstart.files.images import ImageProblem, UnreadableImage
 from headstart.files.suffixes import PACKED_SUFFIXES, VIDEO_SUFFIXES, is_image, is_text, suffix_of
 from headstart.files.videos import UnreadableVideo, announced_frames, is_cut_off, video_frames
@@ -80,7 +80,7 @@ class Reference(NamedTuple):
 
 
 def read_test_files(source: str, files: Sequence[Candidate], progress: Progress) -> Reference:
-    held_out: list[HeldOut] = []
+    held_out: list[HeldOutPicture] = []
     left_out = []
     for outcome in _each(_held_out, files, partial(progress, "Reading the test files")):
         if isinstance(outcome, list):
@@ -142,13 +142,15 @@ def _each(
         pool.shutdown(cancel_futures=True)
 
 
-def _held_out(file: Candidate) -> list[HeldOut]:
+def _held_out(file: Candidate) -> list[HeldOutPicture]:
     if file.is_video:
         frames = islice(_frames(file), MOST_TEST_PICTURES + 1)
-        return [HeldOut(f"{file.name}, frame {n}", "", frame) for n, frame in enumerate(frames)]
+        return [
+            HeldOutPicture(f"{file.name}, frame {n}", "", frame) for n, frame in enumerate(frames)
+        ]
     content = _unpacked(file)
     digest = hashlib.sha256(content).hexdigest()
-    return [HeldOut(file.name, digest, picture) for picture in pictures_in(content)]
+    return [HeldOutPicture(file.name, digest, picture) for picture in pictures_in(content)]
 
 
 def _check(recognizer: Recognizer, file: Candidate) -> Leak | Literal["clean"]:

@@ -13,7 +13,7 @@ from headstart.files.suffixes import suffix_of
 from headstart.metrics.artifact import Contents
 
 
-class HeldOut(NamedTuple):
+class HeldOutPicture(NamedTuple):
     """A file, or one picture of a file that has several."""
 
     name: str
@@ -34,7 +34,7 @@ class Leak(Struct):
 
 class Recognizer:
     def __init__(
-        self, files: Sequence[HeldOut], episodes: Iterable[str] = (), episode_field: str = ""
+        self, files: Sequence[HeldOutPicture], episodes: Iterable[str] = (), episode_field: str = ""
     ) -> None:
         self._by_hash = {file.sha256: file for file in files}
         self._pictured = [file for file in files if file.picture]
@@ -47,7 +47,7 @@ class Recognizer:
     @classmethod
     def of_set(cls, contents: Contents) -> "Recognizer":
         files = [
-            HeldOut(
+            HeldOutPicture(
                 file.name,
                 file.sha256,
                 picture_of_thumbnail(file.thumbnail) if file.thumbnail else None,

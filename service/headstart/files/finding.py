@@ -9,7 +9,7 @@ from headstart.files.paths import file_name, file_path, path_parts, without_suff
 EXACT, SAME_NAME, SAME_NAME_BEFORE_UPLOAD, SAME_STEM = 3, 2, 1, 0
 
 
-class Found(NamedTuple):
+class ClosestFiles(NamedTuple):
     """The files that fit an address equally well. A closer fit sorts higher."""
 
     likeness: int  # of the file names
@@ -28,14 +28,14 @@ class FileFinder:
         self._uploads = uploads
         self._indexes: dict[int, dict[str, list[int]]] = {}
 
-    def closest(self, address: str) -> Found:
+    def closest(self, address: str) -> ClosestFiles:
         """The files with the most similar name, and of those, with the most folders in common."""
         path = file_path(address)
         for likeness in (EXACT, SAME_NAME, SAME_NAME_BEFORE_UPLOAD, SAME_STEM):
             for key in self._keys(path, likeness):
                 if files := self._index(likeness).get(key):
-                    return Found(likeness, len(path_parts(key)), files)
-        return Found(SAME_STEM, 0, [])
+                    return ClosestFiles(likeness, len(path_parts(key)), files)
+        return ClosestFiles(SAME_STEM, 0, [])
 
     def _keys(self, path: str, likeness: int) -> list[str]:
         """Every tail of the path, the longest first."""

@@ -20,7 +20,7 @@ _NAME_FILES = ("classes.txt", "labels.txt", "obj.names", "classes.names", "_dark
 _NOT_LABELS = re.compile(r"(classes|labels|labelmap|readme.*|train|trainval|val|valid|test)\.txt")
 _SPLIT_FOLDER = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
 
-Key = tuple[str, ...]  # a path without its suffix and its `_BY_TYPE` folders
+PathKey = tuple[str, ...]  # a path without its suffix and its `_BY_TYPE` folders
 
 
 class LabeledFile(NamedTuple):
@@ -101,12 +101,12 @@ def _walk(top: Path) -> Iterator[tuple[str, Path]]:
         yield from ((prefix + name, here / name) for name in sorted(files) if name[0] != ".")
 
 
-def _key(name: str) -> Key:
+def _key(name: str) -> PathKey:
     *folders, file = path_parts(name)
     return *(part for part in folders if part not in _BY_TYPE), without_suffix(file)
 
 
-def _label_files(found: list[tuple[str, Path]]) -> tuple[bool, dict[Key, tuple[str, Path]]]:
+def _label_files(found: list[tuple[str, Path]]) -> tuple[bool, dict[PathKey, tuple[str, Path]]]:
     """Tells VOC from YOLO, and leaves out the lists and notes that lie beside the labels."""
     texts = [
         (name, file)
@@ -118,9 +118,9 @@ def _label_files(found: list[tuple[str, Path]]) -> tuple[bool, dict[Key, tuple[s
     return bool(xml and not in_labels), {_key(n): (n, f) for n, f in in_labels or xml or texts}
 
 
-def _splits(folder: Path, config: dict[str, Any], keys: list[Key]) -> dict[str, list[Key]]:
+def _splits(folder: Path, config: dict[str, Any], keys: list[PathKey]) -> dict[str, list[PathKey]]:
     """Sorts the images into train, val and test, if the data set has more than one of those."""
-    splits: dict[str, list[Key]] = {}
+    splits: dict[str, list[PathKey]] = {}
     for name in SPLITS:
         given = config.get(name) or f"ImageSets/Main/{name}.txt"
         entries = given if isinstance(given, list) else [given]
@@ -130,11 +130,11 @@ def _splits(folder: Path, config: dict[str, Any], keys: list[Key]) -> dict[str, 
     return splits if len(splits) > 1 else {}
 
 
-def _split_of(key: Key) -> str | None:
+def _split_of(key: PathKey) -> str | None:
     return next((match[1] for match in map(_SPLIT_FOLDER.fullmatch, key[:-1]) if match), None)
 
 
-def _named_by(entry: str, folder: Path, keys: list[Key]) -> list[Key]:
+def _named_by(entry: str, folder: Path, keys: list[PathKey]) -> list[PathKey]:
     """Finds the images in a folder or a list. Its path may be from another machine."""
     if suffix_of(entry) != ".txt":
         parts = _key(f"{entry}/file")[:-1]

@@ -13,7 +13,7 @@ from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.analysis.versions import CHALLENGER
-from headstart.gateway.contrast import ENOUGH, Contrast, Design, always_valid_z, contrast
+from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, always_valid_z, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
 from headstart.store.gateway_records import Side
 
@@ -72,7 +72,7 @@ class Split(NamedTuple):
     ) -> Contrast | None:
         """Compares the arms within each share, since its change may fall on harder tasks."""
         period = np.searchsorted(np.unique(self.share[run_starts(self.share)]), self.share)
-        design = Design.of(self.side != Side.CHAMPION, period, self.task)
+        design = SplitDesign.of(self.side != Side.CHAMPION, period, self.task)
         counts = with_fallbacks | (self.side != Side.FALLBACK)
         found = contrast(design, amount * counts, per * counts)
         return found if found and found.tasks >= FEWEST_TO_MEASURE else None

@@ -12,7 +12,7 @@ ENOUGH = 30  # tasks in each arm
 FALSE_ALARMS = 0.05  # the chance of ever crossing the bound, either way, with no effect
 
 
-class Design(NamedTuple):
+class SplitDesign(NamedTuple):
     """A row for each annotation."""
 
     treated: Bools  # blind, or the challenger's
@@ -20,7 +20,7 @@ class Design(NamedTuple):
     task: Ints  # numbered from 0; chance picks tasks, so a task's annotations vary together
 
     @classmethod
-    def of(cls, treated: Bools, period: Ints, task_ids: Ints) -> "Design":
+    def of(cls, treated: Bools, period: Ints, task_ids: Ints) -> "SplitDesign":
         """Numbers the tasks, which must be in order."""
         return cls(treated.copy(), period, np.cumsum(np.diff(task_ids, prepend=task_ids[:1]) != 0))
 
@@ -89,7 +89,7 @@ def always_valid_z(tasks: Floats) -> Floats:
     return np.sqrt((1 + ENOUGH / tasks) * np.log((1 + tasks / ENOUGH) / FALSE_ALARMS**2))
 
 
-def contrast(design: Design, amount: Floats, per: Floats) -> Contrast | None:
+def contrast(design: SplitDesign, amount: Floats, per: Floats) -> Contrast | None:
     """Estimates each arm's `amount` per `per`, such as seconds per image. This is a regression
     with a level for each period, and errors clustered by task. None if no period has both arms."""
     periods = int(design.period.max(initial=0)) + 1

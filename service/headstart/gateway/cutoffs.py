@@ -16,14 +16,14 @@ from headstart.gateway.route import changing_route, store_route
 from headstart.labelstudio import copying
 from headstart.store.gateway_records import Cutoffs
 
-Level = Annotated[float, Meta(ge=0, le=1)]
+CutoffLevel = Annotated[float, Meta(ge=0, le=1)]
 
 
 class CutoffChange(Struct, forbid_unknown_fields=True):
     """What is not named stays as it is. A class that is null goes back to the overall cut-off."""
 
-    overall: Level | None = None
-    classes: dict[str, Level | Literal["off"] | None] = {}
+    overall: CutoffLevel | None = None
+    classes: dict[str, CutoffLevel | Literal["off"] | None] = {}
 
 
 def read_change(values: Any) -> CutoffChange:

@@ -9,7 +9,7 @@ from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved, idle_limit
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
-from headstart.gateway.contrast import ENOUGH, Contrast, Design, contrast
+from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import CLASS_CHANGES, Outcome
 from headstart.text import Advice, counted, duration, percent
@@ -98,7 +98,7 @@ def analyse(trials: Table, selection: Selection, blind_share: float | None) -> E
     )
 
 
-def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> Design:
+def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> SplitDesign:
     """Cuts the trials into periods. Each share has its own, or a change of it would bias an arm."""
     period, first = np.zeros(len(task), np.int64), 0
     in_order = np.argsort(annotated_at, kind="stable")
@@ -108,11 +108,11 @@ def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> De
         periods = max(len(rows) // PERIOD, 1)
         period[rows] = first + np.arange(len(rows)) * periods // len(rows)
         first += periods
-    return Design.of(blind, period, task)
+    return SplitDesign.of(blind, period, task)
 
 
 def compare_arms(
-    design: Design, lead_time: Floats, predicted: Ints, agreed: Ints, blind_share: float | None
+    design: SplitDesign, lead_time: Floats, predicted: Ints, agreed: Ints, blind_share: float | None
 ) -> Experiment:
     # One limit for both arms, so that being in the quicker one sets no image aside.
     idle = lead_time > max(idle_limit(lead_time[design.treated == arm]) for arm in (True, False))

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 AT_ONCE = 500  # tasks in a file and in a transaction, since webhooks wait for the same writer
 
 
-class Page(NamedTuple):
+class JournalFile(NamedTuple):
     """The rows in one file."""
 
     arms: list[Arm]
@@ -56,12 +56,14 @@ class Journal:
         """Records answers. Call it before they are sent, so that they outlive the process."""
         for first in range(0, len(notes), AT_ONCE):
             part = notes[first : first + AT_ONCE]
-            self._write(Page([*map(_arm, part)], [row for note in part for row in _recorded(note)]))
+            self._write(
+                JournalFile([*map(_arm, part)], [row for note in part for row in _recorded(note)])
+            )
 
     def write_smart_tool(self, project: int, tasks: list[int]) -> None:
-        self._write(Page([], [], tuple((project, task) for task in tasks)))
+        self._write(JournalFile([], [], tuple((project, task) for task in tasks)))
 
-    def _write(self, page: Page) -> None:
+    def _write(self, page: JournalFile) -> None:
         """Writes a file with no wait for the disk, and no error: prelabels flow when it is full."""
         draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         try:
@@ -78,7 +80,7 @@ class Journal:
         a task's first request decides its arm."""
         files = sorted(self._folder.glob("*.page"), reverse=True)
         while files:
-            pages: dict[Path, Page] = {}
+            pages: dict[Path, JournalFile] = {}
             tasks = 0
             while files and tasks < AT_ONCE:
                 path = files.pop()
@@ -114,17 +116,17 @@ def _recorded(note: Answered) -> list[Recorded]:
     return rows
 
 
-def _read(path: Path) -> Page:
+def _read(path: Path) -> JournalFile:
     try:
-        return msgspec.msgpack.decode(path.read_bytes(), type=Page)
+        return msgspec.msgpack.decode(path.read_bytes(), type=JournalFile)
     except FileNotFoundError:
-        return Page([], [])  # another process has stored it
+        return JournalFile([], [])  # another process has stored it
     except msgspec.DecodeError:
         log.warning("%s was cut short, as by a power cut. Its predictions are not recorded.", path)
-        return Page([], [])
+        return JournalFile([], [])
 
 
-def _store(connection: Connection, pages: list[Page]) -> None:
+def _store(connection: Connection, pages: list[JournalFile]) -> None:
     followed = {project.project_id for project in projects.every(connection)}
     known = followed | gateway.every(connection).keys()  # the others were forgotten meanwhile
     arms = [arm for page in pages for arm in page.arms if arm.project_id in known]

@@ -45,7 +45,7 @@ class Traffic:
         return self.active and bool(self.tasks) and self.next_round <= time.monotonic()
 
 
-class Answer(NamedTuple):
+class ProbeAnswer(NamedTuple):
     content: Any
     name: str
 
@@ -64,7 +64,7 @@ def probe(
         traffic.active, state.asked_at = False, time.time()
         _choose_tasks(state, traffic, rules.held_out)
 
-        def ask(task: Json) -> Answer | None:
+        def ask(task: Json) -> ProbeAnswer | None:
             while not idle():  # labelers go first
                 time.sleep(0.05)
             return _ask(rules, traffic, task)
@@ -92,11 +92,11 @@ def _choose_tasks(state: Probes, traffic: Traffic, held_out: set[int]) -> None:
 
 
 def _compare(
-    state: Probes, ask: Callable[[Json], Answer | None], traffic: Traffic
+    state: Probes, ask: Callable[[Json], ProbeAnswer | None], traffic: Traffic
 ) -> tuple[str, bool | None] | None:
     """Asks about each task. Returns the backend's name and whether its answers have changed, which
     is None if there were none to compare with. Returns None if the round tells nothing."""
-    answers: list[Answer | None] = []
+    answers: list[ProbeAnswer | None] = []
     changed: bool | None = None
     repeated = unsteady = False
     for fixed in state.tasks:
@@ -160,7 +160,7 @@ def _note(
         )
 
 
-def _ask(rules: Rules, traffic: Traffic, task: Json) -> Answer | None:
+def _ask(rules: Rules, traffic: Traffic, task: Json) -> ProbeAnswer | None:
     """Returns the backend's answer, or None if it fails on this task."""
     route = rules.route
     call = Call("POST", "predict", body=protocol.encode(traffic.request | {"tasks": [task]}))
@@ -171,7 +171,7 @@ def _ask(rules: Rules, traffic: Traffic, task: Json) -> Answer | None:
     made = _as_json(predicted.versioned(0))
     content = [[one.get("score"), _without_ids(one["result"])] for one in made]
     name = made[-1]["model_version"]
-    return Answer(content, "" if name is None else str(name).replace("\0", ""))
+    return ProbeAnswer(content, "" if name is None else str(name).replace("\0", ""))
 
 
 def _as_json(value: Any) -> Any:

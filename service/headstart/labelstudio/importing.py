@@ -20,7 +20,7 @@ BATCH_BYTES = 20_000_000
 BATCH_TASKS = 500
 LONGEST_IMPORT = 1800  # seconds
 
-File = tuple[str, bytes]  # name and content
+NamedContent = tuple[str, bytes]  # name and content
 
 
 class Imported(Struct):
@@ -44,7 +44,7 @@ def import_tasks(api: LabelStudio, project: int, data: list[Json]) -> list[int]:
     return _one_each(done.task_ids, len(tasks))
 
 
-def upload_files(api: LabelStudio, project: int, files: Iterable[File]) -> Iterator[str]:
+def upload_files(api: LabelStudio, project: int, files: Iterable[NamedContent]) -> Iterator[str]:
     """Uploads files without making tasks. Yields the address at which a task can show each."""
     # Label Studio parses what it is sent, and refuses a mix of images and tables.
     for _, alike in groupby(files, lambda file: is_image(file[0]) or suffix_of(file[0])):
@@ -81,7 +81,7 @@ class Importer:
             batch = addresses[start : start + BATCH_TASKS]
             _send(self._client, self.project, json=[{"data": {self._field: one}} for one in batch])
 
-    def upload(self, files: Iterable[File]) -> int:
+    def upload(self, files: Iterable[NamedContent]) -> int:
         count = 0
         for batch in _batches(files):
             _send(self._client, self.project, files=_form(batch))
@@ -112,12 +112,12 @@ def _one_each(ids: list[int] | None, sent: int) -> list[int]:
     return sorted(ids or ())
 
 
-def _form(files: list[File]) -> dict[str, File]:
+def _form(files: list[NamedContent]) -> dict[str, NamedContent]:
     """Gives each file a field of its own, since Label Studio reads one file a field."""
     return {f"file{number}": file for number, file in enumerate(files)}
 
 
-def _batches(files: Iterable[File]) -> Iterator[list[File]]:
+def _batches(files: Iterable[NamedContent]) -> Iterator[list[NamedContent]]:
     batch = []
     for file in files:
         batch.append(file)

@@ -76,7 +76,7 @@ class TaskPage(Struct, Generic[T]):
     total_predictions: int = 0
 
 
-class Version(Struct):
+class StaticVersion(Struct):
     model_version: str | None = None
 
 
@@ -85,7 +85,7 @@ class BackendTitle(Struct):
 
 
 class Models(Struct):
-    static: list[Version]  # the one with the newest prediction first
+    static: list[StaticVersion]  # the one with the newest prediction first
     live: list[BackendTitle] | None = None
 
 

@@ -17,7 +17,7 @@ RARE_SHARE = 0.05
 RARE_FRAMES = 100
 
 # The addresses that may be the image's, and the classes in it.
-Labeled = tuple[Sequence[str], set[str]]
+NamesAndClasses = tuple[Sequence[str], set[str]]
 
 
 def frames_by_class(paths: Sequence[Path], finder: FrameFinder, warn: Warn) -> dict[str, set[int]]:
@@ -56,7 +56,9 @@ def rare_classes(frames: dict[str, set[int]], total: int, named: Iterable[str]) 
     return {name for name, found in frames.items() if len(found) <= most} | set(named)
 
 
-def _labeled(path: Path, form: str | None, datasets: dict[Path, coco.Dataset]) -> Iterable[Labeled]:
+def _labeled(
+    path: Path, form: str | None, datasets: dict[Path, coco.Dataset]
+) -> Iterable[NamesAndClasses]:
     if form is None:
         return _from_label_studio(Export(path))
     if path in datasets:
@@ -71,14 +73,14 @@ def _labeled(path: Path, form: str | None, datasets: dict[Path, coco.Dataset]) -
 
 def _from_coco(
     dataset: coco.Dataset, found: list[coco.CocoAnnotation], path: Path
-) -> list[Labeled]:
+) -> list[NamesAndClasses]:
     classes = defaultdict(set)
     for image, name in dataset.resolve(found, path):
         classes[image.file_name].add(name)
     return [([file_name], names) for file_name, names in classes.items()]
 
 
-def _from_label_studio(export: Export) -> Iterator[Labeled]:
+def _from_label_studio(export: Export) -> Iterator[NamesAndClasses]:
     # The scoring structs know only the kinds of region that are scored; any kind has a class.
     for position in range(len(export.raw_tasks)):
         try:

@@ -20,7 +20,7 @@ SLIGHT = 0.1  # of the by-hand time
 HELPFUL = 0.4  # the score at which the level "moderate" starts
 
 Question = Literal["prelabels", "labeling", "classes", "problems"]
-Answer = Literal["yes", "no", "unclear"]
+DecisionAnswer = Literal["yes", "no", "unclear"]
 
 
 class Decision(Advice):
@@ -28,10 +28,10 @@ class Decision(Advice):
 
     topic: Question
     question: str
-    answer: Answer
+    answer: DecisionAnswer
 
 
-_Found = tuple[Answer, Advice]
+_Found = tuple[DecisionAnswer, Advice]
 
 
 def decide(report: "Report") -> list[Decision]:
@@ -104,7 +104,7 @@ def _labeling(report: "Report", each: str) -> _Found:
     if state in ("regressed", "stalled"):
         evidence = f"{title}, so nothing can be said of what more labels would add."
         return "unclear", Advice("First fix what is wrong", evidence, words.action)
-    answers: dict[str, Answer] = {"improving": "yes", "plateau": "no", "fixed_model": "no"}
+    answers: dict[str, DecisionAnswer] = {"improving": "yes", "plateau": "no", "fixed_model": "no"}
     answer = answers.get(state, "unclear")
     if answer != "unclear":
         lead = "Not for training" if state == "fixed_model" else answer.capitalize()

@@ -9,7 +9,7 @@ from headstart.labelstudio.tasks import Prediction
 from headstart.scoring.arrays import Floats, Ints
 
 
-class Choice(NamedTuple):
+class ChosenTasks(NamedTuple):
     least_confident: Ints  # in that order
     random: Ints
 
@@ -25,7 +25,7 @@ def confidence_of(prediction: Prediction | None) -> float:
     return min((score for score in scores if score is not None), default=np.nan)
 
 
-def choose(tasks: Ints, confidence: Floats, count: int) -> Choice:
+def choose(tasks: Ints, confidence: Floats, count: int) -> ChosenTasks:
     """Picks `count` tasks: one in five from the random stream, and the least confident others.
 
     Where too few have a confidence, random ones make up the number, from the stream first.
@@ -36,7 +36,7 @@ def choose(tasks: Ints, confidence: Floats, count: int) -> Choice:
     rated = np.flatnonzero(~stream & ~np.isnan(confidence))
     from_stream = min(round(count * STREAM_SHARE), int(stream.sum()))
     least = rated[np.argsort(confidence[rated], kind="stable")[: count - from_stream]]
-    return Choice(tasks[least], np.delete(tasks, least)[: count - len(least)])
+    return ChosenTasks(tasks[least], np.delete(tasks, least)[: count - len(least)])
 
 
 def rating_order(tasks: Ints, confidence: Floats, rated_at: Floats) -> Ints:

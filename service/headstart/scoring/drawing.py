@@ -24,12 +24,12 @@ MOST_SKETCHED = 80
 MOST_POINTS = 200  # of an outline
 MOST_CHARACTERS = 20_000
 
-Side = Literal["predicted", "final"]
+DrawnSide = Literal["predicted", "final"]
 Edit = tuple[Literal["same", "removed", "added"], str]
 
 
-class Shape(Struct, omit_defaults=True):
-    side: Side
+class DrawnShape(Struct, omit_defaults=True):
+    side: DrawnSide
     outcome: str  # empty where nothing was compared
     kind: str
     label: str
@@ -50,7 +50,7 @@ class Panel(Struct, omit_defaults=True):
 
     width: float
     height: float
-    shapes: list[Shape]
+    shapes: list[DrawnShape]
     name: str | None = None  # in the labeling config
     item: int = 0
     omitted: int = 0  # shapes past the limit
@@ -65,7 +65,7 @@ def draw_pairs(comparison: Comparison, pairs: list[RegionPair], *, detailed: boo
     """Draws both sides. A kept region is drawn once, as it ended up."""
     shown = []
     for number, pair in enumerate(sorted(pairs, key=lambda pair: pair.outcome == "kept")):
-        sides: dict[Side, Result | None] = {"predicted": pair.predicted, "final": pair.final}
+        sides: dict[DrawnSide, Result | None] = {"predicted": pair.predicted, "final": pair.final}
         for side, region in sides.items():
             if region and (side, pair.outcome) != ("predicted", "kept"):
                 shape = _shape(region, side, pair.outcome, detailed)
@@ -100,10 +100,10 @@ def word_edits(before: str, after: str) -> list[Edit]:
     return edits
 
 
-def _shape(region: Result, side: Side, outcome: str, texts: bool) -> Shape:
+def _shape(region: Result, side: DrawnSide, outcome: str, texts: bool) -> DrawnShape:
     kind, written = KIND_OF_REGION[region.type], texts_of(region)
     chosen = [str(value) for control, value in attributes_of(region) if control not in written]
-    return Shape(
+    return DrawnShape(
         side,
         outcome,
         kind.name,
@@ -130,8 +130,10 @@ def _edits(predicted: Result, final: Result) -> list[Edit]:
     return word_edits(before, after) if before and before != after else []
 
 
-def _panels(shown: list[tuple[Shape, Result]], every: Sequence[Result], most: int) -> list[Panel]:
-    by_place: dict[tuple[str | None, int], list[tuple[Shape, Result]]] = {}
+def _panels(
+    shown: list[tuple[DrawnShape, Result]], every: Sequence[Result], most: int
+) -> list[Panel]:
+    by_place: dict[tuple[str | None, int], list[tuple[DrawnShape, Result]]] = {}
     for shape, region in shown:
         by_place.setdefault(_place(region), []).append((shape, region))
     panels = []
@@ -143,7 +145,7 @@ def _panels(shown: list[tuple[Shape, Result]], every: Sequence[Result], most: in
     return panels
 
 
-def _add_geometry(shapes: list[tuple[Shape, Result]], size: Floats) -> None:
+def _add_geometry(shapes: list[tuple[DrawnShape, Result]], size: Floats) -> None:
     for kind in dict.fromkeys(KIND_OF_REGION[region.type] for _, region in shapes):
         of_kind = [shape for shape, _ in shapes if shape.kind == kind.name]
         regions = [region for shape, region in shapes if shape.kind == kind.name]

@@ -49,7 +49,7 @@ class Labeling(Struct):
     name: str | None = None
 
 
-class OpenTask(Struct):
+class UnsettledTask(Struct):
     """A task of the eval project that stands in the way of the freeze."""
 
     task: int
@@ -69,7 +69,7 @@ def can_be_decided(problems: list[LabelProblem]) -> bool:
 
 class Resolved(Struct):
     decided: int
-    open: list[OpenTask]  # those of the tasks in question that no decision can settle
+    open: list[UnsettledTask]  # those of the tasks in question that no decision can settle
 
 
 class LabelingStatus(Struct, kw_only=True):
@@ -77,7 +77,7 @@ class LabelingStatus(Struct, kw_only=True):
 
     settled: int = 0
     unlabeled: int = 0
-    open: list[OpenTask] = []
+    open: list[UnsettledTask] = []
     deleted: int = 0
     added: int = 0
     edited: list[int] = []  # tasks whose labels changed after the freeze

@@ -14,7 +14,7 @@ from headstart.store.scores import TASKS_PER_PAGE
 from headstart.store.tables import annotations, inbox, metadata, project_key
 from headstart.store.tables import tasks as all_tasks
 
-Tasks = Collection[int] | sql.Select[int]
+TaskIds = Collection[int] | sql.Select[int]
 
 routes = sql.Table(
     "gateway_routes", metadata, project_key(), Column("route", LargeBinary, nullable=False)
@@ -203,7 +203,7 @@ def scored_since(connection: Connection, project: int, moment: float) -> set[int
     return scored_or_waiting(connection, project, asked)
 
 
-def scored_or_waiting(connection: Connection, project: int, tasks: Tasks) -> set[int]:
+def scored_or_waiting(connection: Connection, project: int, tasks: TaskIds) -> set[int]:
     """Finds the tasks that are scored or in the inbox, in one statement so that none is missed."""
     both = (sql.select(t.c.task_id).where(_of(t, project, tasks)) for t in (inbox, annotations))
     return set(connection.scalars(sql.union(*both)))
@@ -246,5 +246,5 @@ def trials_on_page(connection: Connection, project: int, page: int) -> Sequence[
     return connection.execute(select.order_by("task_id", "annotation_id")).all()
 
 
-def _of(table: sql.Table, project: int, tasks: Tasks) -> sql.ColumnElement[bool]:
+def _of(table: sql.Table, project: int, tasks: TaskIds) -> sql.ColumnElement[bool]:
     return sql.and_(table.c.project_id == project, table.c.task_id.in_(tasks))

@@ -30,7 +30,7 @@ images = sql.Table(
 )
 _OVERLAPS = [images.c[name] for name in Overlaps._fields]
 
-Key = tuple[int, int]  # the task and the annotation
+ImageKey = tuple[int, int]  # the task and the annotation
 
 
 def replace(
@@ -50,7 +50,9 @@ def on_page(connection: Connection, project: int, page: int) -> list[tuple[Any, 
     return [tuple(row) for row in connection.execute(select.order_by("task_id", "annotation_id"))]
 
 
-def uncut_on_page(connection: Connection, project: int, page: int) -> tuple[list[Key], Overlaps]:
+def uncut_on_page(
+    connection: Connection, project: int, page: int
+) -> tuple[list[ImageKey], Overlaps]:
     """Returns the annotations from which regions were hidden, and their whole predictions."""
     select = sql.select(images.c.task_id, images.c.annotation_id, images.c.on_hold, *_OVERLAPS)
     found = connection.execute(select.where(*_on_page(project, page), _OVERLAPS[0].is_not(None)))

@@ -68,7 +68,7 @@ def remove_candidate(project_id: int, score_id: int) -> Response:
     return as_json(sets.status(service(), stored))
 
 
-class Decision(Struct, forbid_unknown_fields=True):
+class AnnotationChoice(Struct, forbid_unknown_fields=True):
     keep: int  # the annotation
     reviewer: str | None = None  # an e-mail address or an id; by default the token's owner
     labels_digest: str | None = None  # of the task as it was shown
@@ -92,13 +92,13 @@ def task(project_id: int, task: int) -> Response:
 
 
 @routes.post("/tasks/<int:task>/decision")
-@described(Resolved, body=Decision)
+@described(Resolved, body=AnnotationChoice)
 def decide(project_id: int, task: int) -> Response:
     """Records which annotation is right. A task that this cannot settle is under `open`."""
     from headstart.evalset import labeling
 
     try:
-        given = msgspec.json.decode(request.get_data(), type=Decision)
+        given = msgspec.json.decode(request.get_data(), type=AnnotationChoice)
     except msgspec.DecodeError as error:
         raise InputError(f"The body is not a decision: {error}.") from None
     keep = {task: given.keep}

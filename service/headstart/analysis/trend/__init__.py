@@ -13,6 +13,6 @@
 
 from headstart.analysis.trend.assessment import Forecast, SessionScores, Trend, assess
 from headstart.analysis.trend.order import Labeled
-from headstart.analysis.trend.states import State
+from headstart.analysis.trend.states import TrendState
 
-__all__ = ["Forecast", "Labeled", "SessionScores", "State", "Trend", "assess"]
+__all__ = ["Forecast", "Labeled", "SessionScores", "Trend", "TrendState", "assess"]

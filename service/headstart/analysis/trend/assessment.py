@@ -8,9 +8,9 @@ from msgspec import Struct
 from headstart.analysis.trend.blocks import cut_blocks, sum_blocks
 from headstart.analysis.trend.curves import Fit
 from headstart.analysis.trend.level import RECENT_IMAGES, CurrentScore, current_score
-from headstart.analysis.trend.order import Labeled, Reason, find_disorder
+from headstart.analysis.trend.order import Labeled, OrderReason, find_disorder
 from headstart.analysis.trend.retraining import find_retraining
-from headstart.analysis.trend.states import FEWEST_BLOCKS, State, replay
+from headstart.analysis.trend.states import FEWEST_BLOCKS, TrendState, replay
 from headstart.scoring.arrays import Floats, Ints, run_starts
 
 
@@ -26,18 +26,18 @@ class Forecast(Struct, frozen=True):
 class Trend(Struct, frozen=True):
     """A state and its evidence. Reports and alerts store it, so a new field needs a default."""
 
-    state: State
+    state: TrendState
     images: int
     level: float | None = None  # the current model's score, from the newest `level_images`
     forecast: Forecast | None = None
     doubling: Forecast | None = None
-    reason: Reason | None = None  # why it is `cannot_tell`
+    reason: OrderReason | None = None  # why it is `cannot_tell`
     earlier_level: float | None = None  # the score before a regression
     not_retraining: bool = False
     images_on_version: int = 0
     level_images: int = 0
     since_image: int = 0  # how many images the session had when this state began
-    previous_state: State | None = None
+    previous_state: TrendState | None = None
 
 
 class SessionScores(NamedTuple):
@@ -80,7 +80,7 @@ def assess(
         )
         if images >= RECENT_IMAGES:
             scored = scored[np.searchsorted(scored, blocks.start[first + origin]) :]
-    state: State = states[-1] if complete else "too_early"
+    state: TrendState = states[-1] if complete else "too_early"
     now = current_score(credit, total, scored, fit, images if learns_unnamed else int(versions[-1]))
 
     on_curve = state in ("improving", "plateau") and fit and len(fit.weight) >= FEWEST_BLOCKS

@@ -13,7 +13,7 @@ from headstart.scoring.arrays import Bools, Floats, Ints, owners, ranges
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.matching import Outcome
 
-Reason = Literal["hardest_first", "easiest_first", "changing_classes"]
+OrderReason = Literal["hardest_first", "easiest_first", "changing_classes"]
 
 LAGS = (4, 8, 16)  # images apart: past the jostling of a team, and too close for learning
 FEWEST_PAIRS = 50  # as many ties are imagined, so that a few pairs prove nothing
@@ -32,7 +32,7 @@ class Labeled(NamedTuple):
     annotated_at: Floats  # a column of that table
 
 
-def find_disorder(members: Members, version: Ints, labeled: Labeled) -> dict[Reason, Bools]:
+def find_disorder(members: Members, version: Ints, labeled: Labeled) -> dict[OrderReason, Bools]:
     """Marks the blocks for which each reason holds. `version` has one entry for each member."""
     outcomes, rows = labeled.outcomes, labeled.rows[members.position].astype(np.int32)
     first, stop = np.searchsorted(outcomes.image, [rows, rows + 1])

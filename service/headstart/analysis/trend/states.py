@@ -14,7 +14,7 @@ from headstart.analysis.trend.curves import Fit
 from headstart.analysis.trend.shifts import MARGIN, Shift, Shifts
 from headstart.scoring.arrays import Bools
 
-State = Literal[
+TrendState = Literal[
     "too_early", "improving", "plateau", "regressed", "stalled", "fixed_model", "cannot_tell"
 ]
 
@@ -25,14 +25,16 @@ ABOUT = 1.1
 PLATEAU_IMAGES, PLATEAU_VERSIONS = 750, 3  # fewer draw no learning curve
 
 
-class History(NamedTuple):
+class StateHistory(NamedTuple):
     states: NDArray[np.object_]  # after each block
     origin: int  # the first block of the present curve
     fit: Fit  # of that curve
     fall: Shift | None  # the regression that is going on
 
 
-def replay(blocks: Blocks, complete: int, fixed: Bools, horizon: int, min_gain: float) -> History:
+def replay(
+    blocks: Blocks, complete: int, fixed: Bools, horizon: int, min_gain: float
+) -> StateHistory:
     """Judges the first `complete` blocks. `fixed` marks those whose model does not learn."""
     index = np.arange(len(fixed))
     warm = blocks.trailing_score(NEARBY) >= STALL_ENDS
@@ -62,7 +64,7 @@ def replay(blocks: Blocks, complete: int, fixed: Bools, horizon: int, min_gain: 
             fall = shift
         origin, judged = origin + shift.first, origin + shift.seen
 
-    tests: dict[State, Bools] = {
+    tests: dict[TrendState, Bools] = {
         "regressed": regressed,
         "stalled": latch(cold & (index >= STALL_BLOCKS - 1), warm),
         "too_early": (index < FEWEST_BLOCKS - 1) | (cold & ~warm),
@@ -70,7 +72,7 @@ def replay(blocks: Blocks, complete: int, fixed: Bools, horizon: int, min_gain: 
         "plateau": plateau,
     }
     states = np.select(list(tests.values()), list(tests), "improving").astype(object)
-    return History(states[:complete], origin, fit, fall)
+    return StateHistory(states[:complete], origin, fit, fall)
 
 
 def _plateau(curve: Blocks, fit: Fit, shifts: Shifts, horizon: int, min_gain: float) -> Bools:
