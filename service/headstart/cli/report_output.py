@@ -29,7 +29,7 @@ def print_report(report: Report, title: str) -> None:
         say("")
     if verdict.trend and not report.decisions:  # a report that was kept without them
         say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
-    for line in _details(report):
+    for line in (*report.sample_notes, *_details(report)):
         say(line)
     if report.eval:
         say(f"Eval set: {report.eval.words.title}. {report.eval.words.evidence}")

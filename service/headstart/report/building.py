@@ -82,6 +82,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     money: Money | None = None
     current: Current | None = None
     recent: Recent | None = None  # behind the classes, `most_corrected` and `confidence`
+    sample_notes: list[str] = []  # what `current`, `recent` and `trend` leave out, and why
     trend: Trend
     newest_session: int | None
     sessions: list[Point]
@@ -173,6 +174,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         time=time,
         current=current,
         recent=recent_of(recent),
+        sample_notes=list(selection.sample_notes),
         trend=outlook.trend,
         newest_session=outlook.session,
         sessions=points.sessions(timeline, counts),
