@@ -198,6 +198,7 @@ def test_the_current_model_rests_on_the_stream_alone(service, project, settle):
     report = report_of(service, 1)
     assert (report["current"]["score"], report["current"]["images"]) == (1, len(STREAM) + 5)
     assert report["summary"]["images"] == len(STREAM) + 105
+    assert "random stream alone. The other 100 count" in report["sample_notes"][0]
     assert project_rows(service)[0].score == 1
     assert next_tab.switch_off(service, 1).periods[-1].until is None  # the rest is too easy now
 
@@ -227,6 +228,7 @@ def test_an_export_shows_by_itself_whether_confidence_chose(seed):
         return headstart.score(tasks)
 
     plain, chosen = export(1200), export(400)
+    assert (len(plain.sample_notes), len(chosen.sample_notes)) == (0, 1)
     assert chosen.summary.score < 0.5
     assert plain.current.score == pytest.approx(0.6, abs=0.07)
     assert chosen.current.score == pytest.approx(0.6, abs=0.1)

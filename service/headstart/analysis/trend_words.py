@@ -35,7 +35,8 @@ def describe_trend(trend: Trend, unit: str) -> Advice:
             "This order hides the trend",
             _DISORDER[trend.reason].format(unit=unit),
             f"For an answer, label {unit}s in random order (in Label Studio: Settings > General > "
-            "Task Sampling), or follow the model's versions on an eval set.",
+            "Task Sampling) or with `headstart next`, which keeps a random stream. Or follow the "
+            "model's versions on an eval set.",
         )
     if trend.state == "fixed_model":
         return Advice(

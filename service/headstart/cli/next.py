@@ -54,7 +54,7 @@ def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any
     service = Service.existing()
     if off:
         state = next_tab.switch_off(service, project_id)
-        lines = ["The tab is gone.", describe_sample(state)]
+        lines = ["The tab is gone.", describe_sample(state.periods, False)]
     else:
         options = next_tab.options_with(service, project_id, changes)
         with progress_bar() as progress:
@@ -70,7 +70,7 @@ def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any
             if options.keep_filled:
                 then = "The service tops it up; reload it when it runs out"
             lines.append(f'Open it, and choose "Label Tasks As Displayed". {then}.')
-            lines.append(describe_sample(state))
+            lines.append(describe_sample(state.periods, True))
     if as_json:
         click.echo(msgspec.json.encode(state))
     else:

@@ -9,6 +9,7 @@ from headstart.gateway.experiment import describe_anchoring, describe_sample
 from headstart.gateway.findings import describe_comparison, describe_cutoffs
 from headstart.report.brief import without_names
 from headstart.report.building import Report
+from headstart.routing.next_words import describe_fill
 from headstart.text import counted, duration, percent
 
 MOST_ROWS = 10
@@ -31,6 +32,8 @@ def print_report(report: Report, title: str) -> None:
         say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
     for line in (*report.sample_notes, *_details(report)):
         say(line)
+    if report.next:
+        say(f"Label next: {describe_fill(report.next)[0]}")
     if report.eval:
         say(f"Eval set: {report.eval.words.title}. {report.eval.words.evidence}")
     for notice in report.notices:

@@ -49,6 +49,7 @@ from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
+from headstart.store.next_records import Filled
 
 if TYPE_CHECKING:
     from headstart.report.gateway import GatewayReport
@@ -103,6 +104,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     cutoffs: CutoffStatus | None = None
     hold: Hold | None = None
     comparison: ChallengerResult | None = None
+    next: Filled | None = None  # the tasks to label next, as last listed
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     label_origins: LabelOrigins | None = None  # with a fixed model
@@ -124,6 +126,7 @@ class Source:
     notices: tuple[str, ...] = ()
     clean_score: CleanScore | None = None
     experiment: Experiment | None = None
+    next: Filled | None = None
     gateway: "GatewayReport | None" = None
 
 
@@ -192,6 +195,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         confidence=confidence.result(),
         eval=source.clean_score,
         experiment=source.experiment,
+        next=source.next,
         last_activity=last_activity(scored.images),
         model_version=source.model_version,
         label_origins=origins,

@@ -24,6 +24,7 @@ from headstart.labelstudio.reading import Reading, compare
 from headstart.report.building import Report, Source, build_report
 from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
+from headstart.routing.next_tab import state_of
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.thresholds import Thresholds
@@ -59,6 +60,7 @@ def project_report(
         remaining=remaining_of(service, project, selection.scored) or None,
         baseline=baseline,
         notices=(*sync_notices(service, project), *missing),
+        next=state_of(service, project_id).filled,
         clean_score=clean_score(service, project_id, selection),
         gateway=GatewayReport(service, project_id),
         experiment=experiment_of(service, project_id, selected(seen), seen),

@@ -17,7 +17,8 @@ from headstart.routing.next_tab import (
 )
 from headstart.routing.open_tasks import open_tasks
 from headstart.store import next_tabs
-from headstart.store.next_tabs import Filled, NextOptions, NextState, Step
+from headstart.store.next_records import Filled
+from headstart.store.next_tabs import NextOptions, NextState, Step
 from headstart.text import error_line
 
 BUSY_SECONDS, QUIET_SECONDS = 10.0, 60.0  # between looks at a tab, with and without submits

@@ -20,7 +20,8 @@ from headstart.routing.choosing import choose
 from headstart.routing.rating import Rater
 from headstart.store import next_tabs
 from headstart.store.evalsets import held_out_tasks
-from headstart.store.next_tabs import Filled, NextOptions, NextState, NextTab
+from headstart.store.next_records import Filled, NextTab
+from headstart.store.next_tabs import NextOptions, NextState
 
 NAME = "Next"
 LOW_SHARE = 0.1  # of a tab's tasks; with no more left it is topped up

@@ -1,6 +1,7 @@
 """The Next tab in plain words, for the terminal and the page alike."""
 
-from headstart.store.next_tabs import Filled, NextState
+from headstart.analysis.stream import Period
+from headstart.store.next_records import Filled
 from headstart.text import counted
 
 
@@ -25,11 +26,11 @@ def describe_fill(filled: Filled) -> list[str]:
     return lines
 
 
-def describe_sample(state: NextState) -> str:
+def describe_sample(periods: list[Period], is_on: bool) -> str:
     """Says what the trend rests on from now on."""
-    if not state.periods or state.periods[-1].until:
+    if not periods or periods[-1].until:
         return "The trend and the current model use every task that is labeled from now on."
-    if state.options:
+    if is_on:
         return "The trend and the current model now use the random stream alone."
     return (
         "The trend and the current model keep to the random stream, since the other open tasks "

@@ -1,7 +1,6 @@
 """Each project's tab of tasks to label next, and the confidences that it is filled from."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from math import isnan
 from typing import Annotated, Any, NamedTuple
 
@@ -13,6 +12,7 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, Double, Te
 from headstart.analysis.stream import Period
 from headstart.labelstudio.tabs import TASKS_PER_TAB
 from headstart.store.database import upsert
+from headstart.store.next_records import Filled
 from headstart.store.tables import metadata, project_key
 
 tabs = sql.Table(
@@ -45,27 +45,6 @@ class NextOptions(Struct, forbid_unknown_fields=True):
     labelers: Annotated[int, Meta(ge=1, le=20)] = 1  # each has a tab
     ask: Annotated[int, Meta(ge=0, le=1_000_000)] = 1000  # the most backend calls of a fill
     keep_filled: bool = False
-
-
-class NextTab(Struct):
-    audit: list[int]
-    least_confident: list[int]
-    random: list[int]
-    url: str | None = None
-
-    @property
-    def tasks(self) -> list[int]:
-        return [*self.audit, *self.least_confident, *self.random]
-
-
-class Filled(Struct):
-    """What one fill listed, and from what."""
-
-    at: datetime
-    tabs: list[NextTab]
-    open_tasks: int
-    stored: int  # tasks that were rated by a stored prediction
-    asked: int  # and by asking the backend
 
 
 class Step(NamedTuple):

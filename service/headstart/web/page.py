@@ -21,6 +21,7 @@ from headstart.gateway.findings import describe_comparison, describe_cutoffs
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
 from headstart.report.corrections.embedded import Gallery
+from headstart.routing import next_words
 
 
 @cache
@@ -60,6 +61,7 @@ def _templates() -> jinja2.Environment:
         ),
         wording=verdict,
         savings=savings,
+        next_words=next_words,
         describe_flag=describe_flag,
         describe_comparison=describe_comparison,
         describe_cutoffs=describe_cutoffs,

@@ -11,7 +11,6 @@ from headstart.analysis.selection import FILTER_NAMES, Selection
 from headstart.core.projects import settings_of
 from headstart.errors import InputError
 from headstart.report import from_store, overview
-from headstart.routing import next_words
 from headstart.routing.next_tab import state_of
 from headstart.settings import Settings
 from headstart.store.next_tabs import NextOptions
@@ -60,7 +59,6 @@ def project(project_id: int) -> Response:
         alerts=recent_alerts(service(), project_id),
         next=state_of(service(), project_id),
         next_defaults=NextOptions(),
-        next_words=next_words,
         kept=from_store.kept_reports(service(), project_id),
         badge_url=f"{service().public_url}{api}/badge.svg?key={badge_key}",
     )
