@@ -7,14 +7,8 @@ from headstart.core.pool import ProjectPool
 from headstart.core.projects import slowdown
 from headstart.core.service import Service
 from headstart.errors import HeadstartError, NotFoundError
-from headstart.routing.next_tab import (
-    audit_tasks,
-    fill,
-    lacks_audit,
-    runs_low,
-    save_state,
-    state_of,
-)
+from headstart.routing.accepting import audit_tasks
+from headstart.routing.next_tab import fill, lacks_audit, runs_low, save_state, state_of
 from headstart.routing.open_tasks import open_tasks
 from headstart.store import next_tabs
 from headstart.store.next_records import Filled

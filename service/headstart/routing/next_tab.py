@@ -16,6 +16,7 @@ from headstart.errors import InputError
 from headstart.labelstudio.reads import untouched_tasks
 from headstart.labelstudio.tabs import TASKS_PER_TAB
 from headstart.progress import Progress, silent
+from headstart.routing.accepting import audit_tasks
 from headstart.routing.choosing import choose
 from headstart.routing.rating import Rater
 from headstart.store import next_tabs
@@ -27,10 +28,6 @@ NAME = "Next"
 LOW_SHARE = 0.1  # of a tab's tasks; with no more left it is topped up
 MOST_READ_AGAIN = 5000  # stored predictions, for a top-up
 NEGLIGIBLE_SHARE = 0.01  # of the open tasks; taking so few out leaves the rest a fair sample
-
-
-def audit_tasks(service: Service, project_id: int) -> list[int]:
-    return []
 
 
 def state_of(service: Service, project_id: int) -> NextState:

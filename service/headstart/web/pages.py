@@ -11,6 +11,7 @@ from headstart.analysis.selection import FILTER_NAMES, Selection
 from headstart.core.projects import settings_of
 from headstart.errors import InputError
 from headstart.report import from_store, overview
+from headstart.routing import accepting
 from headstart.routing.next_tab import state_of
 from headstart.settings import Settings
 from headstart.store.next_tabs import NextOptions
@@ -53,6 +54,7 @@ def project(project_id: int) -> Response:
         api=request.script_root + api,
         query=urlencode({**overrides, **filters.as_query()}),
         overrides=overrides,
+        accept=accepting.status_of(service(), project_id),
         foreign=_foreign_names(),
         saved=settings_of(service().project(project_id)),
         choices=_choices(selection),
