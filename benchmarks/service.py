@@ -38,6 +38,7 @@ CAPTURED = Path(__file__).parents[1] / "tests/web/payloads/annotation_created.js
 def submits(project, tasks):
     """Saves each task as its webhook is sent. The rest of a captured one gives a real size."""
     real, bodies = msgspec.json.decode(CAPTURED.read_bytes()), []
+    real["project"]["created_at"] = project.created_at  # or it is another Label Studio's
     for task in tasks:
         body = created_webhook(project, task)
         body["annotation"]["prediction"] = task["predictions"][0]
