@@ -22,6 +22,7 @@ PARTS = {
     "challenger": [],
     "eval": [],
     "leakage": [],
+    "accept": [],
     "prune": ["--cleanvision-python", sys.executable, "--large", "100000"],
 }
 
