@@ -1,4 +1,12 @@
-"""The blind sample: the time that prelabels save, and the mistakes that they carry through."""
+"""The blind sample: the time that prelabels save, and the mistakes that they carry through.
+
+- An annotation counts in its task's arm even if its prelabels were all deleted, or lost in a draft.
+  Skips, copies and auto-accepted annotations count in neither.
+- The arms are compared within periods, in the order of submitting. One with one arm is left out.
+- Both arms have one limit for idle tabs: ten minutes, or ten times the slower arm's median.
+- Two labelers on one task are not counted as independent.
+- A blind annotation is held against the last prediction withheld before its task was labeled.
+"""
 
 from math import ceil
 
