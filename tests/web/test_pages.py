@@ -13,7 +13,7 @@ from tests.support.build import box, task
 from tests.support.deployment import TOKEN, Deployment
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
-VIEWS = ("overview", "corrections", "classes", "labelers", "confidence", "eval", "settings")
+VIEWS = ("overview", "corrections", "classes", "labelers", "confidence", "work", "eval", "settings")
 TASKS = list(simulate((Run(250, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
 
 expect.set_options(timeout=60_000 if os.environ.get("CI") else 30_000)
