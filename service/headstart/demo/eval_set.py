@@ -7,6 +7,7 @@ import msgspec
 
 from headstart.core.service import Service
 from headstart.demo import simulation
+from headstart.demo.gateway import CHALLENGER_NAME, CHALLENGER_SKILL
 from headstart.evalset import creating, labeling, sets, versions
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics.artifact import SetFrame
@@ -42,8 +43,11 @@ def add_eval_set(service: Service, project_id: int) -> None:
 
     truth = truth_of_set(contents)
     # The candidate is a smaller model that labelers have never had, as good as an early version.
-    for name, version in [*((f"v{n}", n) for n in SCORED_VERSIONS), ("small-rc1", 8)]:
-        skill = simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
+    skills = {
+        name: simulation.RUNS[-1].skill((version - 1) * simulation.IMAGES_PER_VERSION)
+        for name, version in [*((f"v{n}", n) for n in SCORED_VERSIONS), ("small-rc1", 8)]
+    }
+    for name, skill in (skills | {CHALLENGER_NAME: CHALLENGER_SKILL}).items():
         results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
         predicted = predictions_of(msgspec.convert(results, list[Prediction]))
         scored = score(truth, predicted, Options(at_best_cutoff=True))

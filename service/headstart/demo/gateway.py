@@ -21,7 +21,7 @@ from headstart.store.gateway import Before, Challenger, Route
 from headstart.text import Json
 
 TASKS = 300
-CHALLENGER_SKILL = 0.93
+CHALLENGER_NAME, CHALLENGER_SKILL = "larger-v1", 0.93
 PASSWORD = "demo"
 SECONDS_TO_DRAW, SECONDS_TO_DELETE = 6, 1.5
 
@@ -58,7 +58,7 @@ def play_gateway(
     version = f"v{run.images // simulation.IMAGES_PER_VERSION}"
     with (
         SimulatedBackend(version, run.skill(run.images - 1), 1) as champion,
-        SimulatedBackend("larger-v1", CHALLENGER_SKILL, -1) as challenger,
+        SimulatedBackend(CHALLENGER_NAME, CHALLENGER_SKILL, -1) as challenger,
         httpx.Client(auth=(USER, PASSWORD), trust_env=False, timeout=60) as label_studio,
     ):
         before = Before(project.created_at, "", None, None, [], connected=True)

@@ -8,15 +8,14 @@ from headstart.core.service import Service
 from headstart.gateway.comparison import ChallengerResult, Examples, compare_challenger
 from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
+from headstart.scoring.arrays import Table
 from headstart.store import gateway_images
 
 ANNOUNCED = "challenger"  # the subject under which the last alert is remembered
 
 
-def comparison_of(
-    service: Service, project_id: int, selection: Selection, examples: Examples | None = None
-) -> ChallengerResult | None:
-    """Compares the arms of the project's challenger, or else of the last one that it had."""
+def latest_split(service: Service, project_id: int) -> tuple[Table, float | None] | None:
+    """Reads the rows of the project's challenger, with its share, or else of its last one."""
     route = route_of(service, project_id)
     running = route.challenger if route else None
     with service.database.read() as connection:
@@ -24,11 +23,18 @@ def comparison_of(
     if not id_:
         return None
     handled = read_handled(service.database, project_id)
+    return handled[handled["challenger"] == id_], running.share if running else None
+
+
+def comparison_of(
+    service: Service, project_id: int, selection: Selection, examples: Examples | None = None
+) -> ChallengerResult | None:
+    """Compares the arms of the project's challenger, or else of the last one that it had."""
+    if not (split := latest_split(service, project_id)):
+        return None
+    handled, share = split
     min_gain = settings_of(service.project(project_id)).min_gain
-    share = running.share if running else None
-    return compare_challenger(
-        handled[handled["challenger"] == id_], selection, share, min_gain, examples
-    )
+    return compare_challenger(handled, selection, share, min_gain, examples)
 
 
 def review_comparison(service: Service, project_id: int, selection: Selection, unit: str) -> None:

@@ -20,11 +20,17 @@ def compare(truth: Path | None, eval_set: str | None, before: Path, after: Path)
     else:
         raise InputError("Proof needs the true labels: give --truth, or a frozen --eval-set.")
     options = Options(class_replicates=True)
-    old, new = (score_file(true, path, None, options).scored for path in (before, after))
+    files = [score_file(true, path, None, options) for path in (before, after)]
+    old, new = (one.fair for one in files)
+    if not (old and new):
+        raise InputError(
+            f"All labels in {truth} began as a model's prelabels and favour that model, so they "
+            "prove nothing. Use labels made with no prelabels, such as an eval set."
+        )
     # Both list every class of the truth, and list those first.
     rows = zip(old.evaluation.by_class, new.evaluation.by_class, strict=False)
     classes = [_of_class(a, b, old, new) for a, b in rows if a.truth]
-    notices = list(dict.fromkeys(old.evaluation.notices + new.evaluation.notices))
+    notices = list(dict.fromkeys(n for one in files for n in one.scored.evaluation.notices))
     return Proof(old.evaluation.images, differences(old, new), classes, notices)
 
 

@@ -57,7 +57,7 @@ def examples(project_id: int) -> Response:
     page = example_page(found, rows, current=query.of_current_model)
     if request.args.get("content") == "true":
         base = f"{request.script_root}/api/projects/{project_id}"
-        add_contents(page.examples, rows, found.tasks, partial(_picture_url, base))
+        add_contents(page.examples, rows, found.tasks, partial(picture_url, base))
     return as_json(page)
 
 
@@ -98,7 +98,7 @@ def picture(project_id: int, task: int) -> Response:
     return response
 
 
-def _picture_url(base: str, example: Example, panel: Panel, address: str) -> str:
+def picture_url(base: str, example: Example, panel: Panel, address: str) -> str:
     """Builds an address that names the task, never a file. `v` changes with the file."""
     version = sha256(address.encode()).hexdigest()[:12]
     query = urlencode({"object": panel.name or "", "item": panel.item, "v": version})

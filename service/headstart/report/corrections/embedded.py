@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -48,12 +49,13 @@ class Gallery:
     def embedded(self) -> Embedded:
         examples = self.chosen.examples
         if self.objects is not None:
-            add_found(examples, self.objects, self.files, self._data_uri)
+            add_found(examples, self.objects, self.files, partial(data_uri, self.files))
         return self.chosen
 
-    def _data_uri(self, example: Example, _panel: Panel, address: str) -> str:
-        picture = self.files.thumbnail(address, example.task, LONGEST_SIDE)
-        return f"data:image/webp;base64,{base64.b64encode(picture).decode()}"
+
+def data_uri(files: Files, example: Example, _panel: Panel, address: str) -> str:
+    picture = files.thumbnail(address, example.task, LONGEST_SIDE)
+    return f"data:image/webp;base64,{base64.b64encode(picture).decode()}"
 
 
 def choose_gallery(

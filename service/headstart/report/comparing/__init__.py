@@ -1,0 +1,1 @@
+"""Says which of two models is better, from fair evidence only."""

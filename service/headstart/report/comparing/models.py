@@ -1,0 +1,182 @@
+"""Picks the two models, and gathers the fair evidence on them. It never runs a model."""
+
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+
+from msgspec.structs import replace
+
+from headstart.analysis.versions import CHALLENGER
+from headstart.core.backend import route_of
+from headstart.core.projects import selection_of, settings_of
+from headstart.core.service import Service
+from headstart.errors import InputError
+from headstart.evalset import sets
+from headstart.evalset.status import clean_score
+from headstart.gateway.comparison_status import comparison_of
+from headstart.labelstudio import reads
+from headstart.labelstudio.client import LabelStudioError
+from headstart.report.comparing import words
+from headstart.report.comparing.at_cutoffs import Judge
+from headstart.report.comparing.findings import Evidence, ModelComparison, Which
+from headstart.report.comparing.from_eval_set import eval_evidence, scores_by_name
+from headstart.report.comparing.from_scratch import FromScratch
+from headstart.report.comparing.from_split import split_evidence
+from headstart.report.corrections.contents import PictureSource
+from headstart.report.staleness import sync_notices
+from headstart.scoring.arrays import run_starts
+
+MOST_VERSIONS = 200
+
+Pair = tuple[str, str]
+
+
+def compare_models(
+    service: Service,
+    project_id: int,
+    named: Sequence[str] = (),
+    picture: PictureSource | None = None,
+    eval_images_url: str = "",
+) -> ModelComparison:
+    """Compares two named versions, or the likeliest two. With `picture` it draws examples.
+    `eval_images_url` is the address under which the eval set's images are served."""
+    if len(named) not in (0, 2):
+        raise InputError("Name two model versions, or none.")
+    project = service.project(project_id)
+    settings = replace(settings_of(project), confidence_threshold=0.0)
+    judge = Judge(service, project, selection_of(service, project, settings), picture)
+    known = _Known(judge, eval_images_url)
+
+    pairs = [known.resolved(*named)] if named else known.likely_pairs()
+    pair, evidence = None, list[Evidence]()
+    for one in pairs:
+        evidence = known.evidence(*one)
+        pair = one if evidence or not pair else pair
+        if evidence or (known.challenging and one == known.arms):
+            break
+
+    winners = {one.better for one in evidence if one.better}
+    better = pair["ab".index(winners.pop())] if pair and len(winners) == 1 else None
+    return ModelComparison(
+        a=pair[0] if pair else None,
+        b=pair[1] if pair else None,
+        better=better,
+        words=words.describe(pair, evidence, better, known.situation(pair)),
+        evidence=evidence,
+        notices=[*sync_notices(service, project), *known.from_scratch.notices],
+        versions=list(dict.fromkeys([*(pair or ()), *known.versions()]))[:MOST_VERSIONS],
+    )
+
+
+class _Known:
+    """The versions that each source of evidence knows."""
+
+    def __init__(self, judge: Judge, eval_images_url: str) -> None:
+        service, selection, self._id = judge.service, judge.selection, judge.project.project_id
+        self._judge, self._eval_images_url = judge, eval_images_url
+        self.from_scratch = FromScratch(judge)
+        self._eval = clean_score(service, self._id, selection)
+        if self._eval:  # the report's part has only the newest versions
+            self._eval = sets.status(service, sets.find_set(service, self._id))
+        self._scores = scores_by_name(self._eval)
+        opened = selection.scored.images["version"][selection.whole.rows]
+        newest_first = dict.fromkeys(opened[run_starts(opened)][::-1].tolist())
+        self._opened = [selection.scored.names[key] for key in newest_first]
+        self._split = split = comparison_of(service, self._id, selection)
+        self.challenging = bool(split and split.share is not None)
+        self.arms: Pair | None = None
+        if split:
+            champion, challenger = split.champion.version, split.challenger.version
+            self.arms = champion or "champion", CHALLENGER + (challenger or "unnamed")
+
+    def versions(self) -> list[str]:
+        named = [*(self.arms or ()), *reversed(self._scores), *self.from_scratch.versions]
+        return list(filter(None, dict.fromkeys([*named, *self._opened])))
+
+    def likely_pairs(self) -> Iterator[Pair]:
+        """Lists what a user may mean, the likeliest first. The newer model is the second."""
+        if self.arms and self.challenging:
+            yield self.arms
+        live = [name for name, one in self._scores.items() if one.live]
+        now = [name for name in live if self._eval and self._scores[name].id == self._eval.live_id]
+        newest = max(self._scores, key=lambda name: self._scores[name].id, default=None)
+        if newest and now and newest not in live:
+            yield now[0], newest
+        if self.arms:
+            yield self.arms
+        predicted = [name for name, _ in self.from_scratch.versions.most_common(2)]
+        for names in (
+            live[::-1],
+            [*self._scores][::-1],
+            [name for name in self.from_scratch.versions if name in predicted],
+            self._opened,
+        ):
+            if len(names) > 1:
+                yield names[1], names[0]
+        if len(names := list(dict.fromkeys([*self._in_label_studio(), *self.versions()]))) > 1:
+            yield names[1], names[0]
+
+    def resolved(self, *named: str) -> Pair:
+        """Checks the names. The arms also go by "champion", "challenger" and their own names."""
+        known, aliases = self.versions(), {}
+        if self.arms:
+            champion, challenger = self.arms
+            aliases = {"champion": champion, "challenger": challenger}
+            if (own := challenger.removeprefix(CHALLENGER)) != champion:
+                aliases[own] = challenger
+            if not {aliases.get(name, name) for name in named} <= {*self.arms}:
+                aliases = {name: arm for name, arm in aliases.items() if name not in known}
+        a, b = (aliases.get(name, name) for name in named)
+        if a == b:
+            raise InputError(f"“{a}” would be compared with itself.")
+        for name in {a, b}.difference(known):
+            if name not in (every := list(dict.fromkeys([*known, *self._in_label_studio()]))):
+                close = get_close_matches(name, every, 5) or every[:5]
+                there = f" It has {', '.join(f'“{one}”' for one in close)}." if close else ""
+                raise InputError(
+                    f"Project {self._id} has no model version “{name}”.{there} For a new one, "
+                    "import its predictions, or score it with `headstart eval score`."
+                )
+        return a, b
+
+    def evidence(self, a: str, b: str) -> list[Evidence]:
+        found = []
+        if self._split and self.arms and {a, b} == {*self.arms}:
+            side: Which = "b" if b == self.arms[1] else "a"
+            found.append(split_evidence(self._judge, self._split, challenger_is=side))
+        scored = [_spelled(name, other, self._scores) for name, other in ((a, b), (b, a))]
+        if self._eval and all(name in self._scores for name in scored):
+            old, new = (self._scores[name] for name in scored)
+            found.append(eval_evidence(self._judge, self._eval, old, new, self._eval_images_url))
+        there = self.from_scratch.versions
+        found.append(self.from_scratch.evidence(_spelled(a, b, there), _spelled(b, a, there)))
+        return list(filter(None, found))
+
+    def situation(self, pair: Pair | None) -> words.Situation:
+        both = [pair, pair[::-1]] if pair else []
+        predicted, ids = self.from_scratch.versions, self.from_scratch.ids
+        return words.Situation(
+            project=self._id,
+            challenger=self.arms[1]
+            if self.arms and self.challenging and self.arms in both
+            else None,
+            has_gateway=route_of(self._judge.service, self._id) is not None,
+            frozen_set=bool(self._eval and self._eval.set.state == "frozen"),
+            unscored=[a for a, b in both if _spelled(a, b, self._scores) not in self._scores],
+            from_scratch=ids,
+            unpredicted=[a for a, b in both if predicted[_spelled(a, b, predicted)] < len(ids)],
+            min_gain=self._judge.settings.min_gain,
+        )
+
+    def _in_label_studio(self) -> list[str]:
+        """Lists the versions that have any prediction, the one with the newest first."""
+        with suppress(LabelStudioError):
+            found = reads.model_versions(self._judge.service.label_studio, self._id).static
+            return [one.model_version for one in found if one.model_version]
+        return []
+
+
+def _spelled(name: str, other: str, among: Container[str]) -> str:
+    """Finds a challenger under its own name too, unless that is the other model's."""
+    own = name.removeprefix(CHALLENGER)
+    return own if name not in among and own != other else name
