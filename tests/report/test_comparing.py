@@ -29,12 +29,13 @@ def compare(service, stand_in):
 
 
 def test_the_better_model_wins_though_most_labels_favour_the_other(compare):
+    tasks = FROM_OLD + BY_HAND + [labeled(n, OLD) for n in range(141, 341)]
     naive = [
-        build.score(FROM_OLD + BY_HAND, model_version=v, confidence_threshold=0.4)["summary"]
+        build.score(tasks, model_version=v, confidence_threshold=0.4)["summary"]
         for v in ("old", "new")
     ]
     assert naive[0]["score"] > naive[1]["score"]
-    found = compare(FROM_OLD + BY_HAND)
+    found = compare(tasks)
     assert (found.a, found.b, found.better) == ("old", "new", "new")
     (evidence,) = found.evidence
     assert (evidence.source, evidence.a.images, evidence.b.images) == ("no_prelabels", 60, 60)

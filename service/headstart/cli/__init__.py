@@ -8,6 +8,7 @@ import click
 
 from headstart.cli.accept import accept
 from headstart.cli.alerts import alerts
+from headstart.cli.compare import compare
 from headstart.cli.connect import connect, forget
 from headstart.cli.cutoff import cutoff
 from headstart.cli.demo import demo
@@ -26,7 +27,7 @@ from headstart.errors import HeadstartError
 from headstart.text import printable
 
 _SAVING = (accept, next_, prune)
-_USING = (alerts, connect, demo, eval_, forget, login, report, score, settings)
+_USING = (alerts, compare, connect, demo, eval_, forget, login, report, score, settings)
 _GATEWAY = (cutoff, disconnect, promote)
 _RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
 

@@ -2,6 +2,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -43,6 +44,8 @@ def demo(html: Path, as_json: bool, serve: bool | None, port: int) -> None:
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE
+    from headstart.report.comparing.models import compare_models
+    from headstart.report.corrections.embedded import data_uri
     from headstart.report.corrections.stored import StoredTasks
     from headstart.report.from_store import project_report
     from headstart.web.keys import login_link
@@ -55,7 +58,8 @@ def demo(html: Path, as_json: bool, serve: bool | None, port: int) -> None:
         add_eval_set(service, PROJECT_ID)
         report, selection = project_report(service, PROJECT_ID)
         tasks = StoredTasks(service, service.project(PROJECT_ID), selection.scored.images)
-        present(report, selection, {"html": html, "as_json": as_json}, TITLE, tasks)
+        models = compare_models(service, PROJECT_ID, picture=partial(data_uri, tasks.files))
+        present(report, selection, {"html": html, "as_json": as_json}, TITLE, tasks, models=models)
         if sys.stdout.isatty() if serve is None else serve:
             link = login_link(service.public_url, service.environment.secrets().token)
             click.echo(f"The dashboard runs until Ctrl+C: {link}&project={PROJECT_ID}", err=True)

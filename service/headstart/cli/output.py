@@ -16,6 +16,7 @@ from headstart.errors import InputError
 from headstart.files.outputs import PAGE, Format, check_outputs, csv_format
 from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
+from headstart.report.comparing.findings import ModelComparison
 from headstart.report.corrections.source import TaskSource
 
 _FILES = {
@@ -44,6 +45,7 @@ def present(
     title: str,
     tasks: TaskSource | None = None,
     kept_at: datetime | None = None,
+    models: ModelComparison | None = None,
 ) -> None:
     """`tasks` is where the examples come from. A kept report has neither it nor a selection."""
     if path := options.get("html"):
@@ -54,7 +56,7 @@ def present(
             page = brief_page(report, title)
         elif selection and tasks:
             gallery = choose_gallery(report, selection, tasks, content=not options.get("no_media"))
-            page = offline_page(report, title, gallery)
+            page = offline_page(report, title, gallery, models=models)
         else:
             page = offline_page(report, title, kept_at=kept_at)
         path.write_text(page, encoding="utf-8")

@@ -133,8 +133,6 @@ class Source:
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
     scored, timeline, counts = selection.scored, selection.timeline, selection.counts
     origins = None if source.model_version is None else label_origins(selection)
-    if origins:
-        selection = selection.sampled(~scored.noted(Topic.OTHER_PRELABELS))
     link = partial(task_url, source.project)
     outlook = outlook_of(selection, settings)
     current, recent = outlook.current, outlook.recent

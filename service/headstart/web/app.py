@@ -17,6 +17,7 @@ from headstart.web import (
     accept,
     access,
     api,
+    compare,
     corrections,
     evalset,
     gateway,
@@ -57,7 +58,18 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    for module in (access, hooks, monitoring, api, pages, corrections, evalset, next_tab, accept):
+    for module in (
+        access,
+        hooks,
+        monitoring,
+        api,
+        pages,
+        corrections,
+        compare,
+        evalset,
+        next_tab,
+        accept,
+    ):
         app.register_blueprint(module.routes)
     _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]

@@ -20,6 +20,7 @@ from headstart.gateway.cutoff_status import describe_effect, describe_suggested
 from headstart.gateway.findings import describe_comparison, describe_cutoffs
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
+from headstart.report.comparing.findings import ModelComparison
 from headstart.report.corrections.embedded import Gallery
 from headstart.routing import next_words
 
@@ -95,11 +96,15 @@ def render(template: str, **values: Any) -> str:
 
 
 def offline_page(
-    report: Report, title: str, gallery: Gallery | None = None, kept_at: datetime | None = None
+    report: Report,
+    title: str,
+    gallery: Gallery | None = None,
+    kept_at: datetime | None = None,
+    models: ModelComparison | None = None,
 ) -> str:
     """Renders one file, with its styles, scripts and examples inside."""
     values = {"embedded": gallery.embedded() if gallery else None, "kept_at": kept_at}
-    return render("report.html", report=report, title=title, offline=True, **values)
+    return render("report.html", report=report, title=title, offline=True, models=models, **values)
 
 
 def brief_page(report: Report, title: str) -> str:
