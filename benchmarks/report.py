@@ -142,6 +142,8 @@ def main(arguments=None) -> None:
     for name, taken in measure(1_000_000, options.seed, options.runs, in_browser=False).items():
         what = f"1,000,000 images over 100,000: {name} ({taken:.2f} s)"
         show(what, taken / usual[name], "x", most=10 if name in targets else None)
+        if most := {"JSON": 300, "other thresholds": 3000}.get(name):
+            show(f"1,000,000 images: {name}", taken * 1000, "ms", most=most)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
+import threading
 from datetime import UTC, datetime
 
 from headstart.admin import doctor
 from headstart.environment import Environment
-from headstart.evalset import creating, sets
+from headstart.evalset import background, creating, sets
 from headstart.store.eval_records import EvalSet
 from tests.support.projects import connected
 from tests.support.real_parts import wait_for
@@ -27,3 +28,19 @@ def test_eval_scoring_outlives_an_error_on_taking_its_lock(service, stand_in, de
     in_the_way.rmdir()
     wait_for(lambda: sets.find_set(service, project.id).due_at, what=deployment.log)
     wait_for(lambda: not faults())
+
+
+def test_an_eval_set_whose_calls_hang_holds_up_no_other(service, stand_in):
+    asked, released = set(), threading.Event()
+    for eval_project in (101, 102):
+        info = EvalSet(
+            number=1, frames=0, seed=0, created_at=datetime.now(UTC), eval_project=eval_project
+        )
+        creating.store_set(service, connected(service, stand_in).id, info, "", [])
+    stand_in.fault = lambda call: asked.add(threading.get_ident()) or not released.wait()
+    try:
+        background.EvalScoring(service).submit_due()
+        wait_for(lambda: len(asked) == 2, 30)  # both at once, since neither call ends
+    finally:
+        released.set()
+        wait_for(lambda: not any(t.name.startswith("eval-threads-") for t in threading.enumerate()))
