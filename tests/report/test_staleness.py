@@ -14,7 +14,7 @@ def test_a_database_that_cannot_grow_shows_on_the_report(service, stand_in, clie
     project, engine = connected(service, stand_in, [kept(1)]), service.database.engine
     engine.dispose()
     sql.event.listen(engine, "connect", no_room)
-    project.put(map(kept, range(2, 900)))
+    project.put(kept(id_, version="v2") for id_ in range(2, 900))  # one name alone is a notice
     with pytest.raises(UnavailableError):
         settle(sweep=True)
     [notice] = report_of(service, project.id)["notices"]
