@@ -14,9 +14,6 @@ _OF_EVERY_IMAGE = ("images_csv", "inter_csv", "corrections")
 @click.option("--keep", is_flag=True, help="Keep this report, to fetch it again by its id.")
 @click.option("--id", "report_id", metavar="REPORT_ID", help="Fetch a report that was kept.")
 @click.option(
-    "--inter-tab", is_flag=True, help="Show the images between T1 and T2 as a tab in Label Studio."
-)
-@click.option(
     "--review-tab",
     "to_review",
     type=int,
@@ -34,7 +31,6 @@ def report(
     project_id: int,
     keep: bool,
     report_id: str | None,
-    inter_tab: bool,
     to_review: int | None,
     model_version: str | None,
     **options: Any,
@@ -45,14 +41,11 @@ def report(
     Example:
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
-    from headstart.analysis.confidence.inter import NO_INTER
     from headstart.analysis.selection import Selection, parse_filters
     from headstart.cli.output import present, refuse_overwriting
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
-    from headstart.core.tabs import show_tasks
     from headstart.report import from_store
-    from headstart.report.building import all_inter
     from headstart.report.corrections.stored import StoredTasks
     from headstart.report.fixed_model import fixed_model_report
     from headstart.report.review_tab import review_tab
@@ -73,9 +66,7 @@ def report(
             service, project_id, overrides, parse_filters(filters)
         )
         source = StoredTasks(service, service.project(project_id), selection.scored.images)
-    elif (
-        overrides or filters or inter_tab or model_version or any(map(options.get, _OF_EVERY_IMAGE))
-    ):
+    elif overrides or filters or model_version or any(map(options.get, _OF_EVERY_IMAGE)):
         raise InputError(
             "With --id only --json, --html, --brief and --points-csv apply: it is kept as it was."
         )
@@ -88,10 +79,6 @@ def report(
     if keep:
         from_store.keep(service, found)
         click.echo(f"Kept as {found.report_id}", err=True)
-    if inter_tab and selection:
-        tasks = [image.task for image in all_inter(found, selection).images]
-        made = show_tasks(service, project_id, "Inter", tasks, if_empty=NO_INTER)
-        click.echo(made.describe(), err=True)
     if to_review is not None:
         click.echo(review_tab(service, project_id, to_review).describe(), err=True)
     present(found, selection, options, found.project.title, source, kept_at)

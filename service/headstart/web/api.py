@@ -8,13 +8,13 @@ from msgspec import Struct
 from headstart import settings
 from headstart.alerts.alert import Alert, recent_alerts
 from headstart.analysis import points
-from headstart.analysis.confidence.inter import NO_INTER, Inter
+from headstart.analysis.confidence.inter import Inter
 from headstart.analysis.counts import level_of
 from headstart.analysis.outlook import outlook_of
 from headstart.analysis.selection import Selection
 from headstart.core.projects import save_settings as store_settings
 from headstart.core.projects import selection_of, settings_of
-from headstart.core.tabs import Tabs, show_tasks
+from headstart.core.tabs import Tabs
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
 from headstart.report.corrections.embedded import choose_gallery
@@ -144,14 +144,6 @@ def inter_csv(project_id: int) -> Response:
     """Every image between T1 and T2."""
     body = spreadsheets.inter_csv(_all_inter(project_id))
     return as_download(body, f"inter-{project_id}.csv", "text/csv")
-
-
-@routes.post("/projects/<int:project_id>/inter/tab")
-@described(Tabs, query=ReportQuery, status=201)
-def inter_tab(project_id: int) -> Response:
-    """Shows the images between T1 and T2 as tabs in Label Studio's data manager."""
-    tasks = [image.task for image in _all_inter(project_id).images]
-    return as_json(show_tasks(service(), project_id, "Inter", tasks, if_empty=NO_INTER), 201)
 
 
 @routes.post("/projects/<int:project_id>/labelers/<int:labeler>/tab")

@@ -10,8 +10,6 @@ from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import run_starts
 from headstart.scoring.thresholds import TOLERANCE
 
-NO_INTER = "No image lies between T1 and T2"
-
 TaskUrl = Callable[[int], str | None]
 
 

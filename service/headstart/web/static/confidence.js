@@ -146,6 +146,8 @@
   function updateInter() {
     const csv = find("#inter-csv");
     if (csv) csv.href = address("inter.csv");
+    const { t1, t2 } = thresholds();
+    find("#inter-examples").href = `#corrections?${new URLSearchParams({ min_confidence: t1, max_confidence: t2 })}`;
     clearTimeout(interTimer);
     if (!moved) return showInter(data[subject].inter);
     if (!csv) return showInter(data[subject].inter, `This file lists those from ${data.t1} to ${data.t2}.`);
@@ -162,7 +164,6 @@
     const { t1, t2 } = thresholds();
     moved = name === "t1" ? { t1: value, t2: Math.max(t2, value) } : { t1: Math.min(t1, value), t2: value };
     show("message", "");
-    find("#inter-tab")?.replaceChildren();
     update();
   }
 
@@ -197,10 +198,6 @@
       await window.headstartLive.refresh();
       show("message", "Saved.");
     },
-    async tab() {
-      const made = await window.headstartLive.send("POST", address("inter/tab"));
-      find("#inter-tab").replaceChildren(...window.headstartLive.tabLinks(made));
-    },
   };
 
   const on = (type, selector, handle) => document.addEventListener(type, (event) => {
@@ -217,7 +214,6 @@
   });
   on("change", "[name=subject]", (radio) => {
     subject = radio.value;
-    find("#inter-tab")?.replaceChildren();
     draw();
   });
   on("change", "[data-option]", (box) => {

@@ -4,7 +4,9 @@ from tests.support.build import BOX_CONFIG, box
 from tests.support.labeler import Labeler, blank_image
 
 
-def test_the_inter_images_show_as_a_tab_in_the_data_manager(label_studio, deployment, browser):
+def test_a_range_of_confidence_shows_as_a_tab_in_the_data_manager(
+    label_studio, deployment, browser
+):
     def labeled(confidence):
         return {
             "data": {"image": blank_image(20, 10)},
@@ -16,16 +18,17 @@ def test_the_inter_images_show_as_a_tab_in_the_data_manager(label_studio, deploy
     deployment.variables |= label_studio.variables
     deployment.run("connect", project)
     own = label_studio.call("POST", "dm/views/", {"project": project, "data": {"title": "Mine 1"}})
-    refused = deployment.run("report", project, "--t1", 0.2, "--t2", 0.3, "--inter-tab", status=2)
-    assert "No image lies between" in refused.stderr
+    deployment.serve()
 
-    first = deployment.run("report", project, "--t1", 0, "--t2", 0.5, "--inter-tab").stderr
-    url = deployment.run("report", project, "--t1", 0.3, "--t2", 0.7, "--inter-tab").stderr.split()[
-        -1
-    ]
-    assert first.split()[-1] == url  # so an earlier link still works
+    def tab(low, high):
+        between = {"min_confidence": low, "max_confidence": high}
+        return deployment.http.post(f"/api/projects/{project}/corrections/tab", params=between)
+
+    assert "No task is selected" in tab(0.2, 0.3).json()["error"]
+    first, url = tab(0, 0.5).json()["url"], tab(0.3, 0.7).json()["url"]
+    assert first == url  # so an earlier link still works
     tabs = label_studio.call("GET", "dm/views/", project=project)
-    assert [tab["data"]["title"] for tab in tabs] == [own["data"]["title"], "Headstart Inter 1"]
+    assert [tab["data"]["title"] for tab in tabs] == [own["data"]["title"], "Headstart Selection 1"]
 
     ui = Labeler(browser, label_studio.url)
     ui.page.goto(url)
