@@ -44,11 +44,11 @@ def queries(choices: dict) -> list[dict]:
 def in_chromium(site, runs: int) -> None:
     with chromium() as browser:
         page = browser.new_page()
-        scripts = {}
-        page.on("response", lambda r: r.url.endswith(".js") and scripts.update({r.url: r}))
         page.goto(site.run("login").stdout.strip())
         page.goto(f"{site.url}/projects/1")
-        show("script that the live page loads", size(scripts.values()), "MB", most=1.5)
+        scripts = page.locator("script[src]").evaluate_all("all => all.map(one => one.src)")
+        size = sum(len(site.http.get(url).raise_for_status().content) for url in scripts)
+        show("script that the live page loads", size / 1e6, "MB", most=1.5)
         page.route("**/picture?*", lambda route: route.continue_())  # turns the browser's cache off
 
         def draw(sort: str) -> None:
@@ -61,10 +61,6 @@ def in_chromium(site, runs: int) -> None:
         warm = [seconds(partial(draw, sort)) for sort in sorts * runs]
         show("24 examples drawn, cold cache", statistics.median(cold) * 1000, "ms")
         show("24 examples drawn, warm cache", statistics.median(warm) * 1000, "ms", most=1000)
-
-
-def size(responses) -> float:
-    return sum(len(response.body()) for response in responses) / 1e6
 
 
 def main(arguments=None) -> None:
