@@ -49,7 +49,9 @@ def in_chromium(site, runs: int) -> None:
         scripts = page.locator("script[src]").evaluate_all("all => all.map(one => one.src)")
         size = sum(len(site.http.get(url).raise_for_status().content) for url in scripts)
         show("script that the live page loads", size / 1e6, "MB", most=1.5)
-        page.route("**/picture?*", lambda route: route.continue_())  # turns the browser's cache off
+        browser_tools = page.context.new_cdp_session(page)
+        browser_tools.send("Network.enable")
+        browser_tools.send("Network.setCacheDisabled", {"cacheDisabled": True})
 
         def draw(sort: str) -> None:
             page.evaluate("document.querySelector('.examples').replaceChildren()")

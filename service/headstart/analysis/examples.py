@@ -108,9 +108,8 @@ def rank(selection: Selection, query: ExampleQuery, first_session: int | None = 
     """Lists the selected images that fit the query."""
     scored, statuses = selection.scored, _STATUSES[query.status]
     compared = _in_range(selection, query, first_session) & (Status.COMPARED in statuses)
-    regions = scored.outcomes.only(
-        compared.take(scored.outcomes.image) & _fit(scored.outcomes, query)
-    )
+    regions = selection.outcomes
+    regions = regions.only(compared.take(regions.image) & _fit(regions, query))
     counts = regions.tally(regions.image, len(compared))
     every = count_fields(counts.sum(axis=0, keepdims=True))[0]
     if query.outcome:

@@ -82,7 +82,7 @@ def example_page(found: Found, rows: Sequence[int], *, current: bool) -> Example
         totals=found.totals,
         scope=scope,
         examples=examples_of(found, rows),
-        choices=filter_choices(selection, np.ones(len(selection.status), bool)),
+        choices=filter_choices(selection),
     )
 
 
@@ -119,18 +119,21 @@ def examples_of(found: Found, rows: Sequence[int]) -> list[Example]:
     return examples
 
 
-def filter_choices(selection: Selection, among: Bools) -> FilterChoices:
-    """Lists the classes, versions and labelers of the images `among`, whatever is selected."""
+def filter_choices(selection: Selection, among: Bools | None = None) -> FilterChoices:
+    """Lists the classes, versions and labelers of all images, or of those `among`."""
     scored = selection.scored
-    regions = scored.outcomes.of_images(among)
-    used = np.bincount(regions.label, minlength=len(regions.classes)) > 0
-    used[regions.final_label] = True
+    classes = scored.outcomes.classes
+    if among is None:
+        among = np.ones(len(selection.status), bool)
+    else:
+        selection, regions = selection.only(among), scored.outcomes.of_images(among)
+        classes = classes[np.union1d(regions.label, regions.final_label)]
     versions = scored.images["version"][selection.whole.rows[among[selection.whole.rows]]]
     newest_first = dict.fromkeys(versions[run_starts(versions)][::-1].tolist())
     labelers = np.unique(scored.images["labeler"][among]).tolist()
     return FilterChoices(
-        sorted(scored.names[key] or NO_NAME for key in regions.classes[used])[:MOST_CHOICES],
-        breakdowns.class_changes(selection.only(among)),
+        sorted(scored.names[key] or NO_NAME for key in classes)[:MOST_CHOICES],
+        breakdowns.class_changes(selection),
         [scored.names[key] or NO_NAME for key in list(newest_first)[:MOST_CHOICES]],
         [(labeler, scored.name_of(labeler)) for labeler in labelers[:MOST_CHOICES]],
     )
