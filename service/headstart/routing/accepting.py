@@ -82,7 +82,7 @@ def audit_tab(service: Service, project_id: int) -> Tabs:
 def plan_of(service: Service, project_id: int) -> AcceptPlan:
     """Returns the newest audit's plan, as of the last look."""
     found = audits_of(service, project_id)[-1:]
-    if plan := found and _part(service, project_id, found[0].number, "plan", AcceptPlan):
+    if found and (plan := _part(service, project_id, found[0].number, "plan", AcceptPlan)):
         return plan
     raise NotFoundError(f"Project {project_id} has no plan. Run `headstart accept {project_id}`.")
 

@@ -202,7 +202,8 @@ def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float
 def _errors_allowed(audited: Ints, block: int, max_error: float, risk: float) -> Ints:
     """Finds the most errors with which each test passes, or -1, if a few tasks are not open."""
     mean = audited * max_error
-    allowed = np.maximum(mean - NormalDist().inv_cdf(1 - risk) * np.sqrt(mean), 0).astype(np.int64)
+    margin = NormalDist().inv_cdf(1 - risk) * np.sqrt(mean)
+    allowed: Ints = np.maximum(mean - margin, 0).astype(np.int64)
     open_tasks = (audited * (block - 1) * STAY_OPEN).astype(np.int64)
     rows = np.arange(len(audited))
     while len(rows):  # the normal approximation is too generous

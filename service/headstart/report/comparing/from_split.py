@@ -73,7 +73,8 @@ def split_evidence(
 
 def _remembered(judge: Judge, handled: Table) -> tuple[Table, list[Task]]:
     """Reads each row's annotation from the store, as a task of its own. It drops what is gone."""
-    ids, regions = np.unique(handled["task"]).tolist(), {}
+    ids = np.unique(handled["task"]).tolist()
+    regions: dict[int, dict[int, bytes]] = {}
     with judge.service.database.read() as connection:
         for start in range(0, len(ids), FETCHED_AT_ONCE):
             batch = ids[start : start + FETCHED_AT_ONCE]
