@@ -22,8 +22,8 @@ from headstart.scoring.thresholds import Thresholds
 
 MOST_SHARED_TASKS = 200  # their regions are read and paired for each report
 
-Matches = tuple[int, int]  # of two annotations' regions: those that the other has too, and all
-MatchRows = Callable[[list[tuple[int, int]]], list[Matches]]  # by rows of the images table
+MatchCounts = tuple[int, int]  # of two annotations' regions: those that the other has too, and all
+MatchRows = Callable[[list[tuple[int, int]]], list[MatchCounts]]  # by rows of the images table
 
 
 class LabelerRow(Counts, kw_only=True):
@@ -126,7 +126,7 @@ def agreement(selection: Selection, match_rows: MatchRows) -> Agreement | None:
 
 def match_labels(
     pairs: Sequence[tuple[Comparison, Comparison]], thresholds: Thresholds
-) -> list[Matches]:
+) -> list[MatchCounts]:
     """Pairs the final regions of two annotations, as it would a prediction and an annotation."""
     try:
         overlaps = measure([Comparison(a.final, b.final) for a, b in pairs], Names())
@@ -140,6 +140,6 @@ def match_labels(
     return list(zip(agreed.tolist(), regions.tolist(), strict=True))
 
 
-def _share(matches: list[Matches]) -> float | None:
+def _share(matches: list[MatchCounts]) -> float | None:
     agreed, regions = map(sum, zip(*matches, strict=True))
     return agreed / regions if regions else None

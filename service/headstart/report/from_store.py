@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
-from headstart.analysis.labelers import MOST_SHARED_TASKS, Matches, match_labels
+from headstart.analysis.labelers import MOST_SHARED_TASKS, MatchCounts, match_labels
 from headstart.analysis.scored import IMAGE, Scored, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
@@ -112,7 +112,7 @@ def remaining_of(service: Service, project: StoredProject, scored: Scored) -> in
 
 def _match_rows(
     service: Service, project: StoredProject, pairs: Table, thresholds: Thresholds
-) -> list[Matches]:
+) -> list[MatchCounts]:
     """Compares the two annotations in each row of `pairs`."""
     task_ids = pairs["task"][:, 0].tolist()
     with service.database.read() as connection:
@@ -127,7 +127,7 @@ def _match_rows(
 @lru_cache(2 * MOST_SHARED_TASKS)
 def _matched(
     first: bytes | None, second: bytes | None, reading: Reading, thresholds: Thresholds
-) -> Matches:
+) -> MatchCounts:
     """Nothing, if either annotation has gone since its score was loaded."""
     annotations = [recall(memory) for memory in (first, second) if memory]
     sides = [compare(a.paired, a, reading)[0] for a in annotations if a.paired]

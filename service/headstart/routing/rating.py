@@ -17,7 +17,7 @@ from headstart.progress import Progress
 from headstart.routing.choosing import confidence_of, rating_order
 from headstart.routing.open_tasks import open_tasks
 from headstart.store import next_tabs
-from headstart.store.next_tabs import Rating
+from headstart.store.next_tabs import TaskRating
 from headstart.text import Json
 
 RESUME_SECONDS = 6 * 3600  # for which the ratings of a fill that was cut short are used
@@ -64,11 +64,11 @@ class Rater:
         confidence = {task: found[task] for task in found.keys() & tasks.keys()}
         return Rated(confidence, sum(r.asked for r in self._fresh() if r.task_id in confidence))
 
-    def _known(self) -> list[Rating]:
+    def _known(self) -> list[TaskRating]:
         with self._service.database.read() as connection:
             return next_tabs.rated(connection, self._project_id)
 
-    def _fresh(self) -> list[Rating]:
+    def _fresh(self) -> list[TaskRating]:
         return [rating for rating in self._known() if self._is_fresh(rating.rated_at)]
 
     def _is_fresh(self, rated_at: float) -> bool:

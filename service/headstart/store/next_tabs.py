@@ -63,7 +63,7 @@ class NextState(Struct):
     due_at: float = 0  # when the service looks whether the tab runs low
 
 
-class Rating(NamedTuple):
+class TaskRating(NamedTuple):
     task_id: int
     confidence: float | None
     rated_at: float
@@ -88,10 +88,10 @@ def update(connection: Connection, project: int, **values: Any) -> None:
     upsert(connection, tabs, [{"project_id": project, **msgspec.to_builtins(values)}], list(values))
 
 
-def rated(connection: Connection, project: int) -> list[Rating]:
-    select = sql.select(*(ratings.c[name] for name in Rating._fields))
+def rated(connection: Connection, project: int) -> list[TaskRating]:
+    select = sql.select(*(ratings.c[name] for name in TaskRating._fields))
     return list(
-        map(Rating._make, connection.execute(select.where(ratings.c.project_id == project)))
+        map(TaskRating._make, connection.execute(select.where(ratings.c.project_id == project)))
     )
 
 
@@ -101,7 +101,7 @@ def rate(
     """Stores tasks' confidences. NaN is for a task that was looked at and has none."""
     own = {"project_id": project, "rated_at": now, "asked": asked}
     rows = [own | {"task_id": t, "confidence": None if isnan(c) else c} for t, c in found.items()]
-    upsert(connection, ratings, rows, Rating._fields[1:])
+    upsert(connection, ratings, rows, TaskRating._fields[1:])
 
 
 def forget_ratings(connection: Connection, project: int) -> None:
