@@ -231,7 +231,7 @@ class _Job:
         self._audit.words = applying.describe_record(record)
         self.save(record=msgspec.json.encode(record))
 
-    def _stored(self, name: audits.Part, type_: type[T]) -> T | None:
+    def _stored(self, name: audits.AuditPart, type_: type[T]) -> T | None:
         return _part(self._service, self._id, self._audit.number, name, type_)
 
     def _progress(self, step: str, done: int, total: int | None) -> None:
@@ -257,7 +257,7 @@ def _new_audit(earlier: list[Audit], max_error: float | None, *, anyway: bool) -
 
 
 def _part(
-    service: Service, project_id: int, number: int, name: audits.Part, type_: type[T]
+    service: Service, project_id: int, number: int, name: audits.AuditPart, type_: type[T]
 ) -> T | None:
     with service.database.read() as connection:
         body = audits.part(connection, project_id, number, name)

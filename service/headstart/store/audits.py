@@ -10,7 +10,7 @@ from headstart.store.accept_records import AcceptJob, Audit
 from headstart.store.database import upsert
 from headstart.store.tables import metadata, project_key
 
-Part = Literal["held", "plan", "record"]
+AuditPart = Literal["held", "plan", "record"]
 
 audits = sql.Table(
     "audits",
@@ -46,7 +46,7 @@ def save(connection: Connection, project: int, audit: Audit, **columns: object) 
     )
 
 
-def part(connection: Connection, project: int, number: int, name: Part) -> bytes | None:
+def part(connection: Connection, project: int, number: int, name: AuditPart) -> bytes | None:
     own = audits.c.project_id == project, audits.c.number == number
     body: bytes | None = connection.scalar(sql.select(audits.c[name]).where(*own))
     return body
