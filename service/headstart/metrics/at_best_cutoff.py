@@ -14,7 +14,7 @@ from headstart.scoring.arrays import Ints
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.overlaps import Comparison
 
-DRAWN_FRAMES, MOST_DRAWN_REGIONS = 3, 20
+DRAWN_FRAMES, MOST_DRAWN_REGIONS = 8, 20
 
 
 def at_best_cutoff(

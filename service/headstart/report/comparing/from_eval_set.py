@@ -17,7 +17,7 @@ from headstart.metrics.evaluation import (
 )
 from headstart.metrics.gate import FEWEST_EPISODES, FEWEST_IMAGES
 from headstart.report.comparing.at_cutoffs import Judge
-from headstart.report.comparing.findings import DrawnTask, Evidence, Standing, ahead
+from headstart.report.comparing.findings import EXAMPLES, DrawnTask, Evidence, Standing, ahead
 from headstart.scoring.drawing import Panel
 
 AS_CANDIDATE = " (candidate)"
@@ -81,7 +81,7 @@ def eval_evidence(
         difference=difference,
         better=None if few or spoiled else ahead(difference),
         notes=notes,
-        examples_are="The same frames for both. A region counts as kept from an IoU of 0.5.",
+        examples_are="Of a few stored frames, those where the two differ most. Kept is IoU ≥ 0.5.",
     )
 
 
@@ -95,5 +95,9 @@ def _drawn(judge: Judge, images_url: str, *both: AtBestCutoff) -> list[list[Draw
         content = frame_content(service, contents, frame, (panel.name, panel.item), images_url)
         return DrawnTask(frame.task, None, panel, content)
 
-    shared = sorted(panels[0].keys() & panels[1].keys())
+    def gap(position: int) -> int:
+        a, b = ({s.pair for s in own[position].shapes if s.outcome != "kept"} for own in panels)
+        return abs(len(a) - len(b))
+
+    shared = sorted(sorted(panels[0].keys() & panels[1].keys()), key=gap, reverse=True)[:EXAMPLES]
     return [[drawn(position, own[position]) for position in shared] for own in panels]

@@ -64,6 +64,8 @@ def split_evidence(
         notes=["Each model is judged on its own random tasks, over all its versions in the split."],
         examples_are="Each model's latest tasks.",
     )
+    if handled["cutoffs"].any():
+        evidence.notes.append("What the gateway's cut-offs hid stays hidden; these come on top.")
     if as_served.better and as_served.better != result.better:
         evidence.notes.append(
             f"As labelers got them, the {as_served.better} is better: the cut-offs change that."
