@@ -52,15 +52,15 @@ def play_gateway(
     album: Album,
     first: int,
     progress: Progress,
-) -> None:
-    """Labels the tasks from `first` on, each with what the gateway answers for it."""
+) -> SimulatedBackend:
+    """Labels the tasks from `first` on, each with what the gateway answers for it. Returns the
+    champion, which runs as long as the stand-in does."""
     run, rng = simulation.RUNS[-1], random.Random(3)
     version = f"v{run.images // simulation.IMAGES_PER_VERSION}"
-    with (
-        SimulatedBackend(version, run.skill(run.images - 1), 1) as champion,
-        SimulatedBackend(CHALLENGER_NAME, CHALLENGER_SKILL, -1) as challenger,
-        httpx.Client(auth=(USER, PASSWORD), trust_env=False, timeout=60) as label_studio,
-    ):
+    start = stand_in.backends_running.enter_context
+    champion = start(SimulatedBackend(version, run.skill(run.images - 1), 1))
+    challenger = start(SimulatedBackend(CHALLENGER_NAME, CHALLENGER_SKILL, -1))
+    with httpx.Client(auth=(USER, PASSWORD), trust_env=False, timeout=60) as label_studio:
         before = Before(project.created_at, "", None, None, [], connected=True)
         rival = Challenger(challenger.url, None, share=0.5, wait=30, id=1)
         route = Route(champion.url, None, None, PASSWORD, 0.05, "demo", before, challenger=rival)
@@ -87,6 +87,7 @@ def play_gateway(
             stand_in.submit(project, labeled)
             progress("Simulated labelers work behind the gateway", done, TASKS)
         time.sleep(2 * REFRESH_SECONDS)  # for the last predictions to be stored
+    return champion
 
 
 def _corrected(

@@ -17,6 +17,7 @@ from headstart.core.service import Service
 from headstart.demo import simulation, team
 from headstart.demo.gateway import play_gateway
 from headstart.demo.pictures import Album
+from headstart.demo.saving_work import play_saving_work
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
@@ -72,8 +73,9 @@ def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> No
         stand_in.submit(project, task)
         progress("Simulated labelers submit", number, len(tasks))
     _wait(lambda: _is_idle(service))
-    play_gateway(service, stand_in, project, album, len(tasks) + 1, progress)
+    champion = play_gateway(service, stand_in, project, album, len(tasks) + 1, progress)
     _wait(lambda: _is_idle(service))
+    play_saving_work(service, project, champion, progress)
 
 
 def free_port(wanted: int = 0) -> int:

@@ -6,7 +6,7 @@ The demo, the tests and the benchmarks use it. A test holds its replies against 
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.client import HTTPConnection
@@ -76,7 +76,8 @@ class StandIn:
         self.files: Callable[[str], bytes | None] = lambda path: None  # under /data/
         self.webhooks: dict[int, Json] = {}
         self.tabs: dict[int, Json] = {}
-        self.backends: list[Json] = []
+        self.backends: list[Json] = []  # as its API lists them
+        self.backends_running = ExitStack()  # stopped with it
         self._webhook_ids, self._tab_ids = count(1), count(1)
         self._listeners: dict[tuple[int, str], HTTPConnection] = {}  # by thread and host
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
@@ -87,6 +88,7 @@ class StandIn:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.backends_running.close()
         self._server.shutdown()
         self._server.server_close()
         for connection in self._listeners.values():

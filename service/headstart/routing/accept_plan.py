@@ -40,7 +40,8 @@ def require_confidences(stated: Bools) -> None:
     if not len(stated):
         raise InputError(
             "No open task has a prediction, so there is nothing to accept. Import predictions, or "
-            "fetch them with `headstart next`. An export needs its open tasks' predictions."
+            "use Retrieve Predictions in Label Studio. An export needs its open tasks' "
+            "predictions."
         )
     if not stated.any():
         raise InputError(
