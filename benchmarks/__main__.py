@@ -22,7 +22,9 @@ PARTS = {
     "challenger": [],
     "eval": [],
     "leakage": [],
+    "next_tasks": [],
     "accept": [],
+    "whole_loop": [],
     "prune": ["--cleanvision-python", sys.executable, "--large", "100000"],
 }
 

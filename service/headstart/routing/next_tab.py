@@ -64,6 +64,7 @@ def fill_now(
     dry_run: bool = False,
 ) -> Filled:
     """Fills the tabs afresh, once any other fill has ended. A dry run only makes the list."""
+    progress("Waiting for another fill to end", 0, None)
     with service.database.lock(f"next-{project_id}", wait=True):
         if dry_run:
             return _list_tasks(service, project_id, options, progress, top_up=False)
