@@ -127,8 +127,10 @@ def test_the_demo_learns_restarts_and_levels_off(deployment):
     deployment.variables["REDIS_URL"] = "redis://127.0.0.1:1"  # the demo must leave it alone
     report = deployment.json("demo")
     assert "Simulated" in report["project"]["title"]
-    assert [session["session"] for session in report["sessions"]] == [1, 2]
-    assert report["points"][-1]["score"] > report["points"][0]["score"] + 0.3
+    assert [session["session"] for session in report["sessions"]] == [1, 2, 3]
+    assert report["newest_session"] == 2  # the third is the challenger's
+    first, *_, last = (point for point in report["points"] if point["session"] < 3)
+    assert last["score"] > first["score"] + 0.3
     assert report["trend"]["state"] == "plateau"
     assert report["report_id"] in (deployment.folder / "headstart-demo.html").read_text()
     assert not (deployment.folder / "data").exists()
