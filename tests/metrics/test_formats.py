@@ -245,3 +245,35 @@ def test_a_broken_voc_file_is_named(twins, same, tmp_path, text, message):
     (voc / "tray_2.xml").write_text(text)
     with pytest.raises(InputError, match=rf"tray_2\.xml.*{message}"):
         same(voc, voc)
+
+
+def test_vocs_own_layout_with_masks_and_one_listed_split(twins, same, tmp_path):
+    truth, results = twins
+    more = truth | {"images": [*truth["images"], truth["images"][0] | {"file_name": "more.jpg"}]}
+    write_voc(tmp_path / "voc/Annotations", more, truth["annotations"])
+    write_images(tmp_path / "voc/JPEGImages", more)
+    write_images(tmp_path / "voc/SegmentationClass", more)
+    (tmp_path / "voc/ImageSets/Main").mkdir(parents=True)
+    (tmp_path / "voc/ImageSets/Main/test.txt").write_text("".join(f"tray_{n}\n" for n in range(24)))
+    predictions = write_voc(tmp_path / "p", truth, results)
+    assert "test split" in same(tmp_path / "voc", predictions)
+    with pytest.raises(InputError, match="top folder"):
+        same(tmp_path / "voc/Annotations", predictions, "--split", "test")
+
+
+def test_the_nearest_class_names_count_and_an_image_may_be_called_test(twins, same, tmp_path):
+    truth, results = twins
+    yolo, _ = write_yolo(tmp_path, truth, results)
+    backwards = truth | {"categories": truth["categories"][::-1]}
+    predictions = write_yolo(tmp_path / "other", backwards, results)[1].rename(tmp_path / "p")
+    shutil.copy(yolo / "data.yaml", tmp_path)
+    (predictions / "classes.txt").write_text("class 3\nclass 2\nclass 1\n")
+    same(yolo, predictions)
+    for file in list(yolo.glob("*/tray_1.*")):
+        file.rename(file.with_stem("test"))
+    renamed = truth | {"annotations": results}
+    renamed["images"][1]["file_name"] = "test.jpg"
+    same(yolo, saved(tmp_path / "p.json", renamed))
+    (yolo / "data.yaml").write_text("names: [a, b, c]")
+    with pytest.raises(InputError, match="No class of"):
+        same(yolo, tmp_path / "p.json")

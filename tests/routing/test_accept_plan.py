@@ -169,3 +169,21 @@ def test_what_cannot_be_planned_says_why(task, options, message):
 def test_a_few_tasks_are_not_worth_an_audit():
     plan = plan_of(OpenProject(40))
     assert (plan.state, plan.audit) == ("nothing", [])
+
+
+def test_a_result_that_the_editor_never_showed_is_not_accepted_unseen():
+    project = OpenProject(1000, error=lambda confidence: 0)
+    for task in project.tasks.values():
+        prediction = task["predictions"][0]
+        prediction["result"] = [choice("rare")[0] | {"id": "hidden"}, *prediction["result"]]
+    assert audited(project).accept == []
+
+
+def test_an_edit_to_the_pilot_does_not_redraw_the_audit():
+    draw = np.random.default_rng(0)
+    features = np.column_stack([np.ones(3000), *[draw.normal(4, 2, 3000)] * 2, np.zeros((3000, 2))])
+    pool = Pool(np.arange(3000), features, np.zeros(3000, np.int64), pilot_errors=[])
+    first = run_audit(pool, None, 0.05, 0, 0.05)
+    pool.state[first.pilot] = State.WRONG
+    assert len(first.wanted)
+    assert run_audit(pool, None, 0.05, 0, 0.05).wanted.tolist() == first.wanted.tolist()

@@ -27,7 +27,12 @@ def test_the_api_needs_the_token_and_a_sound_job(client, service, stand_in):
     connected(service, stand_in, [kept(1)])
     url = "/api/projects/1/accept"
     assert client.post(url, headers={"Authorization": "Bearer no"}).status_code == 401
-    for body in ({"job": "all"}, {"max_error": 7}, {"job": "apply"}, {"job": "undo"}):
+    for body in (
+        {"job": "all"},
+        {"max_error": 7},
+        {"job": "apply"},
+        {"job": "undo", "restart": True},
+    ):
         assert client.post(url, json=body).status_code == 400
     assert client.get(f"{url}/plan").status_code == 404
     assert client.post(url, json={}).json["running"]

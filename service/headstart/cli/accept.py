@@ -55,6 +55,7 @@ def accept(
     from headstart.cli.terminal import progress_bar, say
     from headstart.core.service import Service
     from headstart.files.outputs import Format, check_outputs
+    from headstart.labelstudio.tasks import seconds
     from headstart.routing import accepting
 
     if apply + undo + restart > 1:
@@ -65,34 +66,41 @@ def accept(
     number = accepting.ask(service, project_id, job, max_error, restart=restart)
     with progress_bar() as progress:
         accepting.run_job(service, project_id, progress)
-    status = accepting.status_of(service, project_id)
+    records = accepting.records_of(service, project_id)
+    if record:
+        record.write_bytes(msgspec.json.encode(records))
+    words = accepting.audits_of(service, project_id)[number - 1].words
+    assert words
+    if undo:
+        if as_json:
+            print_json(max(records, key=lambda one: seconds(one.undone_at)))
+        else:
+            say(f"{words.title}. {words.evidence}")
+        return
     plan = accepting.plan_of(service, project_id)
     tabs = accepting.audit_tab(service, project_id) if tab and plan.audit else None
-    if record:
-        record.write_bytes(msgspec.json.encode(accepting.records_of(service, project_id)))
     if as_json:
         print_json(plan)
         return
-    words = accepting.audits_of(service, project_id)[number - 1].words
-    assert words
     say(words.title, "bold")
     say(f"{words.evidence} {words.action}".strip())
-    if not undo:
-        _print_details(plan)
+    _print_details(plan)
     if tabs:
         click.echo(tabs.describe())
     elif plan.audit:
         say(f"Tasks: {listed_ids(plan.audit)}. --tab puts them into a tab, and --json lists all.")
-    elif not undo:
-        flag = "--undo takes it back" if status.applied else "--apply does it"
-        flag = flag if plan.accept else "--restart begins a new audit"
-        say(f"`headstart accept {project_id}` with {flag}.")
+    elif accepting.status_of(service, project_id).applied:
+        say(f"`headstart accept {project_id} --undo` takes it back, and --restart audits the rest.")
+    elif plan.accept:
+        say(f"`headstart accept {project_id} --apply` does it.")
+    else:
+        say(f"`headstart accept {project_id} --restart` audits today's predictions all the same.")
 
 
 def _print_details(plan: "AcceptPlan") -> None:
     from headstart.cli.terminal import print_table, say
 
     rows = [[row.label, row.accepted, row.audited, row.errors] for row in plan.by_class]
-    print_table(["Class", ">Tasks", ">Audited", ">Changed"], rows, MOST_CLASSES)
+    print_table(["Class", ">Tasks", ">Audited", ">Errors"], rows, MOST_CLASSES)
     for notice in plan.notices:
         say(f"Note: {notice}")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ SPLITS = ("val", "test", "train")  # the first that a data set has is the defaul
 _BY_TYPE = {"images", "labels", "annotations", "jpegimages"}
 _NAME_FILES = ("classes.txt", "labels.txt", "obj.names", "classes.names", "_darknet.labels")
 _NOT_LABELS = re.compile(r"(classes|labels|labelmap|readme.*|train|trainval|val|valid|test)\.txt")
-_SPLIT_FOLDER = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
+_NOT_IMAGES = re.compile(r"\.|Segmentation(Class|Object)")  # hidden folders, and VOC's masks
+_SPLIT_FOLDER = re.compile(r"(?:obj_)?(train|val|test)(ing|id|idation)?(\d*|_data)")
 
 PathKey = tuple[str, ...]  # a path without its suffix and its `_BY_TYPE` folders
 
@@ -46,16 +47,17 @@ def find_labels(path: Path, *, is_truth: bool, split: str | None = None) -> Labe
         entry for top in (_both_sides(folder) if is_truth else [folder]) for entry in _walk(top)
     ]
     images = {_key(name): (name, file) for name, file in found if is_image(name)}
-    is_voc, labels = _label_files(found)
+    is_voc, labels = _label_files(found, images.keys())
     if not labels and (is_truth or found):
         raise InputError(f"{path} holds no YOLO (.txt) or VOC (.xml) label files.")
 
     notices = []
     keys = list(images if is_truth and images else labels)
-    if is_truth and (splits := _splits(folder, config, keys)):
-        chosen = split or next(name for name in SPLITS if name in splits)
-        if chosen not in splits:
-            raise InputError(f"{path} has no {chosen} split. It has {' and '.join(splits)}.")
+    splits = _splits(folder, config, keys) if is_truth else {}
+    if split and split not in splits:
+        known = f"It has {' and '.join(splits)}." if splits else "Name the data set's top folder."
+        raise InputError(f"{path} has no {split} split. {known}")
+    if (chosen := split or next(iter(splits), None)) and len(splits[chosen]) < len(keys):
         keys = splits[chosen]
         notices += [] if split else [f"The truth is the {chosen} split. --split names another."]
     if is_truth and images and (orphans := sorted(labels.keys() - images.keys())):
@@ -92,7 +94,7 @@ def _walk(top: Path) -> Iterator[tuple[str, Path]]:
     seen = set()
     for parent, folders, files in os.walk(top, followlinks=True):
         here = Path(parent)
-        folders[:] = sorted(name for name in folders if name[0] != ".")
+        folders[:] = sorted(name for name in folders if not _NOT_IMAGES.match(name))
         if here.resolve() in seen:
             folders.clear()
             continue
@@ -106,12 +108,15 @@ def _key(name: str) -> PathKey:
     return *(part for part in folders if part not in _BY_TYPE), without_suffix(file)
 
 
-def _label_files(found: list[tuple[str, Path]]) -> tuple[bool, dict[PathKey, tuple[str, Path]]]:
+def _label_files(
+    found: list[tuple[str, Path]], images: Collection[PathKey]
+) -> tuple[bool, dict[PathKey, tuple[str, Path]]]:
     """Tells VOC from YOLO, and leaves out the lists and notes that lie beside the labels."""
     texts = [
         (name, file)
         for name, file in found
-        if suffix_of(name) == ".txt" and not _NOT_LABELS.fullmatch(file.name.lower())
+        if suffix_of(name) == ".txt"
+        if not _NOT_LABELS.fullmatch(file.name.lower()) or _key(name) in images
     ]
     in_labels = [(name, file) for name, file in texts if "labels" in path_parts(name)]
     xml = [(name, file) for name, file in found if suffix_of(name) == ".xml"]
@@ -119,15 +124,14 @@ def _label_files(found: list[tuple[str, Path]]) -> tuple[bool, dict[PathKey, tup
 
 
 def _splits(folder: Path, config: dict[str, Any], keys: list[PathKey]) -> dict[str, list[PathKey]]:
-    """Sorts the images into train, val and test, if the data set has more than one of those."""
+    """Sorts the images into train, val and test, as far as the data set has those."""
     splits: dict[str, list[PathKey]] = {}
     for name in SPLITS:
         given = config.get(name) or f"ImageSets/Main/{name}.txt"
         entries = given if isinstance(given, list) else [given]
         own = [key for entry in entries for key in _named_by(str(entry), folder, keys)]
         splits[name] = own or [key for key in keys if _split_of(key) == name]
-    splits = {name: own for name, own in splits.items() if own}
-    return splits if len(splits) > 1 else {}
+    return {name: own for name, own in splits.items() if own}
 
 
 def _split_of(key: PathKey) -> str | None:
@@ -157,7 +161,11 @@ def _config(path: Path, is_truth: bool) -> dict[str, Any]:
     """Reads the nearest YAML file that has class names."""
     files: Iterable[Path] = [path]
     if path.is_dir():
-        near = (f for place in _near(path.resolve(), is_truth) for f in place.glob("data*.y*ml"))
+        # A nearer classes.txt wins over a data.yaml further up.
+        places = _near(path.resolve(), is_truth)
+        named = [any((place / name).is_file() for name in _NAME_FILES) for place in places]
+        places = places[: named.index(True) + 1] if any(named) else places
+        near = (file for place in places for file in place.glob("data*.y*ml"))
         files = [*sorted(f for f in path.iterdir() if suffix_of(f) in YAML_SUFFIXES), *near]
     for file in files:
         try:

@@ -12,7 +12,7 @@ from headstart.files.label_folders import LabeledFile, LabelFolder, find_labels
 from headstart.files.voc import VocFile, VocObject, read_voc
 from headstart.files.yolo import YoloRegion, read_yolo
 from headstart.metrics.detections import Detections, Shape
-from headstart.metrics.labels import LabeledImage, LabelSet, aligned
+from headstart.metrics.labels import LabeledImage, LabelSet, aligned, with_shared_classes
 from headstart.metrics.numbering import with_classes
 from headstart.metrics.scorer import image_sizes
 from headstart.scoring.arrays import Floats, floats
@@ -52,7 +52,7 @@ def read_predictions(path: Path, truth: LabelSet, class_ids: str | None) -> Labe
     if folder.is_voc:
         truth.require_sizes(path)
         found = aligned(_from_voc(folder, is_truth=False), truth.images, str(path))
-        return _with_shared_classes(found, truth, path)
+        return with_shared_classes(found, truth, path)
 
     found = aligned(_from_yolo(folder, is_truth=False), truth.images, str(path))
     assert found.detections
@@ -62,11 +62,11 @@ def read_predictions(path: Path, truth: LabelSet, class_ids: str | None) -> Labe
             f"{path} is in shares of the images' sizes, which the truth does not give."
         )
     detections = _in_pixels(found.detections, sizes)
-    if folder.classes and truth.named_classes:
+    if folder.classes and truth.named_classes and not class_ids:
         numbers = sorted(folder.classes)
         named = detections._replace(label=np.searchsorted(numbers, detections.label))
         found = found._replace(detections=named, classes=[folder.classes[n] for n in numbers])
-        return _with_shared_classes(found, truth, path)
+        return with_shared_classes(found, truth, path)
     if not truth.class_ids:
         raise InputError(
             f"{path} has only class numbers, and the truth only names. Put the model's "
@@ -153,12 +153,3 @@ def _confidence_notices(regions: Sequence[YoloRegion | VocObject]) -> list[str]:
         "Predictions with no confidence count as sure, so mAP cannot rank them. Ultralytics "
         "writes it with save_conf=True."
     ]
-
-
-def _with_shared_classes(found: LabelSet, truth: LabelSet, path: Path) -> LabelSet:
-    if found.classes and truth.classes and set(found.classes).isdisjoint(truth.classes):
-        raise InputError(
-            f"No class of {path} is in the truth. It has “{found.classes[0]}”, and the truth has "
-            f"“{truth.classes[0]}”."
-        )
-    return found

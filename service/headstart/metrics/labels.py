@@ -112,3 +112,13 @@ def _locate(wanted: Sequence[LabeledImage], among: Sequence[LabeledImage]) -> li
 
 def _name(image: LabeledImage) -> str:
     return next(map(file_name, image.addresses), f"id {next(iter(image.ids), 'none')}")
+
+
+def with_shared_classes(found: LabelSet, truth: LabelSet, path: Path) -> LabelSet:
+    """Refuses predictions that have no class name in common with the truth."""
+    if found.classes and truth.classes and set(found.classes).isdisjoint(truth.classes):
+        raise InputError(
+            f"No class of {path} is in the truth. It has “{found.classes[0]}”, and the truth has "
+            f"“{truth.classes[0]}”."
+        )
+    return found

@@ -11,7 +11,7 @@ from headstart.files.suffixes import YAML_SUFFIXES, suffix_of
 from headstart.metrics import artifact, coco_files, task_files
 from headstart.metrics.evaluation import Difference, Resampled, differences
 from headstart.metrics.fair_labels import ScoresByOrigin, score_apart
-from headstart.metrics.labels import LabelSet, aligned
+from headstart.metrics.labels import LabelSet, aligned, with_shared_classes
 from headstart.metrics.measures import Options
 from headstart.metrics.scorer import score
 from headstart.metrics.task_files import truth_of_set as truth_of_set
@@ -66,7 +66,8 @@ def read_predictions(
     images = truth.images
     if truth.image_ids:  # an eval set's images go by other ids in COCO than in Label Studio
         images = [replace(i, ids=(id_,)) for i, id_ in zip(images, truth.image_ids, strict=True)]
-    return aligned(coco_files.read_dataset(path, is_truth=False), images, str(path))
+    found = aligned(coco_files.read_dataset(path, is_truth=False), images, str(path))
+    return with_shared_classes(found, truth, path)
 
 
 def score_file(truth: LabelSet, path: Path, version: str | None, options: Options) -> ScoredFile:

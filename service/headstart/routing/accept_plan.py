@@ -111,9 +111,9 @@ def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
     if plan.accept:
         return Advice(
             f"{len(plan.accept):,} of {total} can be accepted",
-            f"With 95% confidence, a labeler would have changed at most {share} of them. Labelers "
-            f"changed {len(plan.errors):,} of the {len(plan.audited):,} that were drawn from among "
-            f"them.{saving}",
+            f"With 95% confidence, a labeler would have changed at most {share} of them. Of the "
+            f"{len(plan.audited):,} drawn from among them, {len(plan.errors):,} counted as errors."
+            f"{saving}",
             "Accept them.",
         )
     if plan.audit:

@@ -89,8 +89,8 @@ def plan_of(service: Service, project_id: int) -> AcceptPlan:
 
 def records_of(service: Service, project_id: int) -> list[AcceptRecord]:
     numbers = [audit.number for audit in audits_of(service, project_id)]
-    found = (_part(service, project_id, number, "record", AcceptRecord) for number in numbers)
-    return [record for record in found if record]
+    found = (_part(service, project_id, number, "record", list[AcceptRecord]) for number in numbers)
+    return [record for records in found for record in records or ()]
 
 
 def ask(
@@ -106,16 +106,26 @@ def ask(
     With `restart` a plan is for a new audit, whatever past work suggests.
     """
     service.project(project_id)
+    if restart and job != "plan":
+        raise InputError("A new audit can only be planned. Ask for that first.")
     with service.database.lock(_lock(project_id)) as ours:
         if not ours:
             raise InputError(f"An accept is running in project {project_id}. Wait for it to end.")
         found = audits_of(service, project_id)
+        last, fresh = found[-1] if found else None, dict[str, None]()
         if job == "undo":
             audit = next((audit for audit in reversed(found) if audit.applied_at), None)
-        elif job == "plan" and (restart or not found or not found[-1].words):
-            audit = _new_audit(found, max_error, anyway=restart)
+        elif job == "plan" and (restart or not (last and last.asked)):
+            if last and last.applied_at and last.acceptable:
+                raise InputError("The last accept is not finished. Apply it again, or undo it.")
+            if last and not last.asked:  # it cost nothing, so today's predictions take its place
+                max_error, found = last.max_error if max_error is None else max_error, found[:-1]
+            audit, fresh = (
+                _new_audit(found, max_error, anyway=restart),
+                {"held": None, "plan": None},
+            )
         else:
-            audit = found[-1] if found else None
+            audit = last
         if audit is None:
             lacks = "nothing to undo" if job == "undo" else "no audit yet"
             raise InputError(
@@ -129,7 +139,7 @@ def ask(
         with service.database.write() as connection:
             for other in found:  # a job that a killed process left must not run after this one
                 audits.save(connection, project_id, other, job=None)
-            audits.save(connection, project_id, audit, job=job)
+            audits.save(connection, project_id, audit, job=job, **fresh)
         return audit.number
 
 
@@ -173,29 +183,30 @@ class _Job:
             self._replan(self._held(), every_task=False)
 
     def apply(self) -> None:
-        held, audit = self._held(), self._audit
-        record = self._stored("record", AcceptRecord) if audit.applied_at else None
-        if record is None:
+        held, audit, records = self._held(), self._audit, self._records()
+        if not audit.applied_at:
             plan = self._replan(held, every_task=True)
             if not plan.accept:
                 raise InputError(f"Nothing was accepted. {plan.words.title}.")
-            record = applying.new_record(self._id, plan)
-            audit.applied_at = record.applied_at.timestamp()
-            self._save_record(record)
-        if not record.finished:
-            applying.apply(self._service, record, held, self._tasks, self._progress)
-            audit.acceptable = 0
-            self._save_record(record)
+            records.append(applying.new_record(self._id, plan))
+            audit.applied_at = records[-1].applied_at.timestamp()
+            self._save_records(records)
+        if not records[-1].finished:
+            try:
+                applying.apply(self._service, records[-1], held, self._tasks, self._progress)
+                audit.acceptable = 0
+            finally:
+                self._save_records(records)
 
     def undo(self) -> None:
-        record, held = self._stored("record", AcceptRecord), self._held()
-        assert record
-        applying.undo(self._service, record, held, self._progress)
+        records = self._records()
+        applying.undo(self._service, records[-1], self._held(), self._progress)
         self._audit.applied_at, self._audit.acceptable = None, 0
-        self._save_record(record)
+        self._save_records(records)
 
     def _replan(self, held: Held, *, every_task: bool) -> AcceptPlan:
-        audit, pool = self._audit, self._tasks.pool(held)
+        audit = self._audit
+        pool = self._tasks.pool(held)._replace(pilot_errors=audit.pilot_errors)
         terms = Terms(audit.max_error, audit.seed, audit.risk, audit.anyway)
         looked = pool.state != State.OPEN
 
@@ -215,6 +226,10 @@ class _Job:
             else:
                 free = {one.task for one in self._tasks.free([held.tasks[row] for row in rows])}
                 pool.state[rows[~np.isin(pool.tasks[rows], list(free))]] = State.BUSY
+        if audit.pilot_errors is None and found.expected is not None:
+            wrong = found.pilot[pool.state[found.pilot] != State.RIGHT]
+            audit.pilot_errors = pool.tasks[wrong].tolist()
+        audit.asked |= bool(plan.audit or plan.accept)
         audit.wanted, audit.drawn = plan.audit, pool.tasks[found.drawn].tolist()
         audit.words, audit.acceptable = plan.words, len(plan.accept)
         audit.by_class, audit.notices = plan.by_class[:MOST_CLASSES], plan.notices
@@ -227,9 +242,12 @@ class _Job:
             self.save(held=msgspec.json.encode(held))
         return held
 
-    def _save_record(self, record: AcceptRecord) -> None:
-        self._audit.words = applying.describe_record(record)
-        self.save(record=msgspec.json.encode(record))
+    def _records(self) -> list[AcceptRecord]:
+        return self._stored("record", list[AcceptRecord]) or []
+
+    def _save_records(self, records: list[AcceptRecord]) -> None:
+        self._audit.words = applying.describe_record(records[-1])
+        self.save(record=msgspec.json.encode(records))
 
     def _stored(self, name: audits.AuditPart, type_: type[T]) -> T | None:
         return _part(self._service, self._id, self._audit.number, name, type_)

@@ -23,7 +23,8 @@ def new_record(project_id: int, plan: AcceptPlan) -> AcceptRecord:
 def apply(
     service: Service, record: AcceptRecord, held: Held, tasks: ProjectTasks, progress: Progress
 ) -> None:
-    api, planned, done = service.label_studio.patient, len(record.plan.accept), []
+    api, planned = service.label_studio.patient, len(record.plan.accept)
+    record.tasks = done = list[int]()  # so that one which is cut short says how far it came
     for number, batch in enumerate(_batches(record, held)):
         saved = list(annotating.saved_tasks(api, record.project, batch))
         free = {task.task for task in tasks.free(batch.values())}

@@ -9,6 +9,7 @@ Tests in a fixed sequence need no correction for their number. They are binomial
 conservative for one draw from each block (Hoeffding, 1956).
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 from statistics import NormalDist
 from typing import NamedTuple
@@ -45,6 +46,8 @@ class Pool(NamedTuple):
     tasks: Ints
     features: Floats
     state: Ints
+    # The pilot's errors as first seen. A later edit must not change the design, and so redraw.
+    pilot_errors: Sequence[int] | None = None
 
 
 class Design(NamedTuple):
@@ -77,10 +80,13 @@ def run_audit(
         return AuditOutcome(_NONE, 0)
     waiting = pool.state <= State.BUSY
     pilot, rest = np.split(np.argsort(chances(pool.tasks, 2 * seed)), [_pilot_size(pool.features)])
-    if waiting[pilot].any():
+    if pool.pilot_errors is None and waiting[pilot].any():
         return AuditOutcome(pilot, None, wanted=pilot[waiting[pilot]])
 
-    model = fit(pool.features[pilot], pool.state[pilot] != State.RIGHT, past and _doubted(past))
+    wrong = pool.state[pilot] != State.RIGHT
+    if pool.pilot_errors is not None:
+        wrong = np.isin(pool.tasks[pilot], pool.pilot_errors)
+    model = fit(pool.features[pilot], wrong, past and _doubted(past))
     rest = rest[np.argsort(pool.tasks[rest])]  # ties must not go by the draw
     ranked = rest[np.argsort(model.chance(pool.features[rest]), kind="stable")]
     design = best_design(model, pool.features[ranked], max_error, risk)

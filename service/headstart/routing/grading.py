@@ -7,6 +7,7 @@ import numpy as np
 
 from headstart.analysis.scored import Status
 from headstart.analysis.untouched import untouched
+from headstart.labelstudio.editor import as_seen
 from headstart.labelstudio.opened import find_opened
 from headstart.labelstudio.reading import Image, Reading, compare, measure_images
 from headstart.labelstudio.tasks import Prediction, Task
@@ -43,9 +44,16 @@ class Grader:
             trusted = scored.images["status"] == Status.COMPARED
             trusted &= ~np.isin(scored.images["labeler"], self._flagged)
             same = untouched(scored.counts) & np.array(list(map(_same_unscored, images)))
+            same &= np.array(list(map(self._all_shown, images)))
             states[np.array(owners)[trusted]] = State.RIGHT
             states[np.array(owners)[trusted & ~same]] = State.WRONG
         return states
+
+    def _all_shown(self, image: Image) -> bool:
+        """Tells whether the editor showed every predicted result, since all would be accepted."""
+        predicted = image.prediction.result or () if image.prediction else ()
+        shown = as_seen(predicted, image.annotation.result or (), self._reading.controls)[0]
+        return len(shown) >= len(predicted)
 
     def past(self, tasks: Sequence[Task]) -> ErrorModel | None:
         """Fits errors to confidence on the prelabels that labelers opened, if they are enough."""

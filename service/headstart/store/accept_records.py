@@ -61,7 +61,9 @@ class Audit(Struct, kw_only=True):
     risk: float
     seed: int
     anyway: bool = False  # audit although past work says that it will not pay
+    asked: bool = False  # for any label at all
     wanted: list[int] = []
+    pilot_errors: list[int] | None = None
     drawn: list[int] = []  # by confidence, and so no sample of the project
     applied_at: float | None = None
     words: Advice | None = None
