@@ -40,7 +40,7 @@ def _region(words: list[str], classes: Collection[int], is_truth: bool) -> YoloR
     if not (label.is_integer() and 0 <= label < MOST_CLASSES):
         raise InputError(f"the class must be a whole number from 0, not {words[0]}.")
     if classes and int(label) not in classes:
-        raise InputError(f"class {label:.0f} has no name: the names end at {max(classes)}.")
+        raise InputError(f"class {label:.0f} has no name in data.yaml or classes.txt.")
     if len(values) == 6 and words[-1].isdecimal() and values[-1] >= 1 and not is_truth:
         values.pop()  # the id of a track, after the confidence
     if len(values) < 4:
