@@ -99,8 +99,8 @@ def test_the_text_has_the_project_score_evidence_action_and_link(service, follow
     project = follow(leveling_off())
     (alert,) = client.get(f"/api/projects/{project.id}/alerts").json
     assert (alert["type"], alert["title"]) == ("plateau", "Belt: The score has leveled off")
-    assert f"The score is {alert['score']:.0%}" in alert["evidence"]
-    assert "The next 500 should add" in alert["evidence"]
+    assert f"The score is now {alert['score']:.0%}" in alert["evidence"]
+    assert "The next 500 images should add" in alert["evidence"]
     assert "Stop labeling" in alert["action"]
     assert alert["url"] == f"{service.public_url}/projects/{project.id}"
     assert client.get("/api/alerts").json == [alert]
