@@ -187,3 +187,22 @@ def test_an_edit_to_the_pilot_does_not_redraw_the_audit():
     pool.state[first.pilot] = State.WRONG
     assert len(first.wanted)
     assert run_audit(pool, None, 0.05, 0, 0.05).wanted.tolist() == first.wanted.tolist()
+
+
+@pytest.mark.parametrize(("step", "accepts"), [(1, True), (-1, False)])
+def test_regions_in_another_order_count_as_a_change(step, accepts):
+    spans = [
+        {"id": name, "from_name": "label", "to_name": "text", "type": "labels"}
+        | {"value": {"start": start, "end": start + 3, "labels": [name]}}
+        for start, name in ((0, "date"), (9, "time"))
+    ]
+    project = OpenProject(1000, error=lambda confidence: 0)
+    for task in project.tasks.values():
+        task["predictions"][0]["result"] = spans
+
+    def label(ids):
+        project.label(ids)
+        for id_ in ids:
+            project.tasks[id_]["annotations"][0]["result"] = spans[::step]
+
+    assert bool(audited(project, label).accept) == accepts

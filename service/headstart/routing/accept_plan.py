@@ -106,7 +106,7 @@ def make_plan(
 
 
 def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
-    share, total = f"{plan.max_error * 100:g}%", counted(plan.open_tasks, "open task")
+    share, total = f"{plan.max_error * 100:g}%", counted(plan.open_tasks, "prelabeled open task")
     saving = f" That saves about {duration(plan.saved_seconds)}." if plan.saved_seconds else ""
     if plan.accept:
         return Advice(

@@ -206,7 +206,7 @@ class _Job:
 
     def _replan(self, held: Held, *, every_task: bool) -> AcceptPlan:
         audit = self._audit
-        pool = self._tasks.pool(held)._replace(pilot_errors=audit.pilot_errors)
+        pool = self._tasks.pool(held, audit.pilot_errors)
         terms = Terms(audit.max_error, audit.seed, audit.risk, audit.anyway)
         looked = pool.state != State.OPEN
 

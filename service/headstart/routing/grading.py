@@ -43,8 +43,9 @@ class Grader:
             scored = measure_images(images).graded(self._thresholds)
             trusted = scored.images["status"] == Status.COMPARED
             trusted &= ~np.isin(scored.images["labeler"], self._flagged)
-            same = untouched(scored.counts) & np.array(list(map(_same_unscored, images)))
-            same &= np.array(list(map(self._all_shown, images)))
+            same = untouched(scored.counts)
+            for check in (_same_unscored, _same_order, self._all_shown):
+                same &= np.array(list(map(check, images)))
             states[np.array(owners)[trusted]] = State.RIGHT
             states[np.array(owners)[trusted & ~same]] = State.WRONG
         return states
@@ -81,3 +82,13 @@ def _same_unscored(image: Image) -> bool:
     return not image.unscored or unscored(image.prediction.result) == unscored(
         image.annotation.result
     )
+
+
+def _same_order(image: Image) -> bool:
+    """Compares the order of the regions that both have, since an export hands it on as data."""
+    assert image.prediction
+    predicted, drawn = (
+        dict.fromkeys(result.id for result in one.result or () if result.id)
+        for one in (image.prediction, image.annotation)
+    )
+    return [id_ for id_ in predicted if id_ in drawn] == [id_ for id_ in drawn if id_ in predicted]

@@ -90,11 +90,14 @@ class ProjectTasks:
         past = self._grader.past([task for task in self._fetch(latest) if task.annotations])
         return Held(held, past and (past.weights.tolist(), past.covariance.tolist()))
 
-    def pool(self, held: Held) -> Pool:
+    def pool(self, held: Held, pilot_errors: list[int] | None) -> Pool:
         """Guesses from the store which tasks are still open. `look` finds out about the rest."""
         ids = np.array([task.task for task in held.tasks], np.int64)
-        pool = Pool(ids, np.array([task.features for task in held.tasks]), np.zeros_like(ids))
-        self.look(held, pool, np.flatnonzero(np.isin(ids, self._selection.scored.images["task"])))
+        features = np.array([task.features for task in held.tasks])
+        pool = Pool(ids, features, np.zeros_like(ids), pilot_errors)
+        labeled = np.isin(ids, self._selection.scored.images["task"])
+        # A pilot's error can be a deleted task, of which the store knows nothing.
+        self.look(held, pool, np.flatnonzero(labeled | np.isin(ids, pilot_errors or ())))
         return pool
 
     def look(self, held: Held, pool: Pool, rows: Iterable[int]) -> None:
