@@ -277,3 +277,9 @@ def test_the_nearest_class_names_count_and_an_image_may_be_called_test(twins, sa
     (yolo / "data.yaml").write_text("names: [a, b, c]")
     with pytest.raises(InputError, match="No class of"):
         same(yolo, tmp_path / "p.json")
+
+
+def test_equal_confidences_are_ranked_by_the_numbers_in_the_names(twins, same, tmp_path):
+    for result in twins[1]:
+        result["score"] = round(result["score"], 1)
+    same(*write_yolo(tmp_path, *twins))

@@ -10,7 +10,7 @@ import yaml
 
 from headstart.errors import InputError
 from headstart.files.lists import read_list, read_text
-from headstart.files.paths import path_parts, without_suffix
+from headstart.files.paths import natural_order, path_parts, without_suffix
 from headstart.files.suffixes import YAML_SUFFIXES, is_image, suffix_of
 
 SPLITS = ("val", "test", "train")  # the first that a data set has is the default
@@ -76,6 +76,7 @@ def find_labels(path: Path, *, is_truth: bool, split: str | None = None) -> Labe
         )
         for key in keys
     ]
+    files.sort(key=lambda file: natural_order(file.name))  # mAP ranks equal confidences by image
     return LabelFolder(is_voc, files, _classes(path, folder, config, is_truth), notices)
 
 

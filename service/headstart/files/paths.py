@@ -50,3 +50,8 @@ def path_parts(path: str) -> tuple[str, ...]:
 def without_suffix(name: str) -> str:
     """Turns "clip3.mp4" into "clip3", and leaves "frame.0012" alone."""
     return re.sub(r"(?i)\.[a-z][a-z0-9]{1,3}$", "", name)
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Sorts `frame_9` before `frame_10`."""
+    return re.sub(r"\d+", lambda digits: digits.group().zfill(24), name.casefold()), name

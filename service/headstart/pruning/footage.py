@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from headstart.errors import InputError
 from headstart.files.images import ImageProblem, read_image, shrink
-from headstart.files.paths import without_suffix
+from headstart.files.paths import natural_order, without_suffix
 from headstart.files.pixels import Pixels, eight_bit
 from headstart.files.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image, suffix_of
 from headstart.files.videos import video_frames
@@ -47,12 +47,12 @@ class Footage:
         self.full_scales: dict[str, float] = {}  # by camera, once measured; see `full_scale`
         self._videos: list[Video] = []
 
-        files = sorted(self._file_names(), key=_natural)
+        files = sorted(self._file_names(), key=natural_order)
         self.video_names = [name for name in files if not is_image(name)]
         by_camera = defaultdict(list)
         for name in filter(is_image, files):
             by_camera[_camera_of(name, camera_pattern)].append(name)
-        for camera in sorted(by_camera, key=_natural):
+        for camera in sorted(by_camera, key=natural_order):
             self._add_camera(camera, by_camera[camera])
         self.images = len(self.names)
         self._stems_in_use = {name.casefold().rpartition("_")[0] for name in self.names}
@@ -149,8 +149,3 @@ def _camera_of(name: str, pattern: re.Pattern[str] | None) -> str:
     if match := CAMERA_IN_NAME.search(file):
         return f"{folder}/{match.group()}".lstrip("/")
     return folder or "."
-
-
-def _natural(name: str) -> tuple[str, str]:
-    """Sorts `frame_9` before `frame_10`."""
-    return re.sub(r"\d+", lambda digits: digits.group().zfill(24), name.casefold()), name
