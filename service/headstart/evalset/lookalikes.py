@@ -19,7 +19,9 @@ from headstart.files.pixels import Pixels, eight_bit
 
 SIDE = 128
 LARGEST_IMAGE = 180_000_000  # pixels; Pillow refuses more
-RANK_SIDE, MOST_COMPARED = 32, 4
+RANK_SIDE, FEWEST_COMPARED, MOST_COMPARED = 32, 4, 256
+CLEAR_DISTANCE = RANK_SIDE**2  # squared grey levels: one for each pixel
+AS_NEAR = 1.1  # beyond a clear distance, a picture within this ratio of the nearest ties with it
 COARSE_SIDE = 16
 COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
@@ -83,7 +85,8 @@ class Lookalikes:
     """Finds which known picture another is a copy of, turned or mirrored or not.
 
     A fixed camera's frames all look alike from afar, so only the nearest few are compared in
-    full. A copy shares even its source's noise, which makes that source the nearest.
+    full. A copy shares even its source's noise, which makes that source the nearest. Heavy
+    compression drowns that noise, and then all that are about as near are compared.
     """
 
     def __init__(self, known: Sequence[Picture]) -> None:
@@ -106,7 +109,10 @@ class Lookalikes:
         levels = _turned_rows(_levels(picture.pixels))[turns] - self._centre
         squares = self._squares - 2 * levels @ self._levels.T + (levels**2).sum(axis=1)[:, None]
         distances = squares.ravel()  # by turn, then by known picture
-        nearest = distances.argpartition(min(MOST_COMPARED, len(distances) - 1))[:MOST_COMPARED]
+        least = distances.min()
+        tied = int((distances <= AS_NEAR * least).sum()) if least > CLEAR_DISTANCE else 0
+        count = min(max(tied, FEWEST_COMPARED), MOST_COMPARED)
+        nearest = distances.argpartition(min(count, len(distances) - 1))[:count]
         for place in nearest[distances[nearest].argsort()].tolist():
             turn, known = turns[place // len(self._known)], place % len(self._known)
             if np.abs(self._coarse[known] - coarse[turn]).max() <= COARSE_LIMIT:
