@@ -20,9 +20,13 @@ from tests.support.real_parts import wait_for
 MAX_ERROR = 0.3  # so that a small project will do
 
 
+def unlike(result):
+    return choice("b" if result[0]["value"]["choices"] == ["a"] else "a")
+
+
 class Site:
     def __init__(self, label_studio, service):
-        generated = OpenProject(200, error=lambda confidence: 1.0 * (confidence < 0.93))
+        generated = OpenProject(200, error=lambda confidence: 1.0 * (confidence < 0.85))
         tasks = [
             {"data": task["data"], "predictions": task["predictions"]}
             for task in generated.tasks.values()
@@ -85,8 +89,8 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     # Someone begins a task, another is served to a labeler, and the model retrains on a third.
     begun, changed, retrained = plan.accept[-3:]
     real.call("POST", f"tasks/{begun}/drafts", {"result": choice("a"), "lead_time": 1})
-    prediction = site.tasks()[changed]["predictions"][0]["id"]
-    real.call("PATCH", f"predictions/{prediction}/", {"result": choice("rare")})
+    held = site.tasks()[changed]["predictions"][0]
+    real.call("PATCH", f"predictions/{held['id']}/", {"result": unlike(held["result"])})
     newer = {"task": retrained, "result": choice("rare"), "model_version": "v3", "score": 1}
     real.call("POST", "predictions/", newer)
     served = {"selectedItems": {"all": False, "included": plan.accept[:1]}}
@@ -120,7 +124,7 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     assert "labeled before" in " ".join(report().sample_notes)
 
     edited = tasks[record["tasks"][0]]["annotations"][0]
-    real.call("PATCH", f"annotations/{edited['id']}/", {"result": choice("rare")})
+    real.call("PATCH", f"annotations/{edited['id']}/", {"result": unlike(edited["result"])})
     page.goto(login_link(site.service.public_url, TOKEN))
     page.goto(f"{site.service.public_url}/projects/{project}#accept")
     page.get_by_text(f"Accepted {len(record['tasks'])} tasks.").wait_for()
