@@ -26,7 +26,7 @@ def unlike(result):
 
 class Site:
     def __init__(self, label_studio, service):
-        generated = OpenProject(200, error=lambda confidence: 1.0 * (confidence < 0.85))
+        generated = OpenProject(200, error=lambda confidence: 1.0 * (confidence < 0.7))
         tasks = [
             {"data": task["data"], "predictions": task["predictions"]}
             for task in generated.tasks.values()
@@ -87,15 +87,17 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     assert len(plan.accept) > 25
 
     # Someone begins a task, another is served to a labeler, and the model retrains on a third.
-    begun, changed, retrained = plan.accept[-3:]
+    # They are the least sure: so small an audit has no room to lose its first few tasks.
+    scores = {id_: task["predictions"][0]["score"] for id_, task in site.tasks().items()}
+    begun, changed, retrained, opened = sorted(plan.accept, key=scores.get)[:4]
     real.call("POST", f"tasks/{begun}/drafts", {"result": choice("a"), "lead_time": 1})
     held = site.tasks()[changed]["predictions"][0]
     real.call("PATCH", f"predictions/{held['id']}/", {"result": unlike(held["result"])})
     newer = {"task": retrained, "result": choice("rare"), "model_version": "v3", "score": 1}
     real.call("POST", "predictions/", newer)
-    served = {"selectedItems": {"all": False, "included": plan.accept[:1]}}
+    served = {"selectedItems": {"all": False, "included": [opened]}}
     locked = real.call("POST", "dm/actions/", served, project=project, id="next_task")["id"]
-    assert locked == plan.accept[0]
+    assert locked == opened
 
     def dying(api, task, prediction, real_one=annotating.accept_prediction):
         real_one(api, task, prediction)
