@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from benchmarks.exports import make_task
 from benchmarks.report import fill
 from benchmarks.timing import seconds, show
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
@@ -30,7 +31,6 @@ from headstart.report.from_store import project_report
 from headstart.scoring.overlaps import Overlaps
 from headstart.store import gateway, gateway_images, projects, scores
 from headstart.store.gateway import Challenger
-from headstart.store.gateway_records import Cutoffs
 from tests.support.build import box
 from tests.support.deployment import Deployment, base_variables
 from tests.support.ml_backend import LOGIN, Scripted, put_route, request_for

@@ -57,5 +57,8 @@ def test_advice_is_to_hide_only_what_makes_more_work_than_it_saves():
         tasks.append(task(n, [car, person, dog], [car] * sure + [dog] * (n % 4 > 0)))
     report = score(tasks)
     advice = {name: (row["advice"], row["cutoff"]) for name, row in rows(report).items()}
-    assert advice == {"person": ("switch_off", None), "car": ("cut_off", 0.3), "dog": (None, None)}
+    t1, suggested = report["confidence"]["suggested_t1"], report["cutoffs"]["suggested"]
+    assert advice == {"person": ("switch_off", None), "car": ("cut_off", t1), "dog": (None, None)}
+    assert suggested["overall"] == t1 == pytest.approx(0.3, abs=0.02)
+    assert suggested["classes"]["person"] == "off"
     assert report["decisions"][2]["title"] == "Switch off “person”; cut off “car”"

@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from headstart.analysis.confidence.curves import Confidences
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.demo.simulation import Run, simulate
 from headstart.errors import InputError
 from tests.support.build import annotation, box, outcomes, prediction, score, task
@@ -135,6 +136,31 @@ def test_the_suggested_t1_gives_the_best_score():
     best = score(tasks, confidence_threshold=found["suggested_t1"])["summary"]["score"]
     others = [score(tasks, confidence_threshold=t / 20)["summary"]["score"] for t in range(20)]
     assert best == found["what_if"]["score"] >= max(others) > others[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_suggested_cut_offs_score_what_they_promise(seed):
+    rng = np.random.default_rng(seed)
+    right_from, work = rng.uniform(-0.3, 1.3, 4), []
+    for _ in range(80):
+        scores = rng.random(4).round(1 + seed % 4).tolist()
+        boxes = [box(25 * k, label=f"c{k}", score=scores[k]) for k in range(4)]
+        right = scores + rng.normal(0, 0.1, 4) > right_from
+        work.append((boxes, [one for one, kept in zip(boxes, right, strict=True) if kept]))
+
+    def report(cutoffs):
+        def shown(boxes):
+            return [b for k, b in enumerate(boxes) if not cutoffs.hides(f"c{k}", b["score"])]
+
+        sure = [box(0, 60, score=1)]
+        return score([task(n, shown(p) + sure, f + sure) for n, (p, f) in enumerate(work, 1)])
+
+    before = report(Cutoffs())
+    suggested = before["cutoffs"]["suggested"]
+    after = report(Cutoffs(suggested["overall"], suggested["classes"]))
+    assert suggested["score_as_it_is"] == pytest.approx(before["summary"]["score"])
+    assert suggested["score"] == pytest.approx(after["summary"]["score"])
+    assert suggested["score"] >= before["confidence"]["what_if"]["score"] - 1e-9
 
 
 def test_many_sure_regions_do_not_carry_wrong_ones_over_t2():

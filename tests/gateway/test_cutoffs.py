@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.gateway.hiding import shown_results
 from headstart.gateway.route import store_route
-from headstart.store.gateway_records import Cutoffs
 from tests.support.build import box, left_out, outcomes
 from tests.support.deployment import on_both_databases
 
@@ -95,6 +95,8 @@ def test_a_cut_off_goes_stale_when_what_it_hides_is_right(backend, cut, work, re
     cut({"overall": 0.5})
     work(range(1, 61), drawing(box(), box(40, label="bus")))
     found = report()
+    assert (found["confidence"]["t1"], found["confidence"]["suggested_t1"]) == (0.5, 0)
+    assert found["cutoffs"]["hidden"] == 60
     assert found["cutoffs"]["applied"]["stale"]
     assert found["cutoffs"]["suggested"]["score"] == 1
     assert any("cut-offs are stale" in notice for notice in found["notices"])
@@ -147,7 +149,10 @@ def test_the_command_applies_shows_and_undoes(gateway, deployment, stand_in, wor
     assert "NAME=0.6" in run("--class", "car", status=2)
     assert "from 0 to 1" in run("nan", status=2)
     store_route(gateway.service, gateway.project.id, None)
-    assert "--ml-backend URL" in run("0.4", status=2)
+    for refused in ("0.4", "--suggested"):
+        assert "--ml-backend URL" in run(refused, status=2)
+    assert "would not have helped" in run()
+    assert "--ml-backend URL" in run()
 
 
 def test_the_page_applies_cut_offs(gateway, deployment, backend, work, report, page):
@@ -159,17 +164,17 @@ def test_the_page_applies_cut_offs(gateway, deployment, backend, work, report, p
     page.goto(deployment.run("login").stdout.split()[-1])
     page.goto(f"{deployment.url}/projects/{gateway.project.id}#confidence")
     page.click("text=Apply the suggested")
-    page.wait_for_selector("#cutoffs strong:has-text('hides regions below 0.2')")
+    page.wait_for_selector("#cutoffs strong:text-matches('^regions below 0.2')")
     page.fill("[data-threshold=t1]", "0.45")
     page.click("text=Apply T1")
-    page.wait_for_selector("#cutoffs strong:has-text('below 0.45')")
+    page.wait_for_selector("#cutoffs strong:text-is('regions below 0.45')")
     page.click("text=Each class's own")
     page.fill("[data-class=car]", "of")
     page.click("text=Apply these")
     page.wait_for_selector("#cutoffs-message.problem")
     page.fill("[data-class=car]", "Off")
     page.click("text=Apply these")
-    page.wait_for_selector("#cutoffs strong:has-text('all of “car”')")
+    page.wait_for_selector("#cutoffs strong:text-is('regions below 0.45; all of “car”')")
     page.click("text=Hide nothing")
     page.wait_for_selector("text=The gateway hides nothing")
 

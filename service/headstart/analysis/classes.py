@@ -1,13 +1,23 @@
 """How well the model does on each class, what it confuses, and what to do about it."""
 
-from math import isnan
+from math import inf, isnan
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-from headstart.analysis.counts import OUTCOMES, Counts, count_fields, credit_and_total
+from headstart.analysis.confidence.cutoffs import Cutoffs, Suggested
+from headstart.analysis.counts import (
+    COUNTED,
+    CREDIT,
+    LABELED,
+    OUTCOMES,
+    PREDICTED,
+    WORK,
+    Counts,
+    count_fields,
+)
 from headstart.analysis.interval import Estimate, wilson
 from headstart.analysis.outcomes import Outcomes, tally
 from headstart.analysis.selection import Selection
@@ -16,17 +26,8 @@ from headstart.scoring.matching import Outcome
 
 BATCHES = 40  # the spread between batches of images shows how alike an image's regions fare
 MOST_IN_MATRIX = 12
-CUTOFF_STEPS = 20
 FEWEST_TO_ADVISE = 5  # corrections
 MOST_TO_FIX = 3
-CLEAR = 3.0  # standard errors; many classes and cut-offs are tried
-WORTH_CUTTING = 0.1  # of the class's work
-
-_CREDIT, _COUNTED = credit_and_total(np.eye(len(Outcome), dtype=np.int64))
-_WORK = _COUNTED - _CREDIT  # of each outcome, where drawing a region by hand is 1
-_PREDICTED = _COUNTED * (np.arange(len(Outcome)) != Outcome.MISSED)
-_LABELED = _COUNTED * (np.arange(len(Outcome)) != Outcome.DELETED)
-_SAVED_BY_HIDING = _PREDICTED * (_WORK - _LABELED)
 
 ClassAdvice = Literal["fix", "cut_off", "switch_off"]
 
@@ -49,7 +50,6 @@ class ClassFigures(Rates, kw_only=True):
     region_share: float  # of all regions, predicted and final
     work_share: float  # of all correcting; a change of class counts half for each of the two
     mistaken_for: str | None  # the class that takes a quarter or more of those not recalled
-    much_work: bool = False  # among the few that cause the most, and more than their share
     advice: ClassAdvice | None
     cutoff: float | None  # with "cut_off": hide its predictions below this confidence
 
@@ -91,15 +91,14 @@ def class_figures(selection: Selection) -> Classes:
     left, joined = (
         _by_batch(changed, batch, to, size) for to in (changed.label, changed.final_label)
     )
-    right = (counts - left) @ (_PREDICTED * _LABELED)
-    labeled = (counts - left + joined) @ _LABELED
-    terms = right, counts @ _PREDICTED, labeled, counts @ _CREDIT, counts @ _COUNTED
+    right = (counts - left) @ (PREDICTED * LABELED)
+    labeled = (counts - left + joined) @ LABELED
+    terms = right, counts @ PREDICTED, labeled, counts @ CREDIT, counts @ COUNTED
 
-    work = (counts + (joined - left) / 2).sum(axis=0) @ _WORK
+    work = (counts + (joined - left) / 2).sum(axis=0) @ WORK
     shares = (work / (work.sum() or 1)).tolist()
     regions = (terms[1] + labeled).sum(axis=0)
     sizes = (regions / (regions.sum() or 1)).tolist()
-    cutoffs = suggest_cutoffs(outcomes)
     pairs = _pairs(changed, size)
     often = np.maximum((labeled - right).sum(axis=0) / 4, 2)
     mistaken_for = {final: names[other] for final, other, n in pairs[::-1] if n >= often[final]}
@@ -121,9 +120,8 @@ def class_figures(selection: Selection) -> Classes:
     }
     order = sorted(found, key=lambda code: (-shares[code], names[code]))
     weak = [c for c in order if work[c] >= FEWEST_TO_ADVISE and shares[c] > sizes[c] - 1e-9]
-    for code in order:
-        found[code].much_work = code in weak[:MOST_TO_FIX]
-        _advise(found[code], cutoffs.get(code))
+    for code in weak[:MOST_TO_FIX]:
+        found[code].advice = "fix"
 
     overall = Rates(**_rates(*(term.sum(axis=1, keepdims=True) for term in terms))[0])
     same = len({e and e.value for e in (overall.precision, overall.recall, overall.score)}) == 1
@@ -132,32 +130,15 @@ def class_figures(selection: Selection) -> Classes:
     return Classes(rows, None if same or len(rows) < 2 else overall, confusion)
 
 
-def suggest_cutoffs(outcomes: Outcomes) -> dict[int, float]:
-    """The confidence below which hiding a class's predictions clearly saves work, by its code.
-
-    Hiding a region saves deleting it, or costs drawing it. Infinity means all of the class.
-    """
-    size = len(outcomes.classes)
-    step = np.nan_to_num(outcomes.confidence * CUTOFF_STEPS + 1e-9, nan=CUTOFF_STEPS)
-    cells = outcomes.label * (CUTOFF_STEPS + 1) + step.clip(0, CUTOFF_STEPS).astype(np.int32)
-    counts = outcomes.tally(cells, size * (CUTOFF_STEPS + 1))
-    hidden = counts.reshape(size, CUTOFF_STEPS + 1, len(Outcome)).cumsum(axis=1)
-    saved = hidden @ _SAVED_BY_HIDING
-    clear = saved > CLEAR * np.sqrt(hidden @ _SAVED_BY_HIDING**2)
-    clear &= saved >= WORTH_CUTTING * (hidden[:, -1:] @ _WORK)
-    best, predictions = np.where(clear, saved, 0).argmax(axis=1), hidden @ _PREDICTED
-    hides_all = predictions[np.arange(size), best] == predictions[:, -1]
-    cutoffs = np.where(hides_all, np.inf, (best + 1) / CUTOFF_STEPS)
-    return {code: float(cutoffs[code]) for code in np.flatnonzero(clear.any(axis=1)).tolist()}
-
-
-def _advise(row: ClassFigures, cutoff: float | None) -> None:
-    if cutoff == np.inf:
-        row.advice = "switch_off"
-    elif cutoff:
-        row.advice, row.cutoff = "cut_off", cutoff
-    elif row.much_work:
-        row.advice = "fix"
+def advise_hiding(classes: Classes, suggested: Suggested, in_force: Cutoffs) -> None:
+    """Marks the classes on which the suggested cut-offs save work. One that is off needs no fix."""
+    helped = set(suggested.saves_work_on)
+    for row in classes.rows:
+        cutoff = suggested.cutoffs.of(row.label)
+        if row.label in helped:
+            row.advice, row.cutoff = ("switch_off", None) if cutoff == inf else ("cut_off", cutoff)
+        elif cutoff == in_force.of(row.label) == inf:
+            row.advice = None
 
 
 def _by_batch(outcomes: Outcomes, batch: Ints, label: NDArray[np.int32], classes: int) -> Ints:
@@ -223,7 +204,7 @@ def _confusion(
     row = np.where(outcomes.outcome == Outcome.DELETED, nothing, place[outcomes.final_label])
     column = np.where(outcomes.outcome == Outcome.MISSED, nothing, place[outcomes.label])
     side = nothing + 1
-    counts = np.bincount(row * side + column, _COUNTED[outcomes.outcome], side * side)
+    counts = np.bincount(row * side + column, COUNTED[outcomes.outcome], side * side)
     return Confusion(
         [names[code] for code in shown], counts.astype(int).reshape(side, side).tolist()
     )

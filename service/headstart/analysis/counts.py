@@ -36,6 +36,13 @@ def credit_and_total(counts: Ints) -> tuple[Floats, Floats]:
     return kept + corrected / 2, (kept + corrected + unearned).astype(np.float64)
 
 
+# What each outcome adds to the score's two terms, and costs where drawing a region by hand is 1.
+CREDIT, COUNTED = credit_and_total(np.eye(len(Outcome), dtype=np.int64))
+WORK = COUNTED - CREDIT
+PREDICTED = COUNTED * (np.arange(len(Outcome)) != Outcome.MISSED)
+LABELED = COUNTED * (np.arange(len(Outcome)) != Outcome.DELETED)
+
+
 def reported(counts: Ints) -> Ints:
     """Gives each row's five `OUTCOMES`, in which a changed single answer is a class change."""
     five = counts[..., : len(OUTCOMES)].copy()

@@ -19,7 +19,7 @@ from headstart.errors import InputError
 def cutoff(
     project_id: int, overall: float | None, classes: tuple[str, ...], suggested: bool, off: bool
 ) -> None:
-    """Have the gateway hide predicted regions whose confidence is below X.
+    """Have the gateway hide predicted regions below confidence X, the report's T1.
 
     With nothing but the project, shows the cut-offs in force, what they did, and the suggested.
 
@@ -34,7 +34,7 @@ def cutoff(
     from headstart.cli.terminal import say
     from headstart.core.service import Service
     from headstart.gateway.cutoffs import read_change, set_cutoffs
-    from headstart.gateway.findings import describe_cutoffs
+    from headstart.gateway.findings import how_to_get_one
     from headstart.report import cutoffs
 
     if suggested and off:
@@ -42,14 +42,19 @@ def cutoff(
     change = read_change({"overall": overall, "classes": _classes(classes)})
     service = Service.existing()
     if not (suggested or off or classes or overall is not None):
-        for line in cutoffs.describe_status(service, project_id):
+        status, unit = cutoffs.status_of(service, project_id)
+        for line in status.describe(unit):
             say(line)
+        if not status.gateway:
+            say(f"Only the gateway can hide them. {how_to_get_one(project_id)}")
+        elif status.applied and status.applied.stale:
+            say("The cut-offs are stale: --suggested applies the better ones.")
         return
     if suggested:
         change, why = cutoffs.with_suggested(service, project_id, change)
         say(why)
     old, new = set_cutoffs(service, project_id, change, merge=not (suggested or off))
-    say(f"The gateway hides {describe_cutoffs(new)}.", "bold")
+    say(f"The gateway hides {new.describe()}.", "bold")
     if new != old:
         back = [f"{old.overall:g}"] if old.overall else []
         back += [f"--class={name}={own}" for name, own in old.classes.items()]

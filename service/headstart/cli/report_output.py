@@ -4,9 +4,8 @@ from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES, level_of
 from headstart.analysis.interval import Estimate
 from headstart.cli.terminal import print_table, say
-from headstart.gateway.cutoff_status import describe_effect
 from headstart.gateway.experiment import describe_anchoring, describe_sample
-from headstart.gateway.findings import describe_comparison, describe_cutoffs
+from headstart.gateway.findings import describe_comparison
 from headstart.report.brief import without_names
 from headstart.report.building import Report
 from headstart.routing.next_words import describe_fill
@@ -148,9 +147,6 @@ def _details(report: Report) -> list[str]:
     if report.comparison and report.project:
         words = describe_comparison(report.comparison, report.project.id, each)
         lines.append(f"Challenger: {words.title}. {words.evidence} {words.action}")
-    if report.cutoffs and (applied := report.cutoffs.applied):
-        hidden = describe_cutoffs(applied.cutoffs)
-        lines.append(f"Cut-offs: The gateway hides {hidden}. {describe_effect(applied, each)}")
     if report.text:
         lines.append(f"Text: {report.text.describe()}")
     if experiment := report.experiment:
@@ -164,8 +160,11 @@ def _details(report: Report) -> list[str]:
         t2 = "none yet" if curve.suggested_t2 is None else curve.suggested_t2
         lines.append(
             f"Confidence{source}: AUC {curve.auc:.3f} ({curve.reading}). "
-            f"Suggested T1: {confidence.suggested_t1}; T2: {t2}."
+            f"Suggested T1, the cut-off: {confidence.suggested_t1}; T2: {t2}."
         )
+    suggested = report.cutoffs.suggested
+    if report.cutoffs.applied or (suggested and not suggested.in_force):
+        lines.append(f"Cut-offs: {' '.join(report.cutoffs.describe(each))}")
     if report.settings.t1 and confidence.what_if.score is not None:
         lines.append(
             f"Hiding regions below T1 would have scored {percent(confidence.what_if.score)}."

@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.gateway.route import changing_route, store_route
 from headstart.labelstudio import copying
-from headstart.store.gateway_records import Cutoffs
 
 CutoffLevel = Annotated[float, Meta(ge=0, le=1)]
 

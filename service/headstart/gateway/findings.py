@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from headstart.analysis.selection import Selection
 from headstart.gateway.comparison import ChallengerResult
-from headstart.store.gateway_records import Cutoffs
 from headstart.text import Advice, counted, duration, percent, points
 
 
@@ -14,20 +13,6 @@ class Hold(Struct):
     prelabel_from: float
     score: float | None
     images: int
-
-
-def describe_cutoffs(cutoffs: Cutoffs) -> str:
-    """Says what they hide, such as: regions below 0.4; “car” below 0.6; all of “bus”."""
-    parts = [
-        f"all of “{name}”"
-        if own == "off"
-        else f"“{name}” below {own:g}"
-        if own
-        else f"none of “{name}”"
-        for name, own in cutoffs.classes.items()
-    ]
-    overall = [f"regions below {cutoffs.overall:g}"] if cutoffs.overall else []
-    return "; ".join(overall + parts) if overall or any(cutoffs.classes.values()) else "nothing"
 
 
 def describe_comparison(result: ChallengerResult, project_id: int, unit: str) -> Advice:

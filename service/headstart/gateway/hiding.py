@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.gateway.protocol import as_prediction
 from headstart.scoring.regions import class_name, labels_of, regions_of
 from headstart.scoring.results import Result
-from headstart.store.gateway_records import Cutoffs
 from headstart.text import Json
 
 

@@ -15,7 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.analysis import breakdowns, labelers, points
-from headstart.analysis.classes import Classes, class_figures
+from headstart.analysis.classes import Classes, advise_hiding, class_figures
+from headstart.analysis.confidence.cutoffs import Cutoffs, Suggested
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.section import Confidence, confidence_section
 from headstart.analysis.confidence.subjects import confidence_subjects
@@ -101,7 +102,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     confidence: Confidence
     eval: CleanScore | None
     experiment: Experiment | None
-    cutoffs: CutoffStatus | None = None
+    cutoffs: CutoffStatus = msgspec.field(default_factory=CutoffStatus)
     hold: Hold | None = None
     comparison: ChallengerResult | None = None
     next: Filled | None = None  # the tasks to label next, as last listed
@@ -138,7 +139,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     current, recent = outlook.current, outlook.recent
     seen = _rescored(recent, settings, source, 0.0)
     whole = _with_hidden(seen, settings, source, 0.0)
-    confidence = _begin_confidence(recent, whole, settings, source, link)
+    in_force = source.gateway.cutoffs if source.gateway else Cutoffs()
+    confidence = _begin_confidence(recent, whole, in_force, settings, source, link)
     summary = points.summarize(counts)
     fair = origins.fair if origins else summary
     left_out = _left_out(selection)
@@ -190,7 +192,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         flags=selection.flags,
         agreement=labelers.agreement(selection, source.match_rows),
         most_corrected=breakdowns.most_corrected(recent, source.draw, link),
-        confidence=confidence.result(),
+        confidence=confidence.result()[0],
         eval=source.clean_score,
         experiment=source.experiment,
         next=source.next,
@@ -200,6 +202,9 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         filters=selection.filters,
         settings=settings,
     )
+    if report.classes and (suggested := confidence.result()[1]):
+        report.cutoffs.suggested = suggested
+        advise_hiding(report.classes, suggested, in_force)
     if settings.hourly_rate:
         seconds = working_times(recent.column("lead_time")).mean().seconds
         report.money = money(settings.hourly_rate, time, past.images, report.trend, seconds)
@@ -251,14 +256,19 @@ def _with_hidden(recent: Selection, settings: Settings, source: Source, below: f
 
 
 def _begin_confidence(
-    recent: Selection, whole: Selection, settings: Settings, source: Source, link: TaskUrl
-) -> Future[Confidence]:
+    recent: Selection,
+    whole: Selection,
+    in_force: Cutoffs,
+    settings: Settings,
+    source: Source,
+    link: TaskUrl,
+) -> Future[tuple[Confidence, Suggested | None]]:
     """Starts the confidence section in a thread: it is a third of a large report's work."""
     hiding_t1 = None
     if t1 := settings.t1:
         hiding_t1 = _with_hidden(_rescored(recent, settings, source, t1), settings, source, t1)
     thread = ThreadPoolExecutor(1)
-    section = thread.submit(confidence_section, whole, hiding_t1, settings, link)
+    section = thread.submit(confidence_section, whole, hiding_t1, in_force, settings, link)
     thread.shutdown(wait=False)
     return section
 

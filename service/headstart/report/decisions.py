@@ -175,8 +175,10 @@ def _class_step(report: "Report", row: ClassFigures) -> str:
         )
     if report.project is None or not row.label:
         return "Have the backend leave those predictions out."
-    rule = shlex.quote(f"{row.label}={row.cutoff or 'off'}")
-    command = f"headstart cutoff {report.project.id} --class {rule}"
+    rule, suggested = f"{row.label}={row.cutoff or 'off'}", report.cutoffs.suggested
+    whole = suggested and suggested.enough_images and not report.filters.as_query()
+    how = "--suggested" if whole else f"--class {shlex.quote(rule)}"
+    command = f"headstart cutoff {report.project.id} {how}"
     return f"Hide those predictions in the backend, or at the gateway with `{command}`."
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from headstart.analysis import breakdowns
 from headstart.analysis.breakdowns import CorrectedImage
-from headstart.analysis.classes import ClassFigures
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
@@ -18,15 +18,13 @@ from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.gateway import handled
 from headstart.gateway.comparison_status import comparison_of
-from headstart.gateway.cutoff_status import Suggested, cutoff_status, describe_suggested
+from headstart.gateway.cutoff_status import count_hidden, judge_cutoffs
 from headstart.gateway.findings import how_to_get_one, one_name_notices
 from headstart.gateway.hold import describe_hold, hold_of
 from headstart.gateway.probing import answers_at_random
-from headstart.scoring.arrays import Bools
 from headstart.scoring.drawing import Panel
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import backend_versions, gateway
-from headstart.store.gateway_records import Cutoffs
 from headstart.text import counted
 
 if TYPE_CHECKING:
@@ -37,6 +35,7 @@ class GatewayReport:
     def __init__(self, service: Service, project_id: int) -> None:
         self._service, self._project = service, project_id
         self._route = route_of(service, project_id)
+        self.cutoffs = (self._route and self._route.cutoffs) or Cutoffs()
 
     def with_hidden(self, selection: Selection, thresholds: Thresholds) -> Selection:
         return handled.with_hidden(self._service.database, self._project, selection, thresholds)
@@ -77,25 +76,31 @@ class GatewayReport:
             )
         elif report.hold:
             report.notices.append(describe_hold(report.hold, unit))
-        t1, under_them = report.confidence.suggested_t1, self._under_cutoffs(past)
-        report.cutoffs = found = cutoff_status(route.cutoffs, under_them, past, recent, whole, t1)
-        if route.cutoffs and report.classes:
-            _drop_advice_taken(report.classes.rows, route.cutoffs, found.suggested)
-        if found.applied and found.applied.stale and found.suggested:
-            report.notices.append(
-                f"The cut-offs are stale. {describe_suggested(found.suggested, unit)} "
-                f"`headstart cutoff {project} --suggested` applies that."
-            )
+        self._add_cutoffs(report, past, recent, whole)
 
-    def _under_cutoffs(self, selection: Selection) -> Bools:
-        """Marks the images that were predicted under the cut-offs in force."""
-        marked = np.zeros(len(selection.status), bool)
-        if self._route and self._route.cutoffs:
-            known = handled.read_handled(self._service.database, self._project)
-            own = known[known["cutoffs"] == self._route.cutoffs.id]
-            rows, found = find_rows(selection.scored.images, own)
-            marked[rows[found]] = True
-        return marked
+    def _add_cutoffs(
+        self, report: "Report", past: Selection, recent: Selection, whole: Selection
+    ) -> None:
+        status, suggested = report.cutoffs, report.cutoffs.suggested
+        status.gateway, status.hidden = True, count_hidden(recent, whole)
+        if self.cutoffs == Cutoffs():
+            return
+        known = handled.read_handled(self._service.database, self._project)
+        rows, found = find_rows(past.scored.images, known[known["cutoffs"] == self.cutoffs.id])
+        under_them = np.zeros(len(past.status), bool)
+        under_them[rows[found]] = True
+        status.applied = judge_cutoffs(self.cutoffs, under_them, past, recent, whole)
+        if (
+            suggested
+            and suggested.clearly_better
+            and suggested.enough_images
+            and past.filters.label is None
+        ):
+            status.applied.stale = True
+            report.notices.append(
+                f"The cut-offs are stale. {suggested.describe(breakdowns.unit(report.by_kind))} "
+                f"`headstart cutoff {self._project} --suggested` applies that."
+            )
 
     def _about_the_backend(self, state: str) -> Iterator[str]:
         with self._service.database.read() as connection:
@@ -121,22 +126,3 @@ class GatewayReport:
                 f"Smart tools were used on {counted(smart_tasks, 'task')}. They work on blind "
                 "tasks too, so neither their suggestions nor the time that they save are measured."
             )
-
-
-def _drop_advice_taken(
-    rows: list[ClassFigures], in_force: Cutoffs, suggested: Suggested | None
-) -> None:
-    """Stops advising a class's cut-off on the strength of images from before it was applied.
-
-    A class that causes much work all the same is one to fix.
-    """
-    for row in rows:
-        if row.advice in ("cut_off", "switch_off") and in_force.of(row.label):
-            own = (
-                suggested.cutoffs.of(row.label)
-                if suggested and row.label in suggested.classes
-                else 0
-            )
-            if own <= in_force.of(row.label):
-                still_shown = in_force.classes.get(row.label) != "off"
-                row.advice, row.cutoff = "fix" if row.much_work and still_shown else None, None

@@ -8,8 +8,9 @@ import sqlalchemy as sql
 from msgspec import Struct
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary
 
+from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.store.database import upsert
-from headstart.store.gateway_records import Cutoffs, Side
+from headstart.store.gateway_records import Side
 from headstart.store.scores import TASKS_PER_PAGE
 from headstart.store.tables import annotations, inbox, metadata, project_key
 from headstart.store.tables import tasks as all_tasks

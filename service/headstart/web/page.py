@@ -16,8 +16,7 @@ from headstart.analysis.counts import LEVEL_STARTS, OUTCOMES
 from headstart.analysis.examples import NO_NAME
 from headstart.analysis.untouched import describe_flag
 from headstart.core.links import task_url
-from headstart.gateway.cutoff_status import describe_effect, describe_suggested
-from headstart.gateway.findings import describe_comparison, describe_cutoffs
+from headstart.gateway.findings import describe_comparison
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
 from headstart.report.comparing.findings import ModelComparison
@@ -65,9 +64,6 @@ def _templates() -> jinja2.Environment:
         next_words=next_words,
         describe_flag=describe_flag,
         describe_comparison=describe_comparison,
-        describe_cutoffs=describe_cutoffs,
-        describe_effect=describe_effect,
-        describe_suggested=describe_suggested,
         task_url=task_url,
         examples=examples_link,
         asset_text=lambda name: Markup(assets()[name].read_text(encoding="utf-8")),

@@ -4,13 +4,18 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.confidence.curves import EDGES, STEPS, Confidences, Histogram, Matrix
+from headstart.analysis.confidence.cutoffs import (
+    Cutoffs,
+    Suggested,
+    scores_by_cutoff,
+    steps_of,
+    suggest,
+)
 from headstart.analysis.confidence.inter import Inter, TaskUrl, find_inter
 from headstart.analysis.confidence.subjects import RegionsAndViews, Subjects, confidence_subjects
-from headstart.analysis.counts import count_fields, credit_and_total, reported
-from headstart.analysis.outcomes import tally
+from headstart.analysis.counts import count_fields
 from headstart.analysis.selection import Selection
 from headstart.scoring.arrays import Floats
-from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import TOLERANCE
 from headstart.settings import Settings
 
@@ -44,7 +49,7 @@ class WhatIf(Struct):
 
 
 class Confidence(Struct):
-    t1: float  # as set, else as suggested
+    t1: float  # the overall cut-off: as set, else as in force, else as suggested
     t2: float
     suggested_t1: float | None
     missed: int
@@ -55,13 +60,23 @@ class Confidence(Struct):
 
 
 def confidence_section(
-    unfiltered: Selection, hiding_t1: Selection | None, settings: Settings, task_url: TaskUrl
-) -> Confidence:
-    """The selections were scored with no confidence threshold, and with T1 as it if that is set."""
+    unfiltered: Selection,
+    hiding_t1: Selection | None,
+    in_force: Cutoffs,
+    settings: Settings,
+    task_url: TaskUrl,
+) -> tuple[Confidence, Suggested | None]:
+    """Judges the confidences, and suggests cut-offs. The selections were scored with no confidence
+    threshold, and with T1 as it if that is set."""
     judged = confidence_subjects(unfiltered, untrained_only=settings.untrained_only)
-    scores = _scores_when_hiding(judged)
-    rated = len(judged.outcome) > 0
-    suggested_t1 = float(EDGES[np.nanargmax(scores)]) if rated else None
+    outcomes, names = judged.outcomes, unfiltered.scored.names
+    region_steps = steps_of(outcomes)
+    scores = scores_by_cutoff(outcomes, region_steps)
+    suggested_t1 = float(EDGES[np.nanargmax(scores)]) if len(judged.regions.score) else None
+    suggested = None
+    if len(outcomes.outcome):
+        overall = suggested_t1 or 0.0
+        suggested = suggest(outcomes, region_steps, names, overall, in_force, judged.images)
 
     counted = {"regions": Confidences.of(judged.regions.score, judged.regions.positive)}
     counted["views"] = Confidences.of(judged.views.score, judged.views.positive)
@@ -69,7 +84,9 @@ def confidence_section(
         name: samples.lowest_precise(settings.target_precision, suggested_t1 or 0)
         for name, samples in counted.items()
     }
-    t1, t2 = _thresholds(settings, suggested_t1, suggested_t2[settings.inter_by])
+    t1, t2 = _thresholds(
+        settings, in_force.overall or suggested_t1, suggested_t2[settings.inter_by]
+    )
 
     def curve(name: str, subjects: Subjects, weights: Floats | None) -> ConfidenceCurve:
         samples = counted[name]
@@ -101,16 +118,17 @@ def confidence_section(
         what_if.score, what_if.exact = _score(hiding_t1, settings), True
     area = judged.area.astype(np.float64) if settings.weight_by_area else None
     confidences = judged.regions.score
-    return Confidence(
+    section = Confidence(
         t1=t1,
         t2=t2,
         suggested_t1=suggested_t1,
-        missed=int(judged.counts[Outcome.MISSED]),
+        missed=judged.missed,
         out_of_range=int(np.count_nonzero((confidences < 0) | (confidences > 1 + TOLERANCE))),
         what_if=what_if,
         regions=curve("regions", judged.regions, area),
         views=curve("views", judged.views, None),
     )
+    return section, suggested
 
 
 def _thresholds(settings: Settings, t1: float | None, t2: float | None) -> tuple[float, float]:
@@ -120,18 +138,6 @@ def _thresholds(settings: Settings, t1: float | None, t2: float | None) -> tuple
     if high is None:
         high = max(low, 1.0 if t2 is None else t2)
     return low, high
-
-
-def _scores_when_hiding(judged: RegionsAndViews) -> Floats:
-    """The assistance score with each of `EDGES` as T1."""
-    step = ((judged.regions.score.clip(0, 1) + TOLERANCE) * STEPS).astype(np.int64)
-    at_step = tally(step, judged.outcome, STEPS + 1)
-    hidden = at_step.cumsum(axis=0) - at_step
-    counts = judged.counts - hidden
-    counts[:, Outcome.MISSED] += reported(hidden)[:, : Outcome.DELETED].sum(axis=1)
-    credit, total = credit_and_total(counts)
-    scores: Floats = np.divide(credit, total, out=np.full(len(total), np.nan), where=total > 0)
-    return scores
 
 
 def _score(selection: Selection, settings: Settings) -> float | None:

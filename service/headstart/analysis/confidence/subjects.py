@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from headstart.analysis.outcomes import Outcomes
 from headstart.analysis.selection import Selection
-from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
+from headstart.scoring.arrays import Bools, Floats, run_starts
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.matching import CLASS_CHANGES, Outcome
 
@@ -24,9 +25,9 @@ class Subjects(NamedTuple):
 class RegionsAndViews(NamedTuple):
     regions: Subjects
     views: Subjects
-    outcome: NDArray[np.uint8]  # of each of `regions`
-    area: NDArray[np.float32]  # likewise
-    counts: Ints  # of all outcomes, those with no confidence too
+    area: NDArray[np.float32]  # of each of `regions`
+    outcomes: Outcomes  # all of them: the missed, and those with no confidence too
+    missed: int
     images: int
 
 
@@ -57,7 +58,8 @@ def confidence_subjects(selection: Selection, *, untrained_only: bool) -> Region
     classifies = len(outcomes.kind) and all((outcomes.kind != code).all() for code in _SHAPED)
     views = regions if classifies else _views(regions, shown, predicted > 0, has_final)
     area = outcomes.area.take(rated)
-    return RegionsAndViews(regions, views, outcome, area, counts.sum(axis=0), int(shown.sum()))
+    missed = int(counts[:, Outcome.MISSED].sum())
+    return RegionsAndViews(regions, views, area, outcomes, missed, int(shown.sum()))
 
 
 def _views(regions: Subjects, shown: Bools, has_prediction: Bools, has_final: Bools) -> Subjects:

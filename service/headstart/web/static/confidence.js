@@ -5,6 +5,7 @@
   const ROC_MARGIN = 0.03;
   const KEY_STEPS = { ArrowLeft: -0.01, ArrowDown: -0.01, ArrowRight: 0.01, ArrowUp: 0.01, PageDown: -0.1, PageUp: 0.1, Home: -1, End: 1 };
   const { plot, withData, color, titled } = window.headstartCharts;
+  const { element } = window.headstartOverlay;
   const find = (selector) => document.querySelector(`#confidence ${selector}`);
   const show = (name, text) => (find(`[data-show="${name}"]`).textContent = text);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -74,8 +75,7 @@
     const outcome = side === "positives" ? "kept,adjusted,class_changed" : "deleted";
     const query = new URLSearchParams({ outcome, min_confidence: low, max_confidence: high });
     const listed = count && subject === "regions" && "linked" in find("#matrix").dataset;
-    const shown = link(listed && `#corrections?${query}`, number(count));
-    shown.className = listed ? "count" : "";
+    const shown = listed ? element("a.count", { href: `#corrections?${query}` }, number(count)) : number(count);
     find(`[data-show="${side}-${column}"]`).replaceChildren(shown);
   }
 
@@ -101,6 +101,9 @@
     const unmoved = current.t1 === data.t1;
     const score = unmoved ? whatIf.score : whatIf.steps_score[whatIf.steps_t1.findLastIndex((t1) => t1 <= current.t1 + 1e-9)];
     show("what-if", score === null ? "–" : `${unmoved && whatIf.exact ? "" : "about "}${share(score, 1)}`);
+    const query = new URLSearchParams(location.search);
+    query.set("confidence_threshold", current.t1);
+    find("#what-if-report")?.setAttribute("href", `?${query}#overview`);
 
     // The marks lie over the chart, since drawing it again would take longer than a frame.
     for (const name of ["t1", "t2"]) {
@@ -119,18 +122,9 @@
     return `${document.getElementById("confidence").dataset.api}/${path}?${query}`;
   }
 
-  function link(url, text) {
-    return Object.assign(document.createElement(url ? "a" : "span"), { textContent: text }, url && { href: url });
-  }
-
-  function showInter({ count, images }, note = "") {
+  function showInter({ count }, note = "") {
     show("inter-count", number(count));
-    show("inter-note", `${count > images.length ? `The ${images.length} least confident. ` : ""}${note}`);
-    find("#inter-list").replaceChildren(...images.map((image) => {
-      const item = document.createElement("li");
-      item.append(link(image.url, `Task ${image.task}`), ` ${image.confidence.toFixed(3)}`);
-      return item;
-    }));
+    show("inter-note", note);
   }
 
   // A report that is kept or downloaded must have the thresholds that the page shows.
@@ -150,7 +144,7 @@
     find("#inter-examples").href = `#corrections?${new URLSearchParams({ min_confidence: t1, max_confidence: t2 })}`;
     clearTimeout(interTimer);
     if (!moved) return showInter(data[subject].inter);
-    if (!csv) return showInter(data[subject].inter, `This file lists those from ${data.t1} to ${data.t2}.`);
+    if (!csv) return showInter(data[subject].inter, `, counted from ${data.t1} to ${data.t2}`);
     interTimer = setTimeout(async () => {
       const asked = address("inter");
       const inter = await window.headstartLive.send("GET", asked).catch(() => null);
@@ -177,8 +171,7 @@
     if (find("#confidence-body").hidden) return;
     show("auc", curve.auc === null ? "not known" : `${curve.auc.toFixed(3)}, ${curve.reading}`);
     show("unit", curve.weighted ? "in pixels" : "");
-    show("suggested-t1", data.suggested_t1 ?? "(none)");
-    show("suggested-t2", curve.suggested_t2 ?? "(none yet)");
+    show("suggested-t2", curve.suggested_t2 ?? "none yet");
     drawScoreGraph();
     drawRoc();
     update();
@@ -197,6 +190,11 @@
       moved = null;
       await window.headstartLive.refresh();
       show("message", "Saved.");
+    },
+    async apply() {
+      await window.headstartLive.send("PATCH", document.getElementById("cutoffs").dataset.api, { overall: thresholds().t1 });
+      await window.headstartLive.refresh();
+      show("message", "Done. It holds for new predictions.");
     },
   };
 

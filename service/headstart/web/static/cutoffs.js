@@ -15,7 +15,6 @@ document.addEventListener("click", ({ target }) => {
 
   const actions = {
     suggested: () => send("POST", `${api}/suggested`),
-    t1: () => send("PATCH", api, { overall: document.querySelector("[data-threshold=t1]").valueAsNumber }),
     classes: () => send("PATCH", api, { classes: changedClasses() }),
     off: () => send("DELETE", api),
   };
