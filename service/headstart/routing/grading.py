@@ -85,8 +85,14 @@ def _same_unscored(image: Image) -> bool:
 
 
 def _same_order(image: Image) -> bool:
-    """Compares the order of the regions that both have, since an export hands it on as data."""
+    """Compares the order of the regions that both have, which another tool may mean as data.
+
+    The editor does not: it moves a region that is deleted and brought back. Only its regions have
+    an `origin`.
+    """
     assert image.prediction
+    if any(result.origin for result in image.annotation.result or ()):
+        return True
     predicted, drawn = (
         dict.fromkeys(result.id for result in one.result or () if result.id)
         for one in (image.prediction, image.annotation)
