@@ -9,18 +9,17 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 import headstart
-from benchmarks.timing import show, time_process
-from headstart.admin import connecting
-from headstart.core.service import Service
-from headstart.environment import Environment
+from benchmarks.timing import show, side_by_side
 from headstart.errors import HeadstartError
-from headstart.routing import accepting
+from headstart.labelstudio.annotating import saved_tasks
 from tests.support.deployment import Deployment
 from tests.support.open_project import CONFIG, OpenProject, choice
 from tests.support.real_parts import label_studio_server
@@ -32,16 +31,22 @@ def audited(project, label, seed=0):
     return plan
 
 
+def write_audited(path, boxes):
+    """Writes an export whose audit is done. Its tasks have a choice, or else that many boxes."""
+    project = OpenProject(100_000, labeled=2000, boxes=boxes)
+    audited(project, project.label)
+    path.write_text(json.dumps(list(project.tasks.values())))
+
+
 def speed(_):
-    project = OpenProject(100_000, labeled=2000)
-    accepted = len(audited(project, project.label).accept)
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "export.json")).write_text(json.dumps(list(project.tasks.values())))
-        del project
-        code = "import sys, headstart; assert headstart.accept(sys.argv[1]).accept"
-        timed = time_process([sys.executable, "-c", code, path])
-    show(f"a plan for 100,000 open tasks that accepts {accepted:,}", timed.seconds, "s", most=2)
-    show("  memory", timed.megabytes, "MB", most=500)
+    code = "import sys, headstart; assert len(headstart.accept(sys.argv[1]).accept) > 50_000"
+    for boxes, each in ((0, "a choice"), (3, "3 boxes")):
+        # Another process writes it, since a child's peak memory starts at its parent's.
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as other:
+            other.submit(write_audited, path := Path(folder, "export.json"), boxes).result()
+            timed = side_by_side({"plan": [sys.executable, "-c", code, path]}, runs=3)["plan"]
+        show(f"a plan for 100,000 open tasks with {each}", timed.seconds, "s", most=2)
+        show("  memory", timed.megabytes, "MB", most=500)
 
 
 def promise(options):
@@ -91,46 +96,64 @@ def promise(options):
         show(what, 100 * broken / options.runs, "%", most=5)
 
 
+def keep_labeling(real, tasks, done):
+    """Saves a draft and then submits it, as the editor does with a task that was changed.
+
+    On SQLite, saving or removing a draft does not wait for another's write, but fails.
+    """
+    outcomes = Counter()
+    for task in cycle(tasks):
+        body, step = {"result": choice("a"), "lead_time": 5}, "draft"
+        try:
+            body["draft_id"] = real.call("POST", f"tasks/{task}/drafts", body)["id"]
+            outcomes[step] += 1
+            step = "submit"
+            time.sleep(1)
+            real.call("POST", f"tasks/{task}/annotations/", body)
+            outcomes[step] += 1
+        except HeadstartError:
+            outcomes[f"failed {step}"] += 1
+        if done.wait(1):
+            break
+    return outcomes
+
+
 def apply(options):
     """A labeler submits other tasks all the while."""
     generated = OpenProject(options.tasks, error=lambda confidence: 0)
     tasks = [{"data": t["data"], "predictions": t["predictions"]} for t in generated.tasks.values()]
+    by_hand = [{"data": {"text": "by hand"}}] * 500
     with (
         tempfile.TemporaryDirectory() as folder,
         label_studio_server(Path(folder)) as real,
         Deployment(Path(folder), real.variables) as site,
+        ThreadPoolExecutor() as threads,
     ):
-        project, ids = real.create_project(CONFIG, [*tasks, {"data": {"text": "by hand"}}])
+        project, ids = real.create_project(CONFIG, tasks + by_hand)
         truth = dict(zip(ids, generated.truth.values(), strict=False))
-
-        def submit(task):
-            body = {"result": choice(truth.get(task, "a")), "lead_time": 5}
-            real.call("POST", f"tasks/{task}/annotations/", body)
-
-        def run(job):
-            accepting.ask(service, project, job)
-            accepting.run_job(service, project, lambda *_: None)
-            return accepting.plan_of(service, project)
-
-        def keep_submitting():
-            while not done.wait(0.5):
-                try:
-                    outcomes.append(submit(ids[-1]))
-                except HeadstartError as error:
-                    outcomes.append(error)
-
         site.serve()
-        with closing(Service(Environment(site.variables))) as service:
-            connecting.connect(service, project)
-            while audit := run("plan").audit:
-                for task in audit:
-                    submit(task)
-            done, outcomes, began = threading.Event(), [], time.perf_counter()
-            threading.Thread(target=keep_submitting, daemon=True).start()
-            accepted = len(run("apply").accept)
+        site.run("connect", project)
+        while audit := site.json("accept", project)["audit"]:
+            for task in audit:
+                body = {"result": choice(truth[task]), "lead_time": 5}
+                real.call("POST", f"tasks/{task}/annotations/", body)
+        done, began = threading.Event(), time.perf_counter()
+        labeler = threads.submit(keep_labeling, real, ids[len(tasks) :], done)
+        try:
+            record = Path(folder, "record.json")
+            failed = site.start("accept", str(project), "--apply", "--record", record).wait()
+        finally:
             done.set()
-    show(f"an apply of {accepted:,} tasks", time.perf_counter() - began, "s")
-    show(f"  of {len(outcomes):,} submits meanwhile, failed", sum(map(bool, outcomes)), "", most=0)
+        assert not failed, site.log()
+        taken, outcomes = time.perf_counter() - began, labeler.result()
+        accepted = json.loads(record.read_bytes())[-1]["tasks"]
+        made = Counter(len(task.annotations) for task in saved_tasks(real.api, project, accepted))
+    show(f"an apply of {len(accepted):,} tasks", taken, "s")
+    show("  tasks with exactly one annotation", made[1], "", least=max(len(accepted), 10_000))
+    show(
+        f"  {outcomes['submit']:,} submits meanwhile; failed", outcomes["failed submit"], "", most=0
+    )
+    show(f"  {outcomes['draft']:,} drafts saved meanwhile; failed", outcomes["failed draft"], "")
 
 
 def main():

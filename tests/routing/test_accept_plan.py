@@ -54,13 +54,14 @@ def test_the_binomial_sums_equal_scipys():
     assert binomial_cdf(most, trials, chance) == pytest.approx(binom.cdf(most, trials, chance))
 
 
-def test_the_promise_holds_where_every_threshold_is_just_over_it():
+@pytest.mark.parametrize("busy", [0, 0.2])
+def test_the_promise_holds_where_every_threshold_is_just_over_it(busy):
     """The worst case: confidence says nothing, and any accept is likely to break the promise."""
     draw = np.random.default_rng(0)
     features = np.column_stack([np.ones(3000), *[draw.normal(4, 1, 3000)] * 2, np.zeros((3000, 2))])
     wrong, broken = draw.permutation(3000) < 0.055 * 3000, 0
     for seed in range(100):
-        pool = Pool(np.arange(3000), features, np.zeros(3000, np.int64))
+        pool = Pool(np.arange(3000), features, np.where(draw.random(3000) < busy, State.BUSY, 0))
         while len((found := run_audit(pool, None, 0.05, seed, 0.05)).wanted):
             pool.state[found.wanted] = np.where(wrong[found.wanted], State.WRONG, State.RIGHT)
         broken += wrong[found.accepted].sum() > 0.05 * len(found.accepted)
@@ -122,6 +123,17 @@ def test_a_task_with_a_draft_is_not_accepted():
     plan = plan_of(project)
     assert plan.accept
     assert set(begun).isdisjoint(plan.accept)
+
+
+@pytest.mark.parametrize("early", [True, False])
+def test_a_small_audit_survives_work_on_the_surest_tasks(early):
+    project = OpenProject(600, error=lambda confidence: 0)
+    if not early:
+        audited(project)
+    waiting = [task for task in project.tasks.values() if not task["annotations"]]
+    for task in sorted(waiting, key=lambda task: -task["predictions"][0]["score"])[:40]:
+        task["drafts"] = [{"id": 1}]
+    assert len(audited(project).accept) > 200
 
 
 def box(left, score=None):
@@ -189,8 +201,11 @@ def test_an_edit_to_the_pilot_does_not_redraw_the_audit():
     assert run_audit(pool, None, 0.05, 0, 0.05).wanted.tolist() == first.wanted.tolist()
 
 
-@pytest.mark.parametrize(("step", "accepts"), [(1, True), (-1, False)])
-def test_regions_in_another_order_count_as_a_change(step, accepts):
+@pytest.mark.parametrize(
+    ("step", "by_editor", "accepts"),
+    [(1, {}, True), (-1, {}, False), (-1, {"origin": "prediction"}, True)],
+)
+def test_another_order_of_regions_is_a_change_unless_the_editor_made_it(step, by_editor, accepts):
     spans = [
         {"id": name, "from_name": "label", "to_name": "text", "type": "labels"}
         | {"value": {"start": start, "end": start + 3, "labels": [name]}}
@@ -203,6 +218,6 @@ def test_regions_in_another_order_count_as_a_change(step, accepts):
     def label(ids):
         project.label(ids)
         for id_ in ids:
-            project.tasks[id_]["annotations"][0]["result"] = spans[::step]
+            project.tasks[id_]["annotations"][0]["result"] = [s | by_editor for s in spans[::step]]
 
     assert bool(audited(project, label).accept) == accepts

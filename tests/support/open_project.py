@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from headstart.demo.simulation import region
+
 CONFIG = """<View><Text name="t" value="$text"/><Choices name="c" toName="t">
 <Choice value="a"/><Choice value="b"/><Choice value="rare"/></Choices></View>"""
 
@@ -31,11 +33,17 @@ def calibrated(confidence):
 class OpenProject:
     """`tasks` is its export, and `truth` the label that a careful labeler would give each."""
 
-    def __init__(self, count, seed=0, error=calibrated, labeled=0):
+    def __init__(self, count, seed=0, error=calibrated, labeled=0, boxes=0):
         self.tasks, self.truth, self._error = {}, {}, error
+        self._boxes = boxes
         self._random = np.random.default_rng(seed)
         self.label(self.add(labeled, "v1"))
         self.add(count, "v2")
+
+    def result(self, task, label):
+        """A choice, or else boxes of that class."""
+        places = ((20 * n + task % 89 / 10, task % 71, 10, 20) for n in range(self._boxes))
+        return [region(f"{task}-{n}", box, label) for n, box in enumerate(places)] or choice(label)
 
     def add(self, count, version):
         ids = range(max(self.tasks, default=0) + 1, max(self.tasks, default=0) + count + 1)
@@ -58,7 +66,7 @@ class OpenProject:
             number = int(version[1:])
             self.tasks[id_]["predictions"].append(
                 {"id": 10 * id_ + number, "model_version": version, "score": confidence}
-                | {"result": choice(label), "created_at": at(number)}
+                | {"result": self.result(id_, label), "created_at": at(number)}
             )
 
     def label(self, ids, labeler=1, careless=False, **fields):
@@ -67,7 +75,7 @@ class OpenProject:
             task["annotations"].append(
                 {"id": 10 * id_ + len(task["annotations"]), "completed_by": labeler}
                 | {"parent_prediction": opened["id"], "created_at": at(100 + id_)}
-                | {"result": opened["result"] if careless else choice(self.truth[id_])}
+                | {"result": opened["result"] if careless else self.result(id_, self.truth[id_])}
                 | {"lead_time": 0.7 if careless else 9.0, **fields}
             )
 
@@ -76,5 +84,7 @@ class OpenProject:
             next(p for p in self.tasks[n]["predictions"] if p["model_version"] == version)
             for n in ids
         ]
-        wrong = [p["result"] != choice(self.truth[n]) for n, p in zip(ids, held, strict=True)]
+        wrong = [
+            p["result"] != self.result(n, self.truth[n]) for n, p in zip(ids, held, strict=True)
+        ]
         return float(np.mean(wrong)) if wrong else 0.0

@@ -23,8 +23,11 @@ from headstart.routing.accept_plan import (
 from headstart.routing.audit import Pool, State
 from headstart.routing.error_model import features_of
 from headstart.routing.grading import MOST_PAST, Grader
+from headstart.scoring.arrays import Bools, Floats
 from headstart.scoring.thresholds import Thresholds
 from headstart.store.accept_records import AcceptPlan
+
+AT_ONCE = 1000  # open tasks are decoded, of which only a few numbers are kept
 
 
 def plan_for_export(
@@ -37,76 +40,108 @@ def plan_for_export(
     """
     check_max_error(terms.max_error)
     export.require_tasks()
-    tasks = export.tasks(range(len(export.raw_tasks)))
-    ids = {task.id for task in tasks}
-    if None in ids or len(ids) < len(tasks):
-        raise InputError(f"Each task of {export.name} needs an id of its own.")
-    version = _commonest_version(tasks) if version is None else version
-    members: list[tuple[Task, Prediction]] = []
-    earlier = []
-    for task in tasks:
+    rows, annotated = _read(export)
+    version = rows.commonest_version() if version is None else version
+    pool_rows = [row for row, own in enumerate(rows.versions) if own == version]
+    labeled, earlier = [], []
+    for task in annotated:
         if prediction := _prediction_while_open(task, version):
-            members.append((task, prediction))
-        elif task.annotations:
+            labeled.append((task, prediction))
+        else:
             earlier.append(task)
-    features, stated = features_of([prediction for _, prediction in members])
-    labeled = np.array([bool(task.annotations) for task, _ in members], bool)
-    require_confidences(stated if not labeled.all() else stated[:0])
+    if pool_rows:
+        pool_rows += range(len(rows.tasks), len(rows.tasks) + len(labeled))
+    rows.add(labeled)
+    require_confidences(np.concatenate(rows.stated)[pool_rows])
 
-    annotated = [task for task in tasks if task.annotations]
     images = measure_images(read_images(annotated, reading)).graded(thresholds)
     selection = select(images, Filters(), None)
     grader = Grader(reading, thresholds, [flag.labeler for flag in selection.flags])
-    begun = _with_drafts(export, tasks)
-    state = np.array(
-        [State.BUSY if task.id in begun else State.OPEN for task, _ in members], np.int64
-    )
-    state[labeled] = grader.states([members[row] for row in np.flatnonzero(labeled)])
+    ids = np.array(rows.tasks, np.int64)[pool_rows]
+    state = np.where(np.isin(ids, rows.begun), State.BUSY, State.OPEN)
+    state[len(ids) - len(labeled) :] = grader.states(labeled)
     earlier.sort(key=lambda task: (seconds((task.annotations or ())[-1].created_at), task.id))
     times = working_times(selection.trusted().column("lead_time")).seconds
     return make_plan(
-        Pool(np.array([task.id for task, _ in members], np.int64), features, state),
+        Pool(ids, np.concatenate(rows.features)[pool_rows], state),
         grader.past(earlier[-MOST_PAST:]),
         terms,
-        lambda row: (version, classes_of(members[row][1])),
+        [version] * len(ids),
+        [rows.classes[row] for row in pool_rows],
         float(times.mean()) if len(times) else None,
     )[0]
 
 
-def _commonest_version(tasks: Sequence[Task]) -> str:
-    """Of equals it takes the oldest, so that a retrained model does not end an audit."""
-    counts, first = Counter[str](), dict[str, float]()
-    for task in tasks:
-        if not task.annotations:
-            own = {p.version: p for p in task.predictions or () if isinstance(p, Prediction)}
-            for version, prediction in own.items():
-                counts[version] += 1
-                first.setdefault(version, seconds(prediction.created_at))
-    return max(counts, key=lambda version: (counts[version], -first[version]), default="")
+class _Rows:
+    """What a plan needs of predictions, with a row for each task and version."""
+
+    def __init__(self) -> None:
+        self.tasks: list[int | None] = []
+        self.versions: list[str] = []
+        self.classes: list[tuple[str, ...]] = []
+        self.features: list[Floats] = []  # in batches, as is the next
+        self.stated: list[Bools] = []
+        self.begun: list[int] = []  # tasks with a draft
+        self._first: dict[str, Prediction] = {}
+
+    def add(self, pairs: Sequence[tuple[Task, Prediction]]) -> None:
+        predictions = [prediction for _, prediction in pairs]
+        versions = [prediction.version for prediction in predictions]
+        features, stated = features_of(predictions)
+        self.tasks += [task.id for task, _ in pairs]
+        self.versions += versions
+        self.classes += map(classes_of, predictions)
+        self.features.append(features)
+        self.stated.append(stated)
+        self._first = dict(zip(versions[::-1], predictions[::-1], strict=True)) | self._first
+
+    def commonest_version(self) -> str:
+        """Of equals it takes the oldest, so that a retrained model does not end an audit."""
+        counts, first = Counter(self.versions), self._first
+        return max(counts, key=lambda v: (counts[v], -seconds(first[v].created_at)), default="")
+
+
+def _read(export: Export) -> tuple[_Rows, list[Task]]:
+    """Returns the open tasks' rows, and the annotated tasks."""
+    rows, annotated, ids = _Rows(), list[Task](), set[int | None]()
+    for start in range(0, len(export.raw_tasks), AT_ONCE):
+        raws = export.raw_tasks[start : start + AT_ONCE]
+        tasks = export.tasks(range(start, start + len(raws)))
+        ids.update([task.id for task in tasks])
+        annotated += [task for task in tasks if task.annotations]
+        rows.begun += [t.id or 0 for t, raw in zip(tasks, raws, strict=True) if _has_draft(raw)]
+        rows.add([(t, first) for t in tasks if not t.annotations for first in _firsts(t)])
+        export.release()
+    if None in ids or len(ids) < len(export.raw_tasks):
+        raise InputError(f"Each task of {export.name} needs an id of its own.")
+    return rows, annotated
+
+
+def _firsts(task: Task) -> list[Prediction]:
+    """Finds each version's first prediction: a later one could have learned the label."""
+    own = [p for p in task.predictions or () if isinstance(p, Prediction) and not p.error]
+    if len(own) < 2:
+        return own
+    own.sort(key=lambda p: (seconds(p.created_at), p.id or 0), reverse=True)
+    return list({prediction.version: prediction for prediction in own}.values())
 
 
 def _prediction_while_open(task: Task, version: str) -> Prediction | None:
-    """Finds the first prediction of the version: a later one could have learned the label."""
-    own = [p for p in task.predictions or () if isinstance(p, Prediction) and p.version == version]
-    if not own or own[0].error:
-        return None
-    first = min(own, key=lambda p: (seconds(p.created_at), p.id or 0)) if own[1:] else own[0]
+    first = next((p for p in _firsts(task) if p.version == version), None)
+    made = seconds(first.created_at) if first else 0
     times = (seconds(annotation.created_at) for annotation in task.annotations or ())
-    return None if any(0 < time < seconds(first.created_at) for time in times) else first
+    return None if any(0 < time < made for time in times) else first
 
 
 class _Drafts(Struct, gc=False):
     drafts: list[Raw] | None = None
 
 
-def _with_drafts(export: Export, tasks: Sequence[Task]) -> set[int | None]:
-    decode = Decoder(_Drafts).decode
-    begun = set()
-    for task, raw in zip(tasks, export.raw_tasks, strict=True):
-        try:
-            drafts = decode(raw).drafts
-        except DecodeError:  # it has NaN, say
-            drafts = decode_leniently(raw).get("drafts")
-        if drafts:
-            begun.add(task.id)
-    return begun
+_decode_drafts = Decoder(_Drafts).decode
+
+
+def _has_draft(raw: memoryview) -> bool:
+    try:
+        return bool(_decode_drafts(raw).drafts)
+    except DecodeError:  # it has NaN, say
+        return bool(decode_leniently(raw).get("drafts"))

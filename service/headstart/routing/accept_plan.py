@@ -1,7 +1,9 @@
 """Turns an audit's outcome into a plan, with its words."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,9 @@ from headstart.labelstudio.tasks import Prediction
 from headstart.routing.audit import AuditOutcome, Pool, State, forecast, run_audit
 from headstart.routing.error_model import ErrorModel, confidence_of
 from headstart.scoring.arrays import Bools
-from headstart.scoring.regions import class_name, labels_of, regions_of
+from headstart.scoring.kinds.base import Labels
+from headstart.scoring.regions import ANSWER_TYPES, class_name, labels_of, regions_of
+from headstart.scoring.results import Result
 from headstart.store.accept_records import AcceptedClass, AcceptPlan
 from headstart.text import Advice, counted, duration
 
@@ -50,18 +54,37 @@ def require_confidences(stated: Bools) -> None:
         )
 
 
-def classes_of(prediction: Prediction) -> list[str]:
-    return sorted(set(map(class_name, labels_of(regions_of(prediction.result or ())[0]))))
+def classes_of(prediction: Prediction) -> tuple[str, ...]:
+    results = prediction.result or ()
+    if len(results) == 1 and (one := results[0]).type in ANSWER_TYPES:
+        return _classes_of_answer(one.type, one.from_name, one.value)
+    return _classes(results)
+
+
+@lru_cache(maxsize=4096)
+def _classes_of_answer(type_: str, control: str | None, value: Hashable) -> tuple[str, ...]:
+    """Answers are slow to read, and most of a project's are alike."""
+    return _classes([Result(type_, from_name=control, value=value)])
+
+
+def _classes(results: Sequence[Result]) -> tuple[str, ...]:
+    return _names(frozenset(labels_of(regions_of(results)[0])))
+
+
+@lru_cache(maxsize=4096)
+def _names(labels: frozenset[Labels]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(class_name, labels))))
 
 
 def make_plan(
     pool: Pool,
     past: ErrorModel | None,
     terms: Terms,
-    describe: Callable[[int], tuple[str, Sequence[str]]],
+    versions: Sequence[str],
+    classes: Sequence[Sequence[str]],
     seconds_each: float | None,
 ) -> tuple[AcceptPlan, AuditOutcome]:
-    """Runs the audit as far as it is labeled. `describe` gives a row's version and classes."""
+    """Runs the audit as far as it is labeled. Each row has a version and classes."""
     found = run_audit(pool, past, terms.max_error, terms.seed, terms.risk)
     open_rows = pool.state <= State.BUSY
     expected = found.expected
@@ -87,13 +110,11 @@ def make_plan(
     if seconds_each is not None:
         plan.saved_seconds = seconds_each * (len(plan.accept) if not plan.audit else expected or 0)
     if plan.accept:
-        accepted, audited, errors = (
-            list(map(describe, rows.tolist())) for rows in (found.accepted, found.tested, wrong)
-        )
         counts = [
-            Counter(c for _, own in part for c in own) for part in (accepted, audited, errors)
+            Counter(chain.from_iterable(classes[row] for row in rows.tolist()))
+            for rows in (found.accepted, found.tested, wrong)
         ]
-        plan.versions = sorted({version for version, _ in accepted})
+        plan.versions = sorted({versions[row] for row in found.accepted.tolist()})
         plan.threshold = float(confidence_of(pool.features[found.accepted]).min())
         plan.by_class = [
             AcceptedClass(name, count, counts[1][name], counts[2][name])

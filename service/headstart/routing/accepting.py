@@ -209,13 +209,10 @@ class _Job:
         pool = self._tasks.pool(held, audit.pilot_errors)
         terms = Terms(audit.max_error, audit.seed, audit.risk, audit.anyway)
         looked = pool.state != State.OPEN
-
-        def describe(row: int) -> tuple[str, list[str]]:
-            return held.tasks[row].version, held.tasks[row].classes
-
+        versions, classes = [t.version for t in held.tasks], [t.classes for t in held.tasks]
         while True:  # until Label Studio has been asked about every task that the plan rests on
             plan, found = make_plan(
-                pool, held.past_model, terms, describe, self._tasks.seconds_each
+                pool, held.past_model, terms, versions, classes, self._tasks.seconds_each
             )
             rows = np.append(found.wanted, found.accepted if every_task else found.accepted[:0])
             if not len(rows := rows[~looked[rows]]):

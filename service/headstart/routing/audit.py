@@ -11,7 +11,6 @@ conservative for one draw from each block (Hoeffding, 1956).
 
 from collections.abc import Sequence
 from enum import IntEnum
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +53,7 @@ class Design(NamedTuple):
     block: int  # tasks for each one that is audited
     first_test: int  # in blocks, as is the next
     first_round: int
+    first_errors: int  # that the first test allows
     expected: int  # tasks accepted
 
 
@@ -98,15 +98,14 @@ def run_audit(
     audit = blocks[np.arange(count), chances(pool.tasks[blocks], 2 * seed + 1).argmin(axis=1)]
     known = _first(waiting[audit])
     counts = _Counts.of(pool.state[blocks[:known]], pool.state[audit[:known]])
-    failed = counts.chance_if_over(max_error) > risk
-    failed[: design.first_test - 1] = False
+    failed, first_test = counts.test(design, max_error, risk)
     end, asked = _first(failed), design.first_round
     while asked <= end and asked < count:  # every test so far has passed: there is another round
         asked += asked // 2 + 1
     found = AuditOutcome(pilot, design.expected, drawn=audit[:asked])
     if end == known < count:
         return found._replace(wanted=found.drawn[waiting[found.drawn]])
-    if end < design.first_test:
+    if end < first_test:
         return found
     top = blocks[:end].ravel()
     bound = _Counts(*(column[end - 1 : end] for column in counts)).bound(max_error, risk)
@@ -161,6 +160,21 @@ class _Counts(NamedTuple):
         wrong = self.known_wrong + np.floor(share * self.open + 1e-9) + 1
         return binomial_cdf(self.audited_wrong, self.audited, wrong / self.tasks)
 
+    def test(self, design: Design, max_error: float, risk: float) -> tuple[Bools, int]:
+        """Marks the stretches that end the audit, and finds the shortest that may be accepted.
+
+        Tasks that are no longer open make a test harder. So the first one waits for a stretch that
+        allows the errors which it was designed for. That does not depend on the audit's errors.
+        """
+        first, errors = design.first_test - 1, np.full_like(self.audited, design.first_errors)
+        others = self.known_wrong - self.audited_wrong
+        designed = self._replace(audited_wrong=errors, known_wrong=others + errors)
+        start = first + _first(designed.chance_if_over(max_error)[first:] <= risk)
+        failed = self.chance_if_over(max_error) > risk
+        failed[:start] = self.audited_wrong[:start] > design.first_errors
+        failed[:first] = False
+        return failed, start + 1
+
     def bound(self, max_error: float, risk: float) -> float:
         """Finds the lowest share that one stretch would also have passed with."""
         shares = np.linspace(0, max_error, 501)
@@ -186,14 +200,15 @@ def binomial_cdf(most: Ints, trials: Ints, chance: Floats) -> Floats:
 
 def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float) -> Design:
     """Simulates audits of ranked tasks, and picks the one that leaves the most to accept."""
-    best, random = Design(0, 0, 0, 0), np.random.default_rng(0)
-    for block in BLOCK_SIZES:
-        n = np.arange(1, min(len(ranked) // block, MOST_AUDITED) + 1)
-        allowed = _errors_allowed(n, block, max_error, risk)
-        if allowed.max(initial=-1) < 0:
-            break
-        chance = model.plausible_chances(ranked[n * block - 1 - block // 2], SIMULATED, DOUBT)
-        failed = (random.random(chance.shape) < chance).cumsum(axis=1) > allowed
+    best, longest = Design(0, 0, 0, 0, 0), min(len(ranked) // BLOCK_SIZES[0], MOST_AUDITED)
+    luck = np.random.default_rng(0).logistic(size=(SIMULATED, longest))
+    for block in reversed(BLOCK_SIZES):
+        n = np.arange(1, min(len(ranked) // block, MOST_AUDITED) + 1, dtype=np.int32)
+        if len(n) * (block - 1) <= best.expected:
+            continue
+        allowed = _errors_allowed(len(n), block, max_error, risk)
+        log_odds = model.plausible_log_odds(ranked[n * block - 1 - block // 2], SIMULATED, DOUBT)
+        failed = (luck[:, : len(n)] < log_odds).cumsum(axis=1, dtype=np.int32) > allowed
         # For a first test at each block: the blocks before the next test that fails.
         ends = np.minimum.accumulate(np.where(failed, n - 1, len(n))[:, ::-1], axis=1)[:, ::-1]
         ends[failed] = 0
@@ -201,20 +216,19 @@ def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float
         first = int((means >= EARLY * means.max()).argmax())
         if (expected := int(means[first] * (block - 1))) > best.expected:
             asked = max(int(np.quantile(ends[:, first], 0.8)), first) + 1
-            best = Design(block, first + 1, asked, expected)
+            best = Design(block, first + 1, asked, int(allowed[first]), expected)
     return best
 
 
-def _errors_allowed(audited: Ints, block: int, max_error: float, risk: float) -> Ints:
+def _errors_allowed(blocks: int, block: int, max_error: float, risk: float) -> Ints:
     """Finds the most errors with which each test passes, or -1, if a few tasks are not open."""
-    mean = audited * max_error
-    margin = NormalDist().inv_cdf(1 - risk) * np.sqrt(mean)
-    allowed: Ints = np.maximum(mean - margin, 0).astype(np.int64)
-    open_tasks = (audited * (block - 1) * STAY_OPEN).astype(np.int64)
-    rows = np.arange(len(audited))
-    while len(rows):  # the normal approximation is too generous
-        own = allowed[rows]
-        counts = _Counts(audited[rows], own, audited[rows] * block, open_tasks[rows], own)
-        rows = rows[(counts.chance_if_over(max_error) > risk) & (own >= 0)]
-        allowed[rows] -= 1
-    return allowed
+    errors = np.arange(int(blocks * max_error) + 1)
+    # For each number of errors, a bisection finds the shortest stretch that passes.
+    fails, passes = errors, np.full_like(errors, blocks + 1)
+    while (passes - fails > 1).any():
+        audited = (fails + passes + 1) // 2
+        open_tasks = (audited * (block - 1) * STAY_OPEN).astype(np.int64)
+        counts = _Counts(audited, errors, audited * block, open_tasks, errors)
+        passed = counts.chance_if_over(max_error) <= risk
+        fails, passes = np.where(passed, fails, audited), np.where(passed, audited, passes)
+    return np.searchsorted(np.maximum.accumulate(passes), np.arange(blocks) + 1, "right") - 1

@@ -26,11 +26,11 @@ class ErrorModel(NamedTuple):
     def chance(self, features: Floats) -> Floats:
         return _sigmoid(features @ self.weights)
 
-    def plausible_chances(self, features: Floats, count: int, spread: float) -> Floats:
-        """Draws (count, tasks) chances from the fit's uncertainty, made `spread` times as wide."""
+    def plausible_log_odds(self, features: Floats, count: int, spread: float) -> Floats:
+        """Draws (count, tasks) log-odds from the fit's uncertainty, made `spread` times as wide."""
         noise = np.random.default_rng(0).standard_normal((count, len(self.weights)))
         weights = self.weights + spread * noise @ np.linalg.cholesky(self.covariance).T
-        return _sigmoid(weights @ features.T)
+        return np.asarray(weights @ features.T)
 
 
 def features_of(predictions: Sequence[Prediction]) -> tuple[Floats, Bools]:

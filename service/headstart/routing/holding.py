@@ -30,7 +30,7 @@ class HeldTask(Struct, array_like=True, gc=False):
     prediction: int
     digest: int
     version: str
-    classes: list[str]
+    classes: tuple[str, ...]
     features: list[float]
 
     def prediction_of(self, task: Task) -> Prediction | None:
