@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 from label_studio_sdk.converter.brush import mask2rle
 from msgspec.structs import replace
 from pycocotools import mask as coco_mask
@@ -244,6 +245,24 @@ def test_a_shape_scores_the_same_in_every_format(score, points, f1):
         for predicted in in_every_format(points):
             found = score(truth, predicted)
             assert (found["f1"], found["map50"]) == pytest.approx((f1, 1))
+
+
+def test_polygons_in_pieces_are_matched_as_shapely_measures_them(score):
+    rng = np.random.default_rng(0)
+    true = [rng.uniform(0, 90, (n % 3 + 1, 10)) for n in range(300)]  # most cross themselves
+    guessed = [rings + rng.normal(0, 5, rings.shape) for rings in true]
+
+    def whole(rings):
+        pieces = shapely.polygons(rings.reshape(-1, 5, 2))
+        return shapely.union_all(shapely.make_valid(pieces, method="structure"))
+
+    def rows(shapes):
+        return [detection((), n, segmentation=rings.tolist()) for n, rings in enumerate(shapes, 1)]
+
+    pairs = zip(map(whole, true), map(whole, guessed), strict=True)
+    correct = sum((a & b).area >= (a | b).area / 2 for a, b in pairs)
+    assert 50 < correct < 250
+    assert score(dataset(*rows(true), images=300), rows(guessed))["correct"] == correct
 
 
 def test_a_box_meets_a_segment_by_its_bounds_in_every_format(score):

@@ -58,7 +58,7 @@ def coco_document(contents: Contents) -> dict[str, Any]:
         | ({"width": width, "height": height} if width else {})
         for id_, f, (width, height) in zip(truth.image_ids, contents.frames, sizes, strict=True)
     ]
-    segmentations = found.all_segmentations() if found.segmented else []
+    segmentations = found.shapes() if found.segmented else []
     rows = zip(found.image.tolist(), found.label.tolist(), found.box.tolist(), strict=True)
     annotations = [
         {"id": n + 1, "image_id": image + 1, "category_id": label + 1, "bbox": box}

@@ -1,8 +1,7 @@
 """Matches regions that have an area, whichever format they came in."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import hotcoco
@@ -11,18 +10,26 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.files.coco import LARGEST
 from headstart.metrics.detections import Detections, Scene, Shape
-from headstart.metrics.measures import MATCH_IOU, THRESHOLDS, Marks, Matched, Options, Samples
+from headstart.metrics.measures import (
+    MATCH_IOU,
+    THRESHOLDS,
+    Marks,
+    Matched,
+    Matcher,
+    Samples,
+    shown,
+)
 from headstart.scoring.arrays import Bools, Floats, Ints, table
 from headstart.scoring.kinds.base import CandidatePairs, checked
-from headstart.scoring.kinds.geometry import Extents, collect, iou, may_pair, touching
+from headstart.scoring.kinds.edges import Edges, shared_areas
+from headstart.scoring.kinds.geometry import Extents, collect, iou, may_pair, parts, touching
 from headstart.scoring.kinds.polygon import polygons
 from headstart.scoring.matching import match
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 
 
-def match_areas(
-    truth: Detections, predicted: Detections, scene: Scene, options: Options
-) -> Matched:
+def area_matcher(truth: Detections, predicted: Detections, scene: Scene) -> Matcher:
+    """Measures the overlaps once, for matching at any confidence cut-off."""
     i, j, overlap = _overlaps(predicted, truth, len(scene.classes))
     pairs = table(PAIR, len(i), predicted=i, final=j, overlap=overlap, same_class=True)
     # To the matcher this is one image: only regions of one image and class were paired.
@@ -31,21 +38,21 @@ def match_areas(
         table(REGION, len(truth.image)),
         pairs[~truth.crowd[j] & _same_attributes(predicted, truth, i, j)],
     )
-    counted = options.shown(predicted.score)
-    i, j, _ = match(overlaps, THRESHOLDS, counted)
-    counted &= ~_in_crowd(predicted, truth)
-    counted[i] = True
+    outside_crowds = ~_in_crowd(predicted, truth)
 
     def marks(side: Detections, rows: Bools | Ints) -> Marks:
         return Marks(scene.episode[side.image[rows]], side.label[rows])
 
-    errors = _keypoint_errors(predicted, truth, i, j, scene)
-    return Matched(
-        marks(truth, ~truth.crowd),
-        marks(predicted, counted),
-        marks(predicted, i),
-        {"pixel_error": errors},
-    )
+    def matched_at(cutoff: float) -> Matched:
+        counted = shown(predicted.score, cutoff)
+        i, j, _ = match(overlaps, THRESHOLDS, counted)
+        counted &= outside_crowds
+        counted[i] = True
+        samples = {"pixel_error": _keypoint_errors(predicted, truth, i, j, scene)}
+        true = marks(truth, ~truth.crowd)
+        return Matched(true, marks(predicted, counted), marks(predicted, i), samples)
+
+    return matched_at
 
 
 def touching_boxes(predicted: Detections, truth: Detections) -> CandidatePairs:
@@ -64,10 +71,8 @@ def _overlaps(predicted: Detections, truth: Detections, classes: int) -> Candida
         return np.asarray(alike & ((a != Shape.BOX) | (b != Shape.BOX)))
 
     def exact(i: Ints, j: Ints) -> CandidatePairs:
-        wanted = by_shape(i, j)
-        return CandidatePairs(
-            i[wanted], j[wanted], _shape_iou(predicted, truth, i[wanted], j[wanted])
-        )
+        i, j = np.compress(by_shape(i, j), [i, j], axis=1)
+        return CandidatePairs(i, j, _shape_iou(predicted, truth, i, j))
 
     (bounds, area), (true_bounds, true_area) = _bounds(predicted, classes), _bounds(truth, classes)
     found = may_pair(bounds, area, true_bounds, true_area)
@@ -85,50 +90,56 @@ def _bounds(side: Detections, classes: int) -> tuple[Extents, Floats]:
 
 def _shape_iou(predicted: Detections, truth: Detections, i: Ints, j: Ints) -> Floats:
     """Polygons are compared exactly. One that meets a mask is drawn at the mask's size."""
-    shape_of, true_shape_of = cache(predicted.segmentation), cache(truth.segmentation)
     found, drawn = np.zeros(len(i)), np.ones(len(i), bool)
     try:
-        for pair, both in enumerate(
-            zip(map(shape_of, i.data), map(true_shape_of, j.data), strict=True)
-        ):
-            if size := next((one["size"] for one in both if isinstance(one, dict)), None):
-                a, b = map(partial(_run_lengths, size), both)
+        pairs = zip(predicted.shapes(i), truth.shapes(j), strict=True)
+        for pair, (a, b) in enumerate(pairs):
+            if isinstance(mask := a if isinstance(a, dict) else b, dict):
+                a, b = _run_lengths(mask["size"], a), _run_lengths(mask["size"], b)
                 found[pair], drawn[pair] = hotcoco.mask.iou([a], [b], [False])[0, 0], False
         if drawn.any():
-            found[drawn] = _polygon_iou(
-                _geometries(shape_of, i[drawn]), _geometries(true_shape_of, j[drawn])
-            )
+            found[drawn] = _polygon_iou(predicted, truth, i[drawn], j[drawn])
     except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
         raise InputError(f"A segmentation is broken: {error}.") from None
     return found
 
 
 def _run_lengths(size: list[int], shape: Any) -> Any:
-    if not isinstance(shape, dict):
-        return hotcoco.mask.merge(hotcoco.mask.frPyObjects(shape, *size))
-    return hotcoco.mask.frPyObjects(shape, *size) if isinstance(shape["counts"], list) else shape
+    if isinstance(shape, dict) and not isinstance(shape["counts"], list):
+        return shape
+    encoded = hotcoco.mask.frPyObjects(shape, *size)
+    return (
+        encoded[0]
+        if isinstance(encoded, list) and len(encoded) == 1
+        else hotcoco.mask.merge(encoded)
+    )
 
 
-def _geometries(shape_of: Callable[[int], Any], rows: Ints) -> Any:
-    """A valid shapely geometry for each row."""
+def _polygon_iou(predicted: Detections, truth: Detections, i: Ints, j: Ints) -> Floats:
+    (a, area_a, i), (b, area_b, j) = _edges(predicted, i), _edges(truth, j)
+    # In parts, since the limit on the work of one call is meant for one image.
+    shared = [shared_areas(a, i[p], b, j[p]) for p in parts(a.counts[i] + b.counts[j])]
+    return iou(np.concatenate(shared), area_a[i], area_b[j])
+
+
+def _edges(side: Detections, rows: Ints) -> tuple[Edges, Floats, Ints]:
+    """Returns the edges and areas of the distinct rows' polygons, and each row's place there."""
     import shapely
 
-    distinct, inverse = np.unique(rows, return_inverse=True)
-    shapes = [shape_of(row) for row in distinct.tolist()]
+    distinct, places = np.unique(rows, return_inverse=True)
+    shapes = side.shapes(distinct)
     rings = [ring if len(ring) >= 6 else ring * 3 for shape in shapes for ring in shape]
-    points = checked(np.concatenate(rings).astype(float), "a point is too far out", LARGEST)
+    numbers = checked(
+        np.fromiter(chain.from_iterable(rings), float), "a point is too far out", LARGEST
+    )
     lengths = np.array([len(ring) // 2 for ring in rings])
-    parts = polygons(0 * lengths, points.reshape(-1, 2), lengths).valid
-    grouped = np.split(parts, np.cumsum([len(shape) for shape in shapes])[:-1])
-    return np.array([own[0] if len(own) == 1 else shapely.union_all(own) for own in grouped])[
-        inverse
-    ]
-
-
-def _polygon_iou(a: Any, b: Any) -> Floats:
-    import shapely
-
-    return iou(shapely.area(shapely.intersection(a, b)), shapely.area(a), shapely.area(b))
+    pieces = polygons(0 * lengths, numbers.reshape(-1, 2), lengths).valid
+    counts = np.array(list(map(len, shapes)))
+    first = counts.cumsum() - counts
+    whole = pieces[first]
+    for n in np.flatnonzero(counts > 1):
+        whole[n] = shapely.union_all(pieces[first[n] : first[n] + counts[n]])
+    return Edges.of(whole), shapely.area(whole), places
 
 
 def _same_attributes(predicted: Detections, truth: Detections, i: Ints, j: Ints) -> Bools:

@@ -1,6 +1,6 @@
 """Scores a model at its own best confidence cut-off, so that two models can be compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from headstart.analysis.best_cutoff import cross_fit, cutoffs_to_try
 from headstart.metrics.evaluation import AtBestCutoff, halves
 from headstart.metrics.labels import LabelSet
-from headstart.metrics.measures import THRESHOLDS, Matched
+from headstart.metrics.measures import THRESHOLDS, Matcher
 from headstart.scoring.arrays import Ints
 from headstart.scoring.drawing import Panel, draw
 from headstart.scoring.overlaps import Comparison
@@ -18,17 +18,14 @@ DRAWN_FRAMES, MOST_DRAWN_REGIONS = 8, 20
 
 
 def at_best_cutoff(
-    matched_at: Callable[[float], Sequence[Matched]],
-    truth: LabelSet,
-    predicted: LabelSet,
-    episodes: int,
+    matchers: Sequence[Matcher], truth: LabelSet, predicted: LabelSet, episodes: int
 ) -> AtBestCutoff:
     """Gives F1 with each episode judged at the cut-off that is best on other episodes."""
 
     def counts(cutoff: float) -> list[list[Ints]]:
         return [
-            [np.bincount(marks.episode, minlength=episodes) for marks in one[:3]]
-            for one in matched_at(cutoff)
+            [np.bincount(marks.episode, minlength=episodes) for marks in matched_at(cutoff)[:3]]
+            for matched_at in matchers
         ]
 
     confidence = [

@@ -31,7 +31,7 @@ class Detections(NamedTuple):
     score: Floats
     crowd: Bools
     shape: Ints
-    segmentations: Sequence[Any] = ()  # in COCO's form, or still as JSON
+    segmentations: Any = ()  # a list, in COCO's form, or still as JSON
     keypoints: Sequence[Sequence[float] | None] = ()  # x, y and visibility of each
     attributes: Sequence[Attributes] = ()
 
@@ -39,20 +39,25 @@ class Detections(NamedTuple):
     def segmented(self) -> bool:
         return bool(len(self.shape) and (self.shape == Shape.SEGMENT).all())
 
-    def segmentation(self, row: int) -> Any:
-        """A region's polygons or mask. JSON is decoded only now: it is most of a COCO file."""
-        given = self.segmentations[row] if self.shape[row] else None
-        if found := msgspec.json.decode(given) if isinstance(given, msgspec.Raw) else given:
-            return found
-        x, y, width, height = self.box[row].tolist()
-        return [[x, y, x + width, y, x + width, y + height, x, y + height]]
-
-    def all_segmentations(self) -> list[Any]:
-        return list(map(self.segmentation, range(len(self.image))))
+    def shapes(self, rows: Ints | None = None) -> list[Any]:
+        """Lists the polygons or masks of some rows or all. JSON is decoded at its first use: it is
+        most of a COCO file, and often not needed."""
+        rows = np.arange(len(self.image)) if rows is None else rows
+        found = []
+        for row, has_one in zip(rows.tolist(), self.shape[rows].tolist(), strict=True):
+            shape = self.segmentations[row] if has_one else None
+            if isinstance(shape, msgspec.Raw):
+                shape = self.segmentations[row] = msgspec.json.decode(shape)
+            found.append(shape or _corners(*self.box[row].tolist()))
+        return found
 
     def only(self, wanted: Bools) -> "Detections":
         kept = (c[wanted] if isinstance(c, np.ndarray) else list(compress(c, wanted)) for c in self)
         return Detections._make(kept)
+
+
+def _corners(x: float, y: float, width: float, height: float) -> list[list[float]]:
+    return [[x, y, x + width, y, x + width, y + height, x, y + height]]
 
 
 class Scene(NamedTuple):
@@ -89,11 +94,11 @@ def average_precision(
             truth.box,
             area=np.abs(truth.box[:, 2:].prod(axis=1)),
             iscrowd=truth.crowd,
-            segmentation=truth.all_segmentations() if masks else None,
+            segmentation=truth.shapes() if masks else None,
         )
         found = true.load_res(
             np.column_stack([predicted.image, predicted.box, predicted.score, predicted.label]),
-            segmentation=predicted.all_segmentations() if masks else None,
+            segmentation=predicted.shapes() if masks else None,
         )
         run = hotcoco.COCOeval(true, found, "segm" if masks else "bbox")
         run.params.area_rng, run.params.area_rng_lbl = [[0, 1e10]], ["all"]

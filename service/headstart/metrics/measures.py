@@ -1,6 +1,6 @@
 """Computes the metrics of matched regions, each with its bootstrap replicates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,10 +31,10 @@ class Options:
     image_ids: str | None = None
     class_ids: str | None = None
 
-    def shown(self, confidence: Floats) -> Bools:
-        if not self.confidence_threshold:
-            return np.ones(len(confidence), bool)
-        return ~(confidence < self.confidence_threshold)  # a region with no confidence stays
+
+def shown(confidence: Floats, cutoff: float) -> Bools:
+    """Marks the regions that a cut-off leaves. One with no confidence stays."""
+    return ~(confidence < cutoff) if cutoff else np.ones(len(confidence), bool)
 
 
 class Marks(NamedTuple):
@@ -56,6 +56,9 @@ class Matched(NamedTuple):
     predicted: Marks
     correct: Marks
     samples: dict[str, Samples]
+
+
+Matcher = Callable[[float], Matched]  # at a confidence cut-off
 
 
 def evaluate(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import hotcoco
@@ -9,7 +10,7 @@ import numpy as np
 
 from headstart.metrics.detections import Detections, Scene, Shape
 from headstart.metrics.labels import LabeledImage
-from headstart.metrics.measures import THRESHOLDS, Marks, Matched, Options, Samples
+from headstart.metrics.measures import THRESHOLDS, Marks, Matched, Matcher, Samples, shown
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, Regions
@@ -78,40 +79,40 @@ def detections_of(images: Sequence[LabeledImage], scene: Scene, places: Places) 
     )
 
 
-def match_others(
+def other_matcher(
     truth: Sequence[LabeledImage],
     predicted: Sequence[LabeledImage],
     episode: Ints,
     classes: Sequence[str],
-    options: Options,
-) -> Matched:
-    """Matches the regions with no area, such as keypoints and choices. May raise `Unreadable`."""
+) -> Matcher:
+    """Measures the regions with no area, such as keypoints and choices. May raise `Unreadable`."""
     comparisons = [
         Comparison(_without_area(guess), _without_area(true), guess.confidence)
         for true, guess in zip(truth, predicted, strict=True)
     ]
     names, number = Names(), {name: n for n, name in enumerate(classes)}
     overlaps = measure(comparisons, names)
-    shown = options.shown(overlaps.predicted["confidence"])
-    i, j, paired_as = match(overlaps, THRESHOLDS, shown)
+    guessed = overlaps.predicted
+    by_distance = np.array([kind.by_distance for kind in KINDS])[guessed["kind"]]
 
     def marks(regions: Table) -> Marks:
         labels = [number[names[key]] for key in regions["label"].tolist()]
         return Marks(episode[regions["image"]], np.array(labels, np.int64))
 
-    by_distance = np.array([kind.by_distance for kind in KINDS])[overlaps.predicted["kind"][i]]
-    points = by_distance & (paired_as != Outcome.CLASS_CHANGED)
-    distances = -np.array(overlaps_of(overlaps, i[points], j[points]))
-    image, right = np.array(list(_right_answers(comparisons, shown)), np.int64).reshape(-1, 2).T
-    return Matched(
-        marks(overlaps.final),
-        marks(overlaps.predicted[shown]),
-        marks(overlaps.predicted[i[paired_as == Outcome.KEPT]]),
-        {
-            "pixel_error": Samples(episode[overlaps.predicted["image"][i[points]]], distances),
+    def matched_at(cutoff: float) -> Matched:
+        counted = shown(guessed["confidence"], cutoff)
+        i, j, paired_as = match(overlaps, THRESHOLDS, counted)
+        points = by_distance[i] & (paired_as != Outcome.CLASS_CHANGED)
+        distances = -np.array(overlaps_of(overlaps, i[points], j[points]))
+        image, right = np.array([*_right_answers(comparisons, counted)], np.int64).reshape(-1, 2).T
+        samples = {
+            "pixel_error": Samples(episode[guessed["image"][i[points]]], distances),
             "accuracy": Samples(episode[image], right.astype(float)),
-        },
-    )
+        }
+        correct = marks(guessed[i[paired_as == Outcome.KEPT]])
+        return Matched(marks(overlaps.final), marks(guessed[counted]), correct, samples)
+
+    return matched_at
 
 
 def overlaps_of(overlaps: Overlaps, i: Ints, j: Ints) -> list[float]:
@@ -141,9 +142,11 @@ def _without_area(image: LabeledImage) -> list[Result]:
 
 
 def _from_outlines(outlines: list[Floats]) -> tuple[list[float], Any]:
-    points = np.concatenate(outlines) if outlines else np.zeros((1, 2))
-    box = [*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist()]
-    return box, [outline.ravel().tolist() for outline in outlines]
+    rings = [outline.ravel().tolist() for outline in outlines]
+    numbers = list(chain.from_iterable(rings)) or [0.0, 0.0]
+    xs, ys = numbers[::2], numbers[1::2]
+    left, top = min(xs), min(ys)
+    return [left, top, max(xs) - left, max(ys) - top], rings
 
 
 def _from_bitmap(bitmap: Bools) -> tuple[list[float], Any]:
@@ -159,7 +162,7 @@ def _shape_of_box(rings: Any) -> Shape:
     return Shape.BOX if upright else Shape.ROTATED_BOX
 
 
-def _right_answers(comparisons: list[Comparison], shown: Bools) -> Iterator[tuple[int, bool]]:
+def _right_answers(comparisons: list[Comparison], counted: Bools) -> Iterator[tuple[int, bool]]:
     """For each image and categorical control, whether exactly the true answers were predicted."""
 
     def answers(regions: Sequence[Result]) -> dict[str | None, set[str]]:
@@ -169,7 +172,7 @@ def _right_answers(comparisons: list[Comparison], shown: Bools) -> Iterator[tupl
                 found[region.from_name].add(name)
         return found
 
-    flags = iter(shown.tolist())
+    flags = iter(counted.tolist())
     both = [
         (answers([r for r in c.predicted if next(flags)]), answers(c.final)) for c in comparisons
     ]

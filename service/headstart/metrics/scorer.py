@@ -1,18 +1,17 @@
 """Scores predictions against true labels. Every format takes this one path."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from headstart.errors import InputError, Unreadable
 from headstart.metrics import regions
-from headstart.metrics.areas import match_areas
+from headstart.metrics.areas import area_matcher
 from headstart.metrics.at_best_cutoff import at_best_cutoff
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
 from headstart.metrics.labels import LabeledImage, LabelSet
-from headstart.metrics.measures import Matched, Options, evaluate
+from headstart.metrics.measures import Options, evaluate
 from headstart.scoring.arrays import Floats, Ints
 
 
@@ -22,28 +21,24 @@ def score(truth: LabelSet, predicted: LabelSet, options: Options) -> Resampled:
     in_pixels = any(side.detections is not None for side in sides)
     places = {} if in_pixels else regions.places_in([*truth.images, *predicted.images])
     scene = scene_of(truth, predicted, places)
-
-    def matched_at(cutoff: float) -> list[Matched]:
-        cut = replace(options, confidence_threshold=cutoff)
-        areas = match_areas(true, guessed, scene, cut)
-        if in_pixels:  # such a format cannot hold the other kinds, so they are left out
-            return [areas]
-        episodes = _episodes(truth.images)
-        others = regions.match_others(truth.images, predicted.images, episodes, scene.classes, cut)
-        return [areas, others]
-
     try:
         true, guessed = (_detections(side, scene, places, in_pixels) for side in sides)
-        matched = matched_at(options.confidence_threshold)
+        matchers = [area_matcher(true, guessed, scene)]
+        if not in_pixels:  # such a format cannot hold the other kinds, so they are left out
+            episode = _episodes(truth.images)
+            matchers += [
+                regions.other_matcher(truth.images, predicted.images, episode, scene.classes)
+            ]
     except Unreadable as error:
         raise InputError(f"A region cannot be read: {error}.") from None
     largest, largest_true = guessed.box.max(initial=0), true.box.max(initial=0)
     if predicted.detections and 0 < largest <= 1.5 and largest_true > 10:
         raise InputError("The predicted boxes are all within 0 to 1. COCO boxes are in pixels.")
+    matched = [matched_at(options.confidence_threshold) for matched_at in matchers]
     scored = evaluate(matched, true, guessed, scene, len(truth.images), options)
     if options.at_best_cutoff:
         episodes = scored.evaluation.episodes
-        scored.at_best_cutoff = at_best_cutoff(matched_at, truth, predicted, episodes)
+        scored.at_best_cutoff = at_best_cutoff(matchers, truth, predicted, episodes)
     if inverted := sum((side.box[:, 2:] < 0).any(axis=1).sum() for side in (true, guessed)):
         scored.evaluation.notices.append(
             f"Boxes with a negative width or height, which in COCO overlap nothing: {inverted:,}. "
