@@ -3,6 +3,7 @@
 python -m benchmarks.leakage [TEST_FRAMES]
 """
 
+import io
 import json
 import subprocess
 import sys
@@ -11,10 +12,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from PIL import Image
+
 from benchmarks.timing import HEADSTART, show
 from headstart.evalset.lookalikes import Lookalikes, pictures_in
 from tests.support.footage import Belt, Look
-from tests.support.pictures import copies, shot
+from tests.support.pictures import copies, saved, shot
 
 DISTINCT = 1000  # training frames; the rest link to these, and are read and checked all the same
 
@@ -80,8 +83,24 @@ def alterations(frames=20):
     show("files a second on one core", tried.total() / seconds, "")
 
 
+def degraded(frames=400, others=40):
+    """Heavy compression makes many test frames equally near, and each of those is compared."""
+    belt = Belt(Look(defect_contrast=90, defect_size=16), seed=0)
+    scene = belt.scene()
+    shots = [shot(belt, belt.with_defect(scene)) for _ in range(frames + others)]
+    known = Lookalikes([next(pictures_in(content)) for content in shots[:frames]])
+    for quality in (90, 10):
+        files = [saved(Image.open(io.BytesIO(one)), quality=quality) for one in shots[frames:]]
+        began = time.process_time()
+        flagged = sum(known.find(next(pictures_in(file))) is not None for file in files)
+        each = (time.process_time() - began) / others * 1000
+        show(f"another frame at JPEG quality {quality}, against {frames}", each, "ms")
+        show(f"  taken for copies, of {others}", flagged, "")
+
+
 def main():
     alterations()
+    degraded()
     held_out = int(sys.argv[1]) if sys.argv[1:] else 2000
     small, large = measure(held_out // 10), measure(held_out, most=120)
     show("ten times the files take", large / small, "x", most=11)

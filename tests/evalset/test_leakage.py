@@ -1,5 +1,6 @@
 import io
 import json
+from unicodedata import normalize
 
 import cv2
 import numpy as np
@@ -146,6 +147,15 @@ def test_a_manifest_can_state_the_episode_and_must_name_real_files(check):
         "list.csv: a.jpg": "episode",
         "list.csv: lost.jpg": "unread",
     }
+
+
+@pytest.mark.parametrize("listed", ["NFC", "NFD"])
+@pytest.mark.parametrize(("folder", "file"), [("NFC", "NFC"), ("NFD", "NFD"), ("NFC", "NFD")])
+def test_a_listed_file_is_found_however_its_accents_are_written(check, listed, folder, file):
+    name = normalize(listed, "Köln/café.jpg")
+    stored = f"{normalize(folder, 'Köln')}/{normalize(file, 'café.jpg')}"
+    files = {stored: HELD_OUT, "list.txt": name.encode()}
+    assert check(files, "list.txt") == {f"list.txt: {name}": "identical"}
 
 
 def test_a_path_that_starts_with_a_hash_is_no_comment(check):

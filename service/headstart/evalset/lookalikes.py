@@ -7,6 +7,7 @@ is enough to tell them apart. Edges are given the slack that resampling needs.
 
 import io
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -91,6 +92,7 @@ class Lookalikes:
 
     def __init__(self, known: Sequence[Picture]) -> None:
         self._known = known
+        self._detail = cache(lambda number: _detail(known[number].pixels))
         coarse = np.array([_grey(picture.pixels, COARSE_SIDE) for picture in known], np.float32)
         self._coarse = coarse.reshape(-1, COARSE_SIDE**2)
         self._lowest = self._coarse.min(axis=0, initial=255) - COARSE_LIMIT
@@ -113,13 +115,42 @@ class Lookalikes:
         tied = int((distances <= AS_NEAR * least).sum()) if least > CLEAR_DISTANCE else 0
         count = min(max(tied, FEWEST_COMPARED), MOST_COMPARED)
         nearest = distances.argpartition(min(count, len(distances) - 1))[:count]
-        for place in nearest[distances[nearest].argsort()].tolist():
-            turn, known = turns[place // len(self._known)], place % len(self._known)
-            if np.abs(self._coarse[known] - coarse[turn]).max() <= COARSE_LIMIT:
-                turned = np.ascontiguousarray(_turns(picture.pixels)[turn])
-                if _same(self._known[known], picture._replace(pixels=turned)):
-                    return int(known)
+        turn_of, known_of = np.divmod(nearest[distances[nearest].argsort()], len(self._known))
+        close = np.abs(self._coarse[known_of] - coarse[turns[turn_of]]).max(axis=1) <= COARSE_LIMIT
+        suspect = cache(partial(_Suspect, picture))
+        for turn, known in np.c_[turns[turn_of], known_of][close].tolist():
+            if suspect(turn).copies(self._known[known], self._detail(known)):
+                return int(known)
         return None
+
+
+class _Suspect:
+    """A picture in one orientation, with what each of its comparisons needs."""
+
+    def __init__(self, picture: Picture, turn: int) -> None:
+        self._pixels = np.ascontiguousarray(_turns(picture.pixels)[turn])
+        self._shortest, self._detail = picture.shortest, _detail(self._pixels)
+        self._grey = cache(partial(_grey, self._pixels))
+
+    def copies(self, known: Picture, known_detail: float) -> bool:
+        resized = known.shortest != self._shortest or self._detail < SOFTER * known_detail
+        # A small picture has less detail, and shows its compression more.
+        side = min(known.shortest, self._shortest) // (5 if resized else 3)
+        side = min(max(side, COARSE_SIDE), SIDE)
+        grey_a, grey_b = _grey(known.pixels, side), self._grey(side)
+        # Else a flicker of the light would count as noise, and hide a small object.
+        gain = (cv2.mean(grey_a)[0] + 1) / (cv2.mean(grey_b)[0] + 1)
+        grey_b = grey_b * min(max(gain, 1 - FLICKER), 1 + FLICKER)
+        if _differ(grey_a, grey_b, RESIZED_EDGE_SLACK if resized else EDGE_SLACK, resized):
+            return False
+        a, b = known.pixels, self._pixels
+        chroma_a, chroma_b = _chroma(a, COLOUR_SIDE), _chroma(b, COLOUR_SIDE)
+        if min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA:
+            return True
+        # Codecs smear colour over many pixels, so only a large picture can show a small spot of it.
+        if side == SIDE and not resized and _differ(_chroma(a), _chroma(b), COLOUR_EDGE_SLACK):
+            return False
+        return bool(np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
 
 
 def _levels(pixels: Pixels) -> Pixels:
@@ -133,28 +164,13 @@ def _turned_rows(grey: Pixels) -> Pixels:
     return np.array(_turns(grey)).reshape(8, -1)
 
 
-def _same(known: Picture, other: Picture) -> bool:
-    a, b = known.pixels, other.pixels
-    resized = known.shortest != other.shortest or _detail(b) < SOFTER * _detail(a)
-    # A small picture has less detail, and shows its compression more.
-    side = min(known.shortest, other.shortest) // (5 if resized else 3)
-    side = min(max(side, COARSE_SIDE), SIDE)
-    grey_a, grey_b = _grey(a, side), _grey(b, side)
-    # Else a flicker of the light would count as noise, and hide a small object.
-    grey_b *= np.clip((grey_a.mean() + 1) / (grey_b.mean() + 1), 1 - FLICKER, 1 + FLICKER)
-    if _differ(grey_a, grey_b, RESIZED_EDGE_SLACK if resized else EDGE_SLACK, resized):
-        return False
-    chroma_a, chroma_b = _chroma(a, COLOUR_SIDE), _chroma(b, COLOUR_SIDE)
-    if min(np.abs(chroma_a).max(), np.abs(chroma_b).max()) <= GREY_CHROMA:
-        return True
-    # Codecs smear colour over many pixels, so only a large picture can show a small spot of it.
-    if side == SIDE and not resized and _differ(_chroma(a), _chroma(b), COLOUR_EDGE_SLACK):
-        return False
-    return bool(np.abs(chroma_a - chroma_b).max() <= COLOUR_LIMIT)
-
-
 def _differ(a: Pixels, b: Pixels, edge_slack: float, resized: bool = False) -> bool:
-    apart, around = np.abs(a - b), np.ones((3, 3), np.uint8)
+    apart, around = cv2.absdiff(a, b), np.ones((3, 3), np.uint8)
+    # Most pairs are told apart by their worst pixel, even with the most slack that it could get.
+    y, x = np.unravel_index(apart.argmax(), apart.shape)[:2]
+    near = np.s_[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+    if apart[y, x].max() > FLOOR + MOST_NOISE + edge_slack * max(np.ptp(a[near]), np.ptp(b[near])):
+        return True
     contrasts = (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, around) for plane in (a, b))
     # Compression shows all over a photo, and only around the edges of a plain picture.
     sample = np.sort(apart[::2, ::2], axis=None)
@@ -173,7 +189,7 @@ def _detail(pixels: Pixels) -> float:
 
 def _grey(pixels: Pixels, side: int) -> Pixels:
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    return cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
+    return grey if side == SIDE else cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
 
 
 def _chroma(pixels: Pixels, side: int = SIDE) -> Pixels:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from headstart.evalset.leakage import Candidate
 from headstart.files.lists import ListEntry, read_list
-from headstart.files.paths import file_path
+from headstart.files.paths import as_on_disk, file_path
 from headstart.files.suffixes import IMAGE_SUFFIXES, PACKED_SUFFIXES, suffix_of
 from headstart.labelstudio import copying
 from headstart.labelstudio.client import LabelStudio
@@ -70,7 +71,7 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
             tried = [base / path for base in bases]
             if root:
                 tried = [root / path, root / path.lstrip("/"), root / PurePosixPath(path).name]
-            found = next((one for one in tried if os.path.exists(one)), tried[0])  # noqa: PTH110
+            found = next(filter(os.path.exists, chain(tried, map(as_on_disk, tried))), tried[0])
             if os.path.isdir(found):  # noqa: PTH112
                 yield from _in_folder(found)
             else:

@@ -1,8 +1,10 @@
 """Paths and names of files, from the addresses in tasks and from users' lists."""
 
+import os
 import re
 import unicodedata
 from base64 import b64decode
+from pathlib import Path
 from urllib.parse import parse_qs, unquote, unquote_to_bytes
 
 from headstart.errors import InputError
@@ -41,6 +43,17 @@ def embedded_file(address: str) -> bytes:
 def plain_path(path: str) -> str:
     """Normalises case, accents and slashes, which differ between Linux, macOS and Windows."""
     return unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+
+
+def as_on_disk(path: Path) -> Path:
+    """Spells each name's accents as an existing file does: macOS writes "é" as two characters."""
+    if str(path).isascii():
+        return path
+    found = Path()
+    for name in path.parts:
+        forms = [found / unicodedata.normalize(form, name) for form in ("NFC", "NFD")]
+        found = next(filter(os.path.exists, forms), found / name)
+    return found
 
 
 def path_parts(path: str) -> tuple[str, ...]:
