@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import headstart
-from headstart.labelstudio import documents
+from headstart.labelstudio import batches, documents, slices
+from headstart.labelstudio.export import Export
 from headstart.report import from_file
 from headstart.settings import Settings
 from tests.scoring.shapes import CASES
@@ -30,6 +31,13 @@ def score_file(tmp_path):
     return score
 
 
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Each task is then a batch of its own."""
+    for module in (slices, batches):
+        monkeypatch.setattr(module, "SLICE_BYTES", 100)
+
+
 def with_data(value):
     return [one | {"data": {"extra": value}} for one in TASKS]
 
@@ -47,6 +55,10 @@ FORMS = {
     "half an emoji": json.dumps(with_data(["\ud83d", "\\ud83d", "\udeb2 🚲"])),
     "a huge number": json.dumps(with_data(0)).replace('"extra": 0', '"extra": 1e999'),
     "500 levels": json.dumps(with_data(0)).replace(": 0}}", f": {'[' * 495}{']' * 495}}}}}"),
+    "tasks inside a task": json.dumps(with_data(TASKS[:3])),
+    "a task's start inside a text": json.dumps(with_data('},{"id":1,"data":' * 9)),
+    "a text that ends as a list does": json.dumps(with_data(['x"}]', "[{", {}, {"data": "}"}])),
+    "another order of keys": json.dumps([{"meta": {}} | one for one in TASKS]),
     "unannotated tasks": json.dumps([{"id": 50, "data": {}}, *TASKS]),
 }
 
@@ -56,25 +68,41 @@ def test_every_form_gives_the_same_report(score_file, form):
     assert score_file(FORMS[form]) == headstart.score(TASKS)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_wherever_a_file_is_cut_it_gives_the_same_report(score_file, form, request):
+    expected = headstart.score(TASKS)
+    request.getfixturevalue("small_batches")
+    assert score_file(FORMS[form]) == expected
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_usual_export_is_cut_between_its_tasks(tmp_path, small_batches, indent):
+    (path := tmp_path / "export.json").write_text(json.dumps(TASKS, indent=indent))
+    export = Export(path)
+    assert batches.map_batches(export, lambda tasks: [t.id for t in tasks]) == [
+        [one["id"]] for one in TASKS
+    ]
+    assert isinstance(export.raw_tasks, slices.SlicedTasks)
+    for opened in (export, Export(path)):
+        assert [json.loads(bytes(raw)) for raw in opened.raw_tasks] == TASKS
+
+
 def test_one_task(score_file):
     assert score_file(LINES[0]) == headstart.score(TASKS[0]) == headstart.score(TASKS[:1])
 
 
-def test_a_large_file_is_mapped_and_scored_in_batches(score_file, monkeypatch):
+def test_a_large_file_is_mapped_and_scored_in_batches(score_file, monkeypatch, small_batches):
     expected = headstart.score(TASKS)
     assert (expected.summary.images, expected.summary.deleted) == (8, 8)
     monkeypatch.setattr(documents, "_MAPPED_FROM", 1)
     monkeypatch.setattr(documents, "_RELEASE_EVERY", 100)
-    monkeypatch.setattr(documents, "_SPLIT_AT_ONCE", 100)
-    monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
-    assert score_file(WHOLE) == expected
+    assert score_file(WHOLE) == score_file(FORMS["lines"]) == expected
 
 
-def test_only_the_command_forks(tmp_path, monkeypatch):
+def test_only_the_command_forks(tmp_path, monkeypatch, small_batches):
     path, expected, forks = tmp_path / "export.json", headstart.score(TASKS), []
     path.write_text(WHOLE)
-    monkeypatch.setattr(from_file, "BATCH_BYTES", 100)
-    monkeypatch.setattr(from_file, "BATCHES_PER_PROCESS", 1)
+    monkeypatch.setattr(batches, "BATCHES_PER_PROCESS", 1)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
     monkeypatch.setattr(os, "fork", lambda fork=os.fork: forks.append(1) or fork())
     assert (headstart.score(path), forks) == (expected, [])

@@ -20,12 +20,10 @@ STANDARD_INPUT = Path("-")
 
 _MAPPED_FROM = 1 << 23  # bytes; a map holds a file open, and a folder may have thousands
 _RELEASE_EVERY = 1 << 25
-_SPLIT_AT_ONCE = 150_000_000  # bytes; for a moment they all count as the process's memory
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,12}")  # the start of a number, a constant or an escape
 _TRAILING = re.compile(r"JSON is malformed: trailing characters \(byte (\d+)\)")
 _skip = msgspec.json.Decoder(msgspec.Raw).decode
-_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Document:
@@ -42,6 +40,7 @@ class Document:
         self._data = memoryview(self._content)
         self.mapped = isinstance(self._content, mmap.mmap)
         self._released = 0
+        self._start = self._next(3 if self._content[:3] == codecs.BOM_UTF8 else 0)
 
     @classmethod
     def open(cls, path: Path) -> "Document":
@@ -52,11 +51,8 @@ class Document:
 
     def values(self) -> Iterator[list[memoryview] | memoryview]:
         """Yields each list as its entries, and each object whole."""
-        at = self._next(3 if self._content[:3] == codecs.BOM_UTF8 else 0)
+        at = self._start
         self._refuse_other_files(bytes(self._data[at : at + 4]))
-        if whole := self._one_list(at):
-            yield whole
-            at = len(self._data)
         while at < len(self._data):
             if self._data[at] == ord("["):
                 entries, at = self._entries(at)
@@ -66,6 +62,13 @@ class Document:
                 yield self._data[start:at]
             at = self._next(at)
         self.release()
+
+    def inside_brackets(self) -> memoryview | None:
+        """What stands between a first `[` and a last `]`. That it is one list is not checked."""
+        end = self._content.rfind(b"]")
+        opens = self._content[self._start : self._start + 1] == b"["
+        closes = end > 0 and self._next(end + 1) == len(self._data)
+        return self._data[self._start + 1 : end] if opens and closes else None
 
     def release(self) -> None:
         """Gives back the memory of the parts read so far. They are read again when needed."""
@@ -82,15 +85,6 @@ class Document:
         else:
             return
         raise InputError(f"{self.name} {what}. {USE_JSON}")
-
-    def _one_list(self, at: int) -> list[memoryview]:
-        """Splits a file that is one valid list in a single call, which takes half the time."""
-        if len(self._data) > _SPLIT_AT_ONCE or self._data[at] != ord("["):
-            return []
-        try:
-            return [memoryview(entry) for entry in _split(self._data[at:])]
-        except (msgspec.DecodeError, RecursionError):
-            return []
 
     def _entries(self, at: int) -> tuple[list[memoryview], int]:
         """Returns the entries of the list that starts here, and where it ends."""

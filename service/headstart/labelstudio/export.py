@@ -6,7 +6,9 @@ Tasks stay undecoded until a batch of them is needed.
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +18,7 @@ from msgspec import Raw
 from headstart.errors import InputError
 from headstart.labelstudio.documents import USE_JSON, Document
 from headstart.labelstudio.joining import join_entries
+from headstart.labelstudio.slices import cut, split
 from headstart.labelstudio.tasks import Task, decode_leniently, decode_task
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -35,22 +38,34 @@ class Export:
         else:
             documents = [Document("The list of tasks", _as_json(list(source)))]
         self.name = str(source) if len(documents) > 1 else documents[0].name
+        self._documents = documents
         self._mapped = [document for document in documents if document.mapped]
         self._refusal = ""
         self._from_storage = False
-        self.raw_tasks: list[memoryview] = []
-        lists = 0
-        for document in documents:
-            for entries in self._lists(document):
-                self.raw_tasks += entries
-                lists += 1
-        if lists > 1 or self._from_storage:
+
+    @cached_property
+    def raw_tasks(self) -> Sequence[memoryview]:
+        with suppress(msgspec.DecodeError):  # a wrong cut or a fault, which the exact way names
+            if slices := self.slices():
+                return [entry for part in self._one_by_one(slices, 1) for entry in split(part)]
+        lists = [entries for document in self._documents for entries in self._lists(document)]
+        entries = list(chain.from_iterable(lists))
+        if len(lists) > 1 or self._from_storage:
             decode = partial(self._decode, name=self.name)
-            self.raw_tasks = join_entries(self._one_by_one(), decode)
+            return join_entries(self._one_by_one(entries, 10_000), decode)
+        return entries
+
+    def slices(self) -> list[memoryview]:
+        """Cuts the usual export, which is one list of tasks. Any other form has no slices."""
+        if len(self._documents) > 1 or not (entries := self._documents[0].inside_brackets()):
+            return []
+        found = cut(entries)
+        self._checked(split(found[0]), self.name)
+        return [] if self._refusal or self._from_storage else found
 
     def require_tasks(self) -> None:
         """Refuses a list of something else, which would pass for tasks with no annotations."""
-        if self._refusal:
+        if self.raw_tasks and self._refusal:
             raise InputError(self._refusal)
 
     def tasks(self, positions: Sequence[int]) -> list[Task]:
@@ -119,12 +134,12 @@ class Export:
         elif bytes(entry.get("total_annotations", b"0")) not in (b"0", b"null"):
             self._refusal = f"{name} lists tasks without their annotations. Ask for fields=all."
 
-    def _one_by_one(self) -> Iterator[memoryview]:
-        """Yields the entries, and gives back their memory on the way."""
-        for position, raw in enumerate(self.raw_tasks):
-            if position % 10_000 == 0:
+    def _one_by_one(self, parts: list[memoryview], every: int) -> Iterator[memoryview]:
+        """Yields parts of the files, and gives back their memory after every so many."""
+        for count, part in enumerate(parts, start=1):
+            yield part
+            if count % every == 0:
                 self.release()
-            yield raw
 
     @staticmethod
     def _decode(raw: memoryview, type_: type[Decoded], name: str) -> Decoded:

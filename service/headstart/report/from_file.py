@@ -1,8 +1,6 @@
 """Scores an export file, with no server."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +13,10 @@ from headstart.analysis.scored import Scored, join
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.analysis.stream import detect_periods, stream_alone
 from headstart.errors import InputError
+from headstart.labelstudio.batches import map_batches
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.labelstudio.tasks import Task
 from headstart.progress import Progress, silent
 from headstart.report.building import Report, Source, build_report, thresholds_used
 from headstart.scoring.arrays import Ints, owners
@@ -24,10 +24,6 @@ from headstart.scoring.drawing import draw
 from headstart.scoring.overlaps import Comparison
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
-
-BATCH_BYTES = 1 << 21  # smaller ones cost more calls, and larger ones more misses of the cache
-BATCHES_PER_PROCESS = 4  # with fewer, starting a process costs more than it saves
-MOST_PROCESSES = 8
 
 Tasks = Path | Iterable[Mapping[str, Any]]
 
@@ -40,11 +36,6 @@ class FileReport(NamedTuple):
     reading: Reading
 
 
-class _Batch(NamedTuple):
-    scored: dict[Thresholds, Scored]
-    positions: Ints  # of each image's task in the file
-
-
 def read_export(
     tasks: Tasks,
     settings: Settings,
@@ -55,10 +46,7 @@ def read_export(
     progress: Progress = silent,
     may_fork: bool = False,
 ) -> FileReport:
-    """Scores an export, and keeps hold of its tasks for the examples.
-
-    Only the command line sets `may_fork`: a caller's process may have threads, or be a daemon.
-    """
+    """Scores an export, and keeps hold of its tasks. `map_batches` explains `may_fork`."""
     if settings.by_hand_project and by_hand is None:
         raise InputError("by_hand_project needs the service. For a file, give --by-hand EXPORT.")
     export, reading, thresholds = Export(tasks), reading or Reading(), settings.thresholds
@@ -78,8 +66,8 @@ def read_export(
 
     baseline = None
     if by_hand is not None:
-        unaided = _score(Export(by_hand), Reading(), [thresholds], progress, may_fork)
-        baseline = unaided.scored[thresholds].images
+        unaided, _ = _score(Export(by_hand), Reading(), [thresholds], progress, may_fork)
+        baseline = unaided[thresholds].images
     source = Source(
         lambda row: draw(comparison(row), thresholds),
         selected,
@@ -100,45 +88,14 @@ def report_on_export(tasks: Tasks, settings: Settings, **options: Any) -> tuple[
 
 def _score(
     export: Export, reading: Reading, under: list[Thresholds], progress: Progress, may_fork: bool
-) -> _Batch:
-    def score_batch(positions: range) -> _Batch:
-        tasks = export.tasks(positions)
-        export.release()
+) -> tuple[dict[Thresholds, Scored], Ints]:
+    """Grades the images under each of the thresholds, and gives the position of each one's task."""
+
+    def score_batch(tasks: list[Task]) -> tuple[dict[Thresholds, Scored], Ints]:
         measured = measure_images(read_images(tasks, reading))
-        scored = {thresholds: measured.graded(thresholds) for thresholds in under}
-        return _Batch(scored, positions.start + owners([len(t.annotations or ()) for t in tasks]))
+        annotations = np.array([len(task.annotations or ()) for task in tasks], np.int64)
+        return {thresholds: measured.graded(thresholds) for thresholds in under}, annotations
 
-    export.require_tasks()
-    ends = np.cumsum([len(raw) for raw in export.raw_tasks])
-    cuts = [0, *(np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1).tolist(), len(ends)]
-    batches = []
-    jobs = list(map(range, cuts, cuts[1:]))
-    for batch in _on_every_core(score_batch, jobs) if may_fork else map(score_batch, jobs):
-        batches.append(batch)
-        progress("Scoring tasks", cuts[len(batches)], len(ends))
-    return _Batch(
-        {thresholds: join([batch.scored[thresholds] for batch in batches]) for thresholds in under},
-        np.concatenate([batch.positions for batch in batches]),
-    )
-
-
-def _on_every_core(score: Callable[[range], _Batch], jobs: list[range]) -> Iterator[_Batch]:
-    """Forked processes share the open file. Only on Linux is forking safe enough for that."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
-    processes = min(cores, MOST_PROCESSES, len(jobs) // BATCHES_PER_PROCESS)
-    if processes < 2:
-        yield from map(score, jobs)
-        return
-
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (score,)) as pool:
-        yield from pool.map(_score_inherited, jobs)
-
-
-_inherited: list[Callable[[range], _Batch]] = []  # filled in the forked processes only
-
-
-def _score_inherited(job: range) -> _Batch:
-    return _inherited[0](job)
+    graded, annotations = zip(*map_batches(export, score_batch, progress, may_fork), strict=True)
+    joined = {thresholds: join([batch[thresholds] for batch in graded]) for thresholds in under}
+    return joined, owners(np.concatenate(annotations))
