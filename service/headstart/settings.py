@@ -53,10 +53,14 @@ class Settings(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True
         Meta(description="The gateway withholds all prelabels until they reach this score."),
     ] = None
     t1: Annotated[
-        Share | None, Meta(description="Below this confidence a prediction is negative.")
+        Share | None,
+        Meta(
+            description="The cut-off to try, or to save for a backend. It hides nothing by itself."
+        ),
     ] = None
     t2: Annotated[
-        Share | None, Meta(description="From this confidence up a prediction is positive.")
+        Share | None,
+        Meta(description="From this confidence up a region is trusted. It accepts no task."),
     ] = None
     target_precision: Annotated[
         float, Meta(ge=0.5, le=0.999, description="The precision that the suggested T2 must meet.")

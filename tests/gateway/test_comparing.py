@@ -47,7 +47,7 @@ def test_the_challenger_wins_at_its_own_cutoff(split, gateway, service, work, re
     found = compare_models(service, id_)
     assert (found.a, found.b, found.better) == ("old", "challenger: new", "challenger: new")
     assert f"headstart promote {id_}" in found.words.action
-    assert f"headstart cutoff {id_} 0.3" in found.words.action
+    assert "below 0.3" in found.words.action and f"cutoff {id_}` suggests" in found.words.action
     assert "As labelers got them, the champion" in found.evidence[0].notes[-1]
     back = compare_models(service, id_, ["new", "champion"])
     assert (back.better, back.evidence[0].a) == (found.better, found.evidence[0].b)

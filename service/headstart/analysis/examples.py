@@ -12,6 +12,7 @@ from headstart.analysis.counts import OUTCOMES, count_fields, credit_and_total
 from headstart.analysis.outcomes import Outcomes
 from headstart.analysis.scored import Status
 from headstart.analysis.selection import Filters, Selection
+from headstart.analysis.untouched import untouched
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.kinds import KINDS
@@ -41,6 +42,7 @@ class ExampleQuery(Struct, frozen=True):
     outcome: Annotated[
         str | None, Meta(description="Outcomes with commas between, or corrected.")
     ] = None
+    untouched: Annotated[bool, Meta(description="Only work submitted as it was opened.")] = False
     kind: str | None = None
     min_confidence: float | None = None
     max_confidence: Annotated[float | None, Meta(description="Not included, unless 1.")] = None
@@ -108,6 +110,9 @@ def rank(selection: Selection, query: ExampleQuery, first_session: int | None = 
     """Lists the selected images that fit the query."""
     scored, statuses = selection.scored, _STATUSES[query.status]
     compared = _in_range(selection, query, first_session) & (Status.COMPARED in statuses)
+    if query.untouched:
+        worked = (selection.as_worked or selection).scored
+        compared &= scored.images["as_opened"] & untouched(worked.counts)
     regions = selection.outcomes
     regions = regions.only(compared.take(regions.image) & _fit(regions, query))
     counts = regions.tally(regions.image, len(compared))

@@ -41,14 +41,14 @@ def report(
     Example:
       headstart report 7 --iou-perfect 0.8 --html report.html
     """
-    from headstart.analysis.selection import Selection, parse_filters
+    from headstart.analysis.examples import ExampleQuery
+    from headstart.analysis.selection import Filters, Selection, parse_filters
     from headstart.cli.output import present, refuse_overwriting
     from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.report import from_store
-    from headstart.report.corrections.stored import StoredTasks
+    from headstart.report.corrections.stored import StoredTasks, find_in_project, make_tab
     from headstart.report.fixed_model import fixed_model_report
-    from headstart.report.review_tab import review_tab
 
     overrides, filters = shared.given_settings(options), shared.given_filters(options)
     refuse_overwriting(options, [options["config"]])
@@ -80,5 +80,7 @@ def report(
         from_store.keep(service, found)
         click.echo(f"Kept as {found.report_id}", err=True)
     if to_review is not None:
-        click.echo(review_tab(service, project_id, to_review).describe(), err=True)
+        query = ExampleQuery(model="all", untouched=True, sort="newest")
+        work = find_in_project(service, project_id, {}, Filters(labeler=to_review), query)
+        click.echo(make_tab(service, project_id, work, query).describe(), err=True)
     present(found, selection, options, found.project.title, source, kept_at)

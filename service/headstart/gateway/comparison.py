@@ -1,12 +1,10 @@
 """Compares the champion with the challenger, each on the tasks that chance gave it."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
 
-from headstart.analysis.breakdowns import CorrectedImage
 from headstart.analysis.counts import credit_and_total
 from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
@@ -17,10 +15,8 @@ from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, always_val
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
 from headstart.store.gateway_records import Side
 
-EXAMPLES, EXAMPLES_AMONG = 2, 20
 MOST_TASKS = 10**7  # of `more_tasks`
 
-Examples = Callable[[Selection], list[CorrectedImage]]
 Winner = Literal["champion", "challenger"]
 
 
@@ -32,7 +28,6 @@ class ArmScore(Struct):
 
 class ArmFigures(ArmScore):
     version: str | None  # the latest
-    examples: list[CorrectedImage] = []  # the most corrected of its latest images
 
 
 class ClassComparison(Struct):
@@ -110,11 +105,7 @@ def compare_split(split: Split, share: float | None, min_gain: float) -> Challen
 
 
 def compare_challenger(
-    handled: Table,
-    selection: Selection,
-    share: float | None,
-    min_gain: float,
-    examples: Examples | None,
+    handled: Table, selection: Selection, share: float | None, min_gain: float
 ) -> ChallengerResult:
     """Compares the arms on the selected images. `handled` has the rows of one challenger."""
     selection = selection.trusted()
@@ -136,17 +127,8 @@ def compare_challenger(
         if len(own := rows[side == which]):
             own = own[np.argsort(scored.images["predicted_at"][own], kind="stable")]
             arm.version = scored.names[scored.images["version"][own[-1]]].removeprefix(CHALLENGER)
-            if examples:
-                arm.examples = examples(_most_corrected(selection, own[-EXAMPLES_AMONG:]))
     result.by_class = _by_class(split, rows, selection)
     return result
-
-
-def _most_corrected(selection: Selection, rows: Ints) -> Selection:
-    credit, total = credit_and_total(selection.scored.counts[rows])
-    wanted = np.zeros(len(selection.status), bool)
-    wanted[rows[np.argsort(total - credit, kind="stable")[-EXAMPLES:]]] = True
-    return selection.only(wanted)
 
 
 def _arm(split: Split, own: Bools) -> tuple[int, float | None, float | None]:

@@ -5,7 +5,7 @@ from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
-from headstart.gateway.comparison import ChallengerResult, Examples, compare_challenger
+from headstart.gateway.comparison import ChallengerResult, compare_challenger
 from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
 from headstart.scoring.arrays import Table
@@ -27,14 +27,14 @@ def latest_split(service: Service, project_id: int) -> tuple[Table, float | None
 
 
 def comparison_of(
-    service: Service, project_id: int, selection: Selection, examples: Examples | None = None
+    service: Service, project_id: int, selection: Selection
 ) -> ChallengerResult | None:
     """Compares the arms of the project's challenger, or else of the last one that it had."""
     if not (split := latest_split(service, project_id)):
         return None
     handled, share = split
     min_gain = settings_of(service.project(project_id)).min_gain
-    return compare_challenger(handled, selection, share, min_gain, examples)
+    return compare_challenger(handled, selection, share, min_gain)
 
 
 def review_comparison(service: Service, project_id: int, selection: Selection, unit: str) -> None:

@@ -226,7 +226,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     else:
         report.verdict = verdict.scored(report, past)
     if source.gateway:
-        source.gateway.add_to(report, worked, seen, whole, source.draw)
+        source.gateway.add_to(report, worked, seen, whole)
     elif source.model_version is None:
         report.notices += one_name_notices(selection, None, breakdowns.unit(by_kind))
     report.decisions = decide(report)

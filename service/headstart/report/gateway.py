@@ -1,19 +1,16 @@
 """Gathers what the gateway adds to a report. It reads only the store."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
 from headstart.analysis import breakdowns
-from headstart.analysis.breakdowns import CorrectedImage
 from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
-from headstart.core.links import task_url
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.gateway import handled
@@ -22,7 +19,6 @@ from headstart.gateway.cutoff_status import count_hidden, judge_cutoffs
 from headstart.gateway.findings import how_to_get_one, one_name_notices
 from headstart.gateway.hold import describe_hold, hold_of
 from headstart.gateway.probing import answers_at_random
-from headstart.scoring.drawing import Panel
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import backend_versions, gateway
 from headstart.text import counted
@@ -41,12 +37,7 @@ class GatewayReport:
         return handled.with_hidden(self._service.database, self._project, selection, thresholds)
 
     def add_to(
-        self,
-        report: "Report",
-        past: Selection,
-        recent: Selection,
-        whole: Selection,
-        draw: Callable[[int], list[Panel]],
+        self, report: "Report", past: Selection, recent: Selection, whole: Selection
     ) -> None:
         """Fills in the report's `comparison`, `cutoffs` and `hold`, and their notices. The
         selections have no confidence threshold, and `whole` is `recent` with its hidden regions."""
@@ -54,11 +45,8 @@ class GatewayReport:
         unit = breakdowns.unit(report.by_kind)
         prelabel_from = settings_of(service.project(project)).prelabel_from
 
-        def examples(selection: Selection) -> list[CorrectedImage]:
-            return breakdowns.most_corrected(selection, draw, partial(task_url, report.project))
-
         if past.filters.label is None:  # chance picks images, not classes
-            report.comparison = comparison_of(service, project, past, examples)
+            report.comparison = comparison_of(service, project, past)
         if not route:
             report.notices += one_name_notices(past, project, unit)
             if prelabel_from:

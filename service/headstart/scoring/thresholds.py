@@ -20,7 +20,7 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     ] = 0.9
     confidence_threshold: Annotated[
         float,
-        Meta(ge=0, le=1, description="Predicted regions below this confidence are dropped."),
+        Meta(ge=0, le=1, description="Score as if this cut-off had hidden regions."),
     ] = 0.0
     keypoint_paired_px: Annotated[
         float,

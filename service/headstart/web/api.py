@@ -14,13 +14,11 @@ from headstart.analysis.outlook import outlook_of
 from headstart.analysis.selection import Selection
 from headstart.core.projects import save_settings as store_settings
 from headstart.core.projects import selection_of, settings_of
-from headstart.core.tabs import Tabs
 from headstart.report import from_store, overview, spreadsheets
 from headstart.report.building import Report, all_inter
 from headstart.report.corrections.embedded import choose_gallery
 from headstart.report.corrections.stored import StoredTasks
 from headstart.report.fixed_model import fixed_model_report
-from headstart.report.review_tab import review_tab
 from headstart.settings import Settings
 from headstart.web import keys, page
 from headstart.web.access import guarded_by, reader
@@ -126,10 +124,6 @@ def images_csv(project_id: int) -> Response:
     return as_download(body, f"images-{project_id}.csv", "text/csv")
 
 
-def _all_inter(project_id: int) -> Inter:
-    return all_inter(*_made(project_id)[:2])
-
-
 @routes.get("/projects/<int:project_id>/inter")
 @described(Inter, query=ReportQuery)
 def inter(project_id: int) -> Response:
@@ -142,15 +136,8 @@ def inter(project_id: int) -> Response:
 @described("text/csv", query=ReportQuery)
 def inter_csv(project_id: int) -> Response:
     """Every image between T1 and T2."""
-    body = spreadsheets.inter_csv(_all_inter(project_id))
+    body = spreadsheets.inter_csv(all_inter(*_made(project_id)[:2]))
     return as_download(body, f"inter-{project_id}.csv", "text/csv")
-
-
-@routes.post("/projects/<int:project_id>/labelers/<int:labeler>/tab")
-@described(Tabs, status=201)
-def labeler_tab(project_id: int, labeler: int) -> Response:
-    """Shows the tasks that a labeler submitted untouched as tabs in Label Studio."""
-    return as_json(review_tab(service(), project_id, labeler), 201)
 
 
 def reader_or_badge_key() -> bool:

@@ -10,7 +10,7 @@ from flask import Blueprint, Response, request
 
 from headstart.analysis.examples import QUERY_NAMES, ExampleQuery, parse_query
 from headstart.core.media import LARGE, SMALL, ProjectMedia
-from headstart.core.tabs import Tabs, show_tasks
+from headstart.core.tabs import Tabs
 from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.objects import find_object
 from headstart.report.corrections.contents import add_contents
@@ -21,7 +21,7 @@ from headstart.report.corrections.listing import (
     Found,
     example_page,
 )
-from headstart.report.corrections.stored import find_in_project
+from headstart.report.corrections.stored import find_in_project, make_tab
 from headstart.scoring.drawing import Panel
 from headstart.web.context import as_json, asked, service
 from headstart.web.openapi import described
@@ -75,9 +75,7 @@ def lines(project_id: int) -> Response:
 @described(Tabs, query=ExampleQuery, status=201)
 def tab(project_id: int) -> Response:
     """Shows the examples' tasks as tabs in Label Studio's data manager."""
-    found, _ = _find(project_id)
-    tasks = found.selection.scored.images["task"][found.rows].tolist()
-    return as_json(show_tasks(service(), project_id, "Selection", tasks), 201)
+    return as_json(make_tab(service(), project_id, *_find(project_id)), 201)
 
 
 @routes.get("/tasks/<int:task>/picture")

@@ -47,7 +47,9 @@ def split_evidence(
 
     side, untimed = handled["side"].astype(np.int64), np.full(len(handled), np.nan)
     split = Split(handled["task"], side, handled["share"], credit, total, untimed)
-    result = compare_split(split, share, judge.settings.min_gain)
+    result = as_served  # where neither needs a cut-off, so that the two never differ by chance
+    if any(cutoff for cutoff, _ in arms):
+        result = compare_split(split, share, judge.settings.min_gain)
     champion, challenger = (
         Standing(figures.score, figures.images, *arm)
         for figures, arm in zip((result.champion, result.challenger), arms, strict=True)

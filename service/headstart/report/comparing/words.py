@@ -74,8 +74,10 @@ def _act(evidence: list[Evidence], better: str, now: Situation) -> str:
     elif now.challenger:
         action = f"`headstart connect {now.project} --no-challenger` ends the split."
     if cutoff:
-        how = f": `headstart cutoff {now.project} {cutoff:g}`" if now.has_gateway else ""
-        action += f" It does best with its regions below a confidence of {cutoff:g} hidden{how}."
+        action += (
+            f" It was judged with its regions below {cutoff:g} hidden. Once labelers get it, "
+            f"`headstart cutoff {now.project}` suggests its cut-offs from their corrections."
+        )
     return action
 
 

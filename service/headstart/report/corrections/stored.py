@@ -11,6 +11,7 @@ from headstart.analysis.selection import Filters
 from headstart.core.media import ProjectMedia
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
+from headstart.core.tabs import Tabs, show_tasks
 from headstart.labelstudio import reads
 from headstart.labelstudio.memory import recall
 from headstart.report.corrections.listing import Found
@@ -70,3 +71,14 @@ def find_in_project(
     tasks = StoredTasks(service, project, selection.scored.images)
     ranked = rank(selection, query, filters.session)
     return Found(selection, *ranked, tasks, settings, describe(service, project))
+
+
+def make_tab(service: Service, project_id: int, found: Found, query: ExampleQuery) -> Tabs:
+    """Shows the examples' tasks in Label Studio. A labeler's untouched work has tabs of its own,
+    so that the next selection does not cut a review short."""
+    tasks = found.selection.scored.images["task"][found.rows].tolist()
+    if query.untouched and (labeler := found.selection.filters.as_query().get("labeler")):
+        nothing = f"Labeler {labeler} submitted no task untouched"
+        name = f"Review of labeler {labeler},"
+        return show_tasks(service, project_id, name, tasks, if_empty=nothing)
+    return show_tasks(service, project_id, "Selection", tasks)

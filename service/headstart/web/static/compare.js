@@ -9,7 +9,7 @@
   const prose = (text) => text.split(/`([\w-][^`]*)`/).map((part, n) => (n % 2 ? element("code", {}, part) : part));
 
   function standing(name, { score, images, cutoff }, metric, won) {
-    const cut = cutoff === null ? "" : cutoff ? `; best cut-off ${cutoff}` : "; hiding more would not help";
+    const cut = cutoff ? `, judged at a cut-off of ${cutoff}` : "";
     return element("div", {},
       element("h3", {}, `“${name}” `, won && element("span.tag.high", {}, "Better")),
       element("p", {}, element("strong.reading", {}, score === null ? "–" : `${(100 * score).toFixed(1)}%`), ` ${metric}`),

@@ -64,6 +64,7 @@
       query.status === "compared"
       && (query.model === "all" || !current?.includes(true) || current[n])
       && (!query.version || query.version === (e.model_version || "(none)"))
+      && !(query.untouched && OUTCOMES.slice(1).some((name) => e[name]))
       && (!query.labeler || listed(query.labeler, e))
       && !(query.since > day(e) || query.until < day(e))
       && !(after(e, query.session, query.first_iteration) < 0 || after(e, query.last_session ?? query.session, query.last_iteration) > 0)
@@ -139,7 +140,7 @@
       !form.elements[name] && value !== DEFAULTS[name] && !["model", "outcome", pair && "became"].includes(name)
     ));
     part("others").replaceChildren(...others.map(([name, value]) => (
-      element("a.tag", { href: addressWith({ [name]: "", open: "" }), title: "Remove this filter" }, `${name === "became" ? "Final class" : words(name)}: ${value.replaceAll("_", " ")} ✕`)
+      element("a.tag", { href: addressWith({ [name]: "", open: "" }), title: "Remove this filter" }, `${name === "became" ? "Final class" : words(name)}${value === "true" ? "" : `: ${value.replaceAll("_", " ")}`} ✕`)
     )));
     part("clear").hidden = !Object.entries(inAddress()).some(([name]) => !["sort", "open", "zoom"].includes(name));
   }
