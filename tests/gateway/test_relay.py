@@ -5,6 +5,8 @@ import json
 import pytest
 
 from headstart.labelstudio.backend import basic
+from headstart.store import audits
+from headstart.store.accept_records import Audit
 from tests.support.build import at, box
 from tests.support.deployment import TOKEN, WEBHOOK_SECRET
 from tests.support.ml_backend import LOGIN, asked, request_for
@@ -43,6 +45,28 @@ def test_a_training_hook_keeps_its_own_authorization(gateway, backend):
     gateway.post("webhook", {"action": "START_TRAINING"})
     sent = [call.headers["Authorization"] for call in backend.received]
     assert sent == ["Token theirs", basic(("model", "secret"))]
+
+
+def test_an_apply_and_its_undo_set_off_no_training(gateway, backend, service):
+    def passed(job, *events):
+        with service.database.write() as connection:
+            audit = Audit(number=1, max_error=0.05, risk=0.04, seed=0)
+            audits.save(connection, gateway.project.id, audit, job=job)
+        gateway.relay.refresh(service.database)
+        backend.received.clear()
+        for event in events:
+            assert gateway.post("webhook", event).status_code == 200
+        return [json.loads(call.body) for call in backend.received]
+
+    on_submit = {"action": "START_TRAINING", "project": {"min_annotations_to_start_training": 1}}
+    by_hand = {"action": "START_TRAINING", "project": {"min_annotations_to_start_training": 0}}
+    labeled = {"action": "ANNOTATION_CREATED", "annotation": {"id": 1, "task": 5, "lead_time": 3}}
+    accepted = labeled | {"annotation": {"id": 2, "task": 6, "last_action": "prediction"}}
+    deleted = {"action": "ANNOTATIONS_DELETED", "annotations": [{"id": 2}]}
+    assert passed(None, on_submit, deleted, labeled) == [on_submit, deleted, labeled]
+    assert passed("apply", on_submit, accepted, on_submit, by_hand) == [by_hand]
+    assert passed("apply", labeled, on_submit, accepted, on_submit) == [labeled, on_submit]
+    assert passed("undo", deleted, labeled, on_submit) == [labeled, on_submit]
 
 
 @pytest.mark.parametrize(

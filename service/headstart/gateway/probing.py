@@ -37,6 +37,7 @@ class Traffic:
     tasks: deque[Json] = field(default_factory=lambda: deque(maxlen=FIXED_TASKS))  # with regions
     setup_name: Any = None  # the version that `/setup` last named
     trainings: int = 0
+    unlearned: bool = False  # a person has annotated during an apply, since the last training
     active: bool = False  # there have been calls since the last round
     next_round: float = 0  # by the monotonic clock
 

@@ -169,6 +169,14 @@ def without_tasks(data: bytes, hidden: Collection[int]) -> bytes | None:
     return encode(event) if changed else data
 
 
+def automatic_action(data: bytes) -> Any:
+    """Reads an event's action. None for a call to train that only a person can have made."""
+    event = read_object(data) or {}
+    action, project = event.get("action"), event.get("project")
+    on_submit = isinstance(project, dict) and project.get("min_annotations_to_start_training")
+    return action if on_submit or action != "START_TRAINING" else None
+
+
 def _number(entry: Any, key: str) -> int | None:
     found = entry.get(key) if isinstance(entry, dict) else None
     return found if isinstance(found, int) else None

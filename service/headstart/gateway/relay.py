@@ -70,7 +70,7 @@ class Relay:
         if lane is TRAINING:
             may_hide = rules.held_out or b'"last_action"' in call.body
             event = protocol.without_tasks(call.body, rules.held_out) if may_hide else call.body
-            if event is None:
+            if event is None or self._is_for_nothing(traffic, rules, event):
                 return Reply(200, b"{}")
             call = call._replace(body=event)
             traffic.trainings += 1
@@ -98,6 +98,19 @@ class Relay:
             return Reply(200, protocol.encode({"results": [[] for _ in tasks]}))
         self.journal.write_smart_tool(project, tasks)
         return backends.champion(call.body)
+
+    @staticmethod
+    def _is_for_nothing(traffic: Traffic, rules: Rules, event: bytes) -> bool:
+        """Tells the events that a running apply or undo sets off, which do not say whose they are.
+        After a person's annotation, the next call to train goes through."""
+        action = protocol.automatic_action(event) if rules.accept_job else None
+        if rules.accept_job == "undo":
+            return action == "ANNOTATIONS_DELETED"
+        if action == "START_TRAINING":
+            wanted, traffic.unlearned = traffic.unlearned, False
+            return not wanted
+        traffic.unlearned = bool(action) and (traffic.unlearned or action == "ANNOTATION_CREATED")
+        return False
 
     def _challenger(self, project: int, challenger: Challenger | None) -> ChallengerLink | None:
         link = self._challengers.get(project)

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from headstart.environment import replace_secret
 from headstart.gateway.protocol import AskedTask
-from headstart.store import alerts, evalsets, gateway, projects
+from headstart.store import alerts, audits, evalsets, gateway, projects
+from headstart.store.accept_records import AcceptJob
 from headstart.store.database import Connection
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class Rules(Struct):
     held_out: set[int]  # the tasks of the eval set
     still_blind: set[tuple[int, int]]  # from before the share was lowered
     on_hold: bool = False  # all prelabels are withheld until they reach `prelabel_from`
+    accept_job: AcceptJob | None = None  # that is running
 
     def is_blind(self, task: AskedTask) -> bool:
         if task.predictions:
@@ -47,12 +49,14 @@ def _chance(salt: str, task: AskedTask) -> float:
 def read_rules(connection: Connection) -> dict[int, Rules]:
     routes = gateway.every(connection)
     saved = {p.project_id: p.settings or {} for p in (projects.every(connection) if routes else ())}
+    jobs = {p: job for p, (_, job) in audits.jobs(connection).items()} if routes else {}
     return {
         project: Rules(
             route,
             evalsets.held_out_tasks(connection, project),
             gateway.blind_above(connection, project, route.blind_share),
             is_on_hold(connection, project, saved.get(project, {}).get("prelabel_from")),
+            jobs.get(project),
         )
         for project, route in routes.items()
     }
