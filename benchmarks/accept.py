@@ -97,23 +97,24 @@ def promise(options):
 
 
 def keep_labeling(real, tasks, done):
-    """Saves a draft and then submits it, as the editor does with a task that was changed.
-
-    On SQLite, saving or removing a draft does not wait for another's write, but fails.
-    """
+    """Submits a task every few seconds. In spells it changes them, and so saves a draft first, as
+    the editor does: those are the submits that can fail on SQLite."""
     outcomes = Counter()
-    for task in cycle(tasks):
-        body, step = {"result": choice("a"), "lead_time": 5}, "draft"
+    for number, task in enumerate(cycle(tasks)):
+        body, step = {"result": choice("a"), "lead_time": 5}, "submit"
         try:
-            body["draft_id"] = real.call("POST", f"tasks/{task}/drafts", body)["id"]
-            outcomes[step] += 1
-            step = "submit"
-            time.sleep(1)
+            if number % 160 in range(10, 30):
+                time.sleep(3)
+                step = "draft"
+                body["draft_id"] = real.call("POST", f"tasks/{task}/drafts", body)["id"]
+                outcomes[step] += 1
+                step = "submit"
+                time.sleep(1)
             real.call("POST", f"tasks/{task}/annotations/", body)
             outcomes[step] += 1
         except HeadstartError:
             outcomes[f"failed {step}"] += 1
-        if done.wait(1):
+        if done.wait(3):
             break
     return outcomes
 

@@ -1,8 +1,18 @@
 import json
+import time
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
+import pytest
+
+from headstart.demo.stand_in import stamp
 from headstart.gateway.protocol import without_tasks
+from headstart.labelstudio import annotating
+from headstart.progress import silent
+from headstart.routing import accepting
 from headstart.routing.accepting import _new_audit, run_job
-from tests.support.projects import connected, kept
+from tests.support.open_project import OpenProject
+from tests.support.projects import connect, connected, kept
 
 
 def test_audits_that_are_begun_again_share_the_risk_until_one_is_applied():
@@ -40,3 +50,95 @@ def test_the_api_needs_the_token_and_a_sound_job(client, service, stand_in):
     status = client.get(url).json
     assert not status["running"]
     assert "No open task has a prediction" in status["doing"]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only while the apply sleeps. `events` happen at their second."""
+
+    def sleep(seconds):
+        clock.now += seconds
+        for second in [second for second in clock.events if start + second <= clock.now]:
+            clock.events.pop(second)()
+
+    start = time.time()
+    clock = SimpleNamespace(now=start, events={}, time=lambda: clock.now, sleep=sleep)
+    clock.passed = lambda: clock.now - start
+    monkeypatch.setattr("headstart.routing.lull.time", clock)
+    return clock
+
+
+def run(service, job, **options):
+    accepting.ask(service, 1, job, **options)
+    run_job(service, 1, silent)
+    return accepting.plan_of(service, 1)
+
+
+@pytest.fixture
+def project(service, stand_in):
+    """Its audit is done, and its task 1000 has no prediction."""
+    generated = OpenProject(400, error=lambda confidence: 0)
+    project = stand_in.add_project("Generated")
+    project.put([*generated.tasks.values(), {"id": 1000}])
+    connect(service, project)
+    stand_in.webhooks.clear()
+    while audit := run(service, "plan", max_error=0.2).audit:
+        generated.label(audit)
+        project.put(generated.tasks[id_] for id_ in audit)
+    return project
+
+
+def draft(project, task, saved_at):
+    drafts = [{"id": task, "updated_at": stamp(datetime.fromtimestamp(saved_at, UTC))}]
+    project.tasks[task]["drafts"] = drafts if saved_at else []
+
+
+def accepted(project):
+    return [t["id"] for t in project.tasks.values() for a in t["annotations"] if "last_action" in a]
+
+
+@pytest.mark.parametrize(
+    ("age", "wait", "waited"), [(10, True, 50), (-3600, True, 60), (900, True, 0), (10, False, 0)]
+)
+def test_an_apply_waits_while_a_draft_is_in_use(service, project, clock, age, wait, waited):
+    draft(project, 1000, clock.now - age)
+    plan = run(service, "apply", wait=wait)
+    assert clock.passed() == pytest.approx(waited, abs=1.5)
+    assert len(plan.accept) > 100
+    assert accepted(project) == plan.accept
+    run(service, "undo")
+    assert accepted(project) == []
+
+
+def test_an_apply_writes_only_just_after_a_submit_or_when_all_are_idle(
+    service, project, clock, monkeypatch
+):
+    def slowly(*arguments, post=annotating.accept_prediction):
+        times.append(clock.passed())
+        post(*arguments)
+        clock.sleep(0.25)
+
+    times, begun = [], accepting.plan_of(service, 1).accept[12]
+    monkeypatch.setattr(annotating, "accept_prediction", slowly)
+    clock.events = {
+        1: lambda: draft(project, 1000, clock.now),
+        50: lambda: draft(project, 1000, clock.now),
+        60: lambda: project.tasks[begun].update(locks=1),
+        100: lambda: draft(project, 1000, 0),
+    }
+    plan = run(service, "apply")
+    assert all(at <= 1.5 or 100 <= at <= 103.5 or at >= 159 for at in times)
+    assert any(100 <= at <= 103.5 for at in times)
+    assert accepted(project) == [task for task in plan.accept if task != begun]
+    assert accepting.records_of(service, 1)[0].tasks == accepted(project)
+
+
+def test_each_labeler_gets_a_tab_of_the_audit(client, service, stand_in, project):
+    audit = run(service, "plan", restart=True).audit
+    assert audit
+    url = "/api/projects/1/accept/tab"
+    assert client.post(url, json={"labelers": 0}).status_code == 400
+    assert client.post(url, json={"labelers": 3}).json["tasks"] == len(audit)
+    tabs = [tab["data"]["filters"]["items"] for tab in stand_in.tabs.values()]
+    assert len(tabs) == 3
+    assert sorted(item["value"] for tab in tabs for item in tab) == sorted(audit)

@@ -17,7 +17,7 @@ from headstart.progress import Progress, silent
 from headstart.store import copying, facts, projects, upkeep
 from headstart.store.database import FILE_NAME, Connection, Database
 from headstart.store.migrations import migrate, revision_of
-from headstart.sync.step import project_lock
+from headstart.store.projects import project_lock
 from headstart.text import counted
 
 _SECRETS = "backed_up_secrets"  # a fact that only a backup has

@@ -11,8 +11,8 @@ from headstart.labelstudio import reads, webhooks
 from headstart.labelstudio.client import LabelStudioError
 from headstart.progress import Progress, silent
 from headstart.store import facts, inbox, projects, tasks, upkeep
-from headstart.store.projects import StoredProject
-from headstart.sync.step import project_lock, step
+from headstart.store.projects import StoredProject, project_lock
+from headstart.sync.step import step
 from headstart.sync.sweep import checked_info, refresh_details, sweep_of
 
 MOST_FAILURES = 5  # in a row, before `connect` leaves the rest to the service

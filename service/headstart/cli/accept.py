@@ -24,8 +24,19 @@ MOST_CLASSES = 15
     help="The most accepted tasks that a labeler would have changed. Default: 0.05.",
 )
 @click.option("--tab", is_flag=True, help="Put the audit tasks into a tab in Label Studio.")
+@click.option(
+    "--labelers",
+    type=click.IntRange(1, 20),
+    metavar="N",
+    help="Share the audit among this many people, with a tab for each.",
+)
 @click.option("--apply", is_flag=True, help="Turn the predictions that passed into annotations.")
 @click.option("--undo", is_flag=True, help="Remove those of the last apply that nobody has edited.")
+@click.option(
+    "--wait/--no-wait",
+    default=True,
+    help="Write only while no labeler has a draft in use. A Label Studio on SQLite needs that.",
+)
 @click.option("--restart", is_flag=True, help="Begin a new audit, of today's predictions.")
 @click.option("--record", type=FILE, help="Write the record of each apply, for a reviewer.")
 @json_option
@@ -33,8 +44,10 @@ def accept(
     project_id: int,
     max_error: float | None,
     tab: bool,
+    labelers: int | None,
     apply: bool,
     undo: bool,
+    wait: bool,
     restart: bool,
     record: Path | None,
     as_json: bool,
@@ -63,7 +76,7 @@ def accept(
     check_outputs([(record, Format("a record", rb'\[(\]|\{"project":\d+,"applied_at")'))])
     service = Service.existing()
     job: AcceptJob = "apply" if apply else "undo" if undo else "plan"
-    number = accepting.ask(service, project_id, job, max_error, restart=restart)
+    number = accepting.ask(service, project_id, job, max_error, restart=restart, wait=wait)
     with progress_bar() as progress:
         accepting.run_job(service, project_id, progress)
     records = accepting.records_of(service, project_id)
@@ -78,7 +91,8 @@ def accept(
             say(f"{words.title}. {words.evidence}")
         return
     plan = accepting.plan_of(service, project_id)
-    tabs = accepting.audit_tab(service, project_id) if tab and plan.audit else None
+    wanted = (tab or labelers) and plan.audit
+    tabs = accepting.audit_tab(service, project_id, labelers or 1) if wanted else None
     if as_json:
         print_json(plan)
         return

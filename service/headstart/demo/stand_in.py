@@ -32,9 +32,10 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "in": lambda value, ends: ends["min"] <= value <= ends["max"],
 }
 _DERIVED: dict[str, Callable[[Json], Any]] = {
-    "total_annotations": lambda task: _brief(task)["total_annotations"],
-    "cancelled_annotations": lambda task: _brief(task)["cancelled_annotations"],
+    "total_annotations": lambda task: len(task["annotations"]) and _done(task),
+    "cancelled_annotations": lambda task: len(task["annotations"]) and _skips(task),
     "draft_exists": lambda task: bool(task.get("drafts")),
+    "locks": lambda task: task.get("locks", 0),
 }
 
 
@@ -79,6 +80,7 @@ class StandIn:
         self.backends: list[Json] = []  # as its API lists them
         self.backends_running = ExitStack()  # stopped with it
         self._webhook_ids, self._tab_ids = count(1), count(1)
+        self._annotation_ids = count(2**30)  # above those that its callers choose
         self._listeners: dict[tuple[int, str], HTTPConnection] = {}  # by thread and host
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -106,9 +108,12 @@ class StandIn:
     def submit(self, project: StandInProject, task: Json) -> None:
         """Saves the task, and announces its last annotation."""
         project.put([task])
+        self._announce(project, created_webhook(project, task))
+
+    def _announce(self, project: StandInProject, event: Json) -> None:
         for hook in list(self.webhooks.values()):
             if hook["project"] == project.id:
-                self._send(hook, msgspec.json.encode(created_webhook(project, task)))
+                self._send(hook, msgspec.json.encode(event))
 
     def _send(self, hook: Json, body: bytes) -> None:
         url = urlsplit(hook["url"])
@@ -139,13 +144,14 @@ class StandIn:
                 return 200, self.users
             case "GET", "projects", "" if project := self.projects.get(int(id_)):
                 return 200, _details(project)
-            case "GET", "tasks", "annotations":
+            case _, "tasks", "annotations" | "drafts":
                 for project in self.projects.values():
                     if task := project.tasks.get(int(id_)):
-                        done = (a for a in task["annotations"] if not a.get("was_cancelled"))
-                        return 200, [a | {"project": project.id} for a in done]
+                        return self._of_task(project, task, part, body)
             case "GET", "tasks", "" if project := self.projects.get(int(query.get("project", 0))):
                 return 200, _task_list(project, query)
+            case "DELETE", "annotations", "":
+                return self._delete_annotation(int(id_))
             case _, "webhooks", "":
                 return self._webhook(method, int(id_), body)
             case "GET", "ml" | "views", "":
@@ -157,6 +163,25 @@ class StandIn:
                 tab = int(id_) or next(self._tab_ids)
                 self.tabs[tab] = body | {"id": tab}
                 return 200, self.tabs[tab]
+        return _NOT_FOUND
+
+    def _of_task(self, project: StandInProject, task: Json, part: str, new: Any) -> StatusAndBody:
+        if new and part == "annotations":
+            made = new | {"id": next(self._annotation_ids), "created_at": stamp()}
+            self.submit(project, task | {part: [*task[part], made]})
+            return 201, made
+        shown = (one for one in task.get(part, ()) if not one.get("was_cancelled"))
+        return 200, [one | {"project": project.id} for one in shown]
+
+    def _delete_annotation(self, id_: int) -> StatusAndBody:
+        for project in self.projects.values():
+            for task in list(project.tasks.values()):
+                others = [one for one in task["annotations"] if one["id"] != id_]
+                if len(others) < len(task["annotations"]):
+                    project.put([task | {"annotations": others}])
+                    named = {"project": {"id": project.id}, "annotations": [{"id": id_}]}
+                    self._announce(project, named | {"action": "ANNOTATIONS_DELETED"})
+                    return 204, None
         return _NOT_FOUND
 
     def _webhook(self, method: str, id_: int, body: Any) -> StatusAndBody:
@@ -217,11 +242,18 @@ def _whole(task: Json) -> Json:
     return task | {"annotations": annotations, "total_predictions": len(task["predictions"])}
 
 
+def _skips(task: Json) -> int:
+    return sum(bool(annotation.get("was_cancelled")) for annotation in task["annotations"])
+
+
+def _done(task: Json) -> int:
+    return len(task["annotations"]) - _skips(task)
+
+
 def _brief(task: Json) -> Json:
-    skips = sum(bool(annotation.get("was_cancelled")) for annotation in task["annotations"])
     counters = {
-        "total_annotations": len(task["annotations"]) - skips,
-        "cancelled_annotations": skips,
+        "total_annotations": _done(task),
+        "cancelled_annotations": _skips(task),
         "total_predictions": len(task["predictions"]),
     }
     return {"id": task["id"], "updated_at": task["updated_at"], **counters}

@@ -20,7 +20,7 @@ _FIELDS = (
 
 
 class Saved(Struct):
-    """An annotation or a prediction, with its results as they are stored."""
+    """An annotation, a draft or a prediction, with its results as they are stored."""
 
     id: int
     result: list[Json] | None = None
@@ -65,6 +65,12 @@ def accept_prediction(api: LabelStudio, task: int, prediction: Saved) -> None:
 
 def delete_annotation(api: LabelStudio, annotation: int) -> None:
     api.request("DELETE", f"api/annotations/{annotation}/")
+
+
+def last_draft_time(api: LabelStudio, task: int) -> float:
+    """Tells when anybody last saved a draft of the task, or 0."""
+    drafts = api.get(f"api/tasks/{task}/drafts", list[Saved])
+    return max((seconds(draft.updated_at) for draft in drafts), default=0)
 
 
 def is_accepted(annotation: Any) -> bool:

@@ -6,18 +6,22 @@ takes up one that the API asked for, or that a killed process left.
 
 import secrets
 import time
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
+from headstart.core.backend import route_of
 from headstart.core.service import Service
-from headstart.core.tabs import Tabs, show_tasks
+from headstart.core.tabs import Tabs, show_parts, show_tasks
 from headstart.errors import HeadstartError, InputError, NotFoundError
+from headstart.gateway.relay import REFRESH_SECONDS
+from headstart.labelstudio.tabs import TASKS_PER_TAB
 from headstart.progress import Progress, silent
-from headstart.routing import applying
 from headstart.routing.accept_plan import RISK, Terms, check_max_error, make_plan
+from headstart.routing.applying import Applier, describe_record
 from headstart.routing.audit import State
 from headstart.routing.holding import Held, ProjectTasks
 from headstart.store import audits
@@ -25,6 +29,7 @@ from headstart.store.accept_records import AcceptedClass, AcceptJob, AcceptPlan,
 from headstart.text import Advice
 
 DEFAULT_MAX_ERROR = 0.05
+MOST_LABELERS = 20
 MOST_CLASSES = 100  # on the page
 # Audits that are begun again until one passes share the 5%: this, then half of what is left.
 FIRST_RISK = 0.04
@@ -74,9 +79,17 @@ def status_of(service: Service, project_id: int) -> AcceptStatus:
     )
 
 
-def audit_tab(service: Service, project_id: int) -> Tabs:
+def audit_tab(service: Service, project_id: int, labelers: int = 1) -> Tabs:
+    """Gives each labeler a tab, since Label Studio serves everyone in one tab the same task."""
+    if not 1 <= labelers <= MOST_LABELERS:
+        raise InputError(f"labelers must be from 1 to {MOST_LABELERS}.")
     wanted = audit_tasks(service, project_id)
-    return show_tasks(service, project_id, "Audit", wanted, if_empty="No audit task is open")
+    if labelers == 1 or not wanted:
+        return show_tasks(service, project_id, "Audit", wanted, if_empty="No audit task is open")
+    # By id, so that a task stays with one labeler from round to round.
+    parts = [[t for t in wanted if t % labelers == n][:TASKS_PER_TAB] for n in range(labelers)]
+    tabs = show_parts(service, project_id, "Audit", parts)
+    return msgspec.structs.replace(tabs, left_out=len(wanted) - tabs.tasks)
 
 
 def plan_of(service: Service, project_id: int) -> AcceptPlan:
@@ -100,6 +113,7 @@ def ask(
     max_error: float | None = None,
     *,
     restart: bool = False,
+    wait: bool = True,
 ) -> int:
     """Stores a job, and returns its audit's number.
 
@@ -135,7 +149,7 @@ def ask(
             raise InputError(
                 f"The audit is for a max_error of {audit.max_error:g}. --restart begins another."
             )
-        audit.doing = "Waiting to start."
+        audit.doing, audit.wait = "Waiting to start.", wait
         with service.database.write() as connection:
             for other in found:  # a job that a killed process left must not run after this one
                 audits.save(connection, project_id, other, job=None)
@@ -188,21 +202,27 @@ class _Job:
             plan = self._replan(held, every_task=True)
             if not plan.accept:
                 raise InputError(f"Nothing was accepted. {plan.words.title}.")
-            records.append(applying.new_record(self._id, plan))
-            audit.applied_at = records[-1].applied_at.timestamp()
+            now = datetime.now(UTC)
+            records.append(AcceptRecord(project=self._id, applied_at=now, plan=plan))
+            audit.applied_at = now.timestamp()
             self._save_records(records)
         if not records[-1].finished:
             try:
-                applying.apply(self._service, records[-1], held, self._tasks, self._progress)
+                self._applier(records[-1], held).apply(self._tasks)
                 audit.acceptable = 0
             finally:
                 self._save_records(records)
 
     def undo(self) -> None:
         records = self._records()
-        applying.undo(self._service, records[-1], self._held(), self._progress)
+        self._applier(records[-1], self._held()).undo()
         self._audit.applied_at, self._audit.acceptable = None, 0
         self._save_records(records)
+
+    def _applier(self, record: AcceptRecord, held: Held) -> Applier:
+        if route_of(self._service, self._id):
+            time.sleep(3 * REFRESH_SECONDS)  # until the gateway knows of the job
+        return Applier(self._service, record, held, self._progress, wait=self._audit.wait)
 
     def _replan(self, held: Held, *, every_task: bool) -> AcceptPlan:
         audit = self._audit
@@ -243,7 +263,7 @@ class _Job:
         return self._stored("record", list[AcceptRecord]) or []
 
     def _save_records(self, records: list[AcceptRecord]) -> None:
-        self._audit.words = applying.describe_record(records[-1])
+        self._audit.words = describe_record(records[-1])
         self.save(record=msgspec.json.encode(records))
 
     def _stored(self, name: audits.AuditPart, type_: type[T]) -> T | None:

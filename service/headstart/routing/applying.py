@@ -3,57 +3,96 @@
 Label Studio itself says which are done, so either can be killed and begun again.
 """
 
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 
 from headstart.core.service import Service
 from headstart.labelstudio import annotating
 from headstart.progress import Progress
 from headstart.routing.holding import Held, HeldTask, ProjectTasks
+from headstart.routing.lull import Lull
 from headstart.routing.open_tasks import tasks_with_drafts
-from headstart.store.accept_records import AcceptPlan, AcceptRecord
+from headstart.store.accept_records import AcceptRecord
+from headstart.store.projects import project_lock
 from headstart.text import Advice, counted
 
 AT_ONCE = 20  # tasks are looked at again this many at a time, a few seconds before their turn
+WAITING = "Waiting for labelers to pause"
+
+_Batch = dict[int, HeldTask]
+_Write = Callable[[], None]
 
 
-def new_record(project_id: int, plan: AcceptPlan) -> AcceptRecord:
-    return AcceptRecord(project=project_id, applied_at=datetime.now(UTC), plan=plan)
+class Applier:
+    """Works on one record. With `wait`, it writes only while no labeler has a draft in use."""
 
+    def __init__(
+        self, service: Service, record: AcceptRecord, held: Held, progress: Progress, *, wait: bool
+    ) -> None:
+        self._service, self._record, self._progress = service, record, progress
+        self._api, self._id = service.label_studio.patient, record.project
+        self._held = {task.task: task for task in held.tasks}
+        self._lull = Lull(self._api, self._id) if wait else None
 
-def apply(
-    service: Service, record: AcceptRecord, held: Held, tasks: ProjectTasks, progress: Progress
-) -> None:
-    api, planned = service.label_studio.patient, len(record.plan.accept)
-    record.tasks = done = list[int]()  # so that one which is cut short says how far it came
-    for number, batch in enumerate(_batches(record, held)):
-        saved = list(annotating.saved_tasks(api, record.project, batch))
-        free = {task.task for task in tasks.free(batch.values())}
-        for task in saved:
-            wanted = batch[task.id].prediction
-            if task.id in free:
-                (prediction,) = (one for one in task.predictions if one.id == wanted)
-                annotating.accept_prediction(api, task.id, prediction)
-            if task.id in free or task.made_from(wanted):
-                done.append(task.id)
-        progress("Accepting", number * AT_ONCE + len(batch), planned)
-    record.tasks, record.finished = sorted(done), True
-    # The tasks that were left alone may all have been right.
-    record.bound = min((record.plan.bound or 0) * planned / len(done), 1) if done else None
+    def apply(self, tasks: ProjectTasks) -> None:
+        record, done = self._record, set[int]()
 
+        def accept(task: int, prediction: annotating.Saved) -> None:
+            annotating.accept_prediction(self._api, task, prediction)
+            done.add(task)
 
-def undo(service: Service, record: AcceptRecord, held: Held, progress: Progress) -> None:
-    api, kept = service.label_studio.patient, []
-    for number, batch in enumerate(_batches(record, held)):
-        saved = list(annotating.saved_tasks(api, record.project, batch))
-        begun = tasks_with_drafts(api, record.project, min(batch), max(batch))
-        for task in saved:
-            for annotation in task.made_from(batch[task.id].prediction):
-                if annotation.is_edited or task.id in begun:
-                    kept.append(task.id)
+        def writes(batch: _Batch) -> Iterator[_Write]:
+            saved = list(annotating.saved_tasks(self._api, self._id, batch))
+            free = {task.task for task in tasks.free(batch.values())}
+            for task in saved:
+                wanted = batch[task.id].prediction
+                if task.made_from(wanted):
+                    done.add(task.id)
+                elif task.id in free:
+                    (prediction,) = (one for one in task.predictions if one.id == wanted)
+                    yield partial(accept, task.id, prediction)
+
+        try:
+            self._write("Accepting", writes)
+        finally:
+            record.tasks = sorted(done)  # so that one which is cut short says how far it came
+        # The tasks that were left alone may all have been right.
+        wrong = (record.plan.bound or 0) * len(record.plan.accept)
+        record.bound, record.finished = min(wrong / len(done), 1) if done else None, True
+
+    def undo(self) -> None:
+        kept = set[int]()
+
+        def writes(batch: _Batch) -> Iterator[_Write]:
+            saved = list(annotating.saved_tasks(self._api, self._id, batch))
+            begun = tasks_with_drafts(self._api, self._id)
+            for task in saved:
+                for made in task.made_from(batch[task.id].prediction):
+                    if made.is_edited or task.id in begun:
+                        kept.add(task.id)
+                    else:
+                        yield partial(annotating.delete_annotation, self._api, made.id)
+
+        self._write("Undoing", writes)
+        self._record.undone_at, self._record.kept_at_undo = datetime.now(UTC), sorted(kept)
+
+    def _write(self, step: str, writes_of: Callable[[_Batch], Iterator[_Write]]) -> None:
+        """Goes through the plan's tasks. After a wait, their batch is looked at again."""
+        ids, lull, start = self._record.plan.accept, self._lull, 0
+        while batch := {id_: self._held[id_] for id_ in ids[start : start + AT_ONCE]}:
+            if lull:
+                lull.wait(partial(self._progress, WAITING, start, len(ids)))
+            writes = list(writes_of(batch))
+            # The service then reads a batch at once. Else it would fetch each task on its webhook.
+            with self._service.database.lock(project_lock(self._id), wait=True):
+                for write in writes:
+                    if lull and not lull.holds():
+                        break
+                    write()
                 else:
-                    annotating.delete_annotation(api, annotation.id)
-        progress("Undoing", number * AT_ONCE + len(batch), len(record.plan.accept))
-    record.undone_at, record.kept_at_undo = datetime.now(UTC), sorted(kept)
+                    start += len(batch)
+            self._progress(step, start, len(ids))
 
 
 def describe_record(record: AcceptRecord) -> Advice:
@@ -76,9 +115,3 @@ def describe_record(record: AcceptRecord) -> Advice:
         evidence.strip(),
         f"In Label Studio their regions have the note “{annotating.NOTE}”.",
     )
-
-
-def _batches(record: AcceptRecord, held: Held) -> list[dict[int, HeldTask]]:
-    by_id, ids = {task.task: task for task in held.tasks}, record.plan.accept
-    starts = range(0, len(ids), AT_ONCE)
-    return [{id_: by_id[id_] for id_ in ids[start : start + AT_ONCE]} for start in starts]

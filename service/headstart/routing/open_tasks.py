@@ -62,9 +62,9 @@ def open_tasks(
     done = 0
     for page in pages:
         listed = [_decode_created(raw) for raw in page.tasks]
-        drafts = (
-            tasks_with_drafts(api, project_id, listed[0].id, listed[-1].id) if listed else set()
-        )
+        ends = {"min": listed[0].id, "max": listed[-1].id} if listed else None
+        between = reads.condition("id", "Number", "in", ends)
+        drafts = tasks_with_drafts(api, project_id, between) if listed else set()
         for known, raw in zip(listed, page.tasks, strict=True):
             task = decode_task(raw)
             # Label Studio's counter lags behind bulk actions.
@@ -74,14 +74,16 @@ def open_tasks(
         done += len(listed)
 
 
-def tasks_with_drafts(api: LabelStudio, project_id: int, first: int, last: int) -> set[int]:
+def tasks_with_drafts(api: LabelStudio, project_id: int, *conditions: object) -> set[int]:
     """Asks by a filter, since a task's own list of drafts has only those of the token's user."""
-    between = reads.condition("id", "Number", "in", {"min": first, "max": last})
-    pages = reads.pages(api, project_id, [between, _HAS_DRAFT], include="id")
-    return {_decode_created(raw).id for page in pages for raw in page.tasks}
+    return _ids(api, project_id, _HAS_DRAFT, *conditions)
 
 
 def locked_tasks(api: LabelStudio, project_id: int) -> set[int]:
     """Lists the tasks that Label All Tasks has served to someone. Only a filter shows that."""
-    pages = reads.pages(api, project_id, [_IS_LOCKED], include="id")
+    return _ids(api, project_id, _IS_LOCKED)
+
+
+def _ids(api: LabelStudio, project_id: int, *conditions: object) -> set[int]:
+    pages = reads.pages(api, project_id, conditions, include="id")
     return {_decode_created(raw).id for page in pages for raw in page.tasks}

@@ -61,6 +61,7 @@ class Audit(Struct, kw_only=True):
     risk: float
     seed: int
     anyway: bool = False  # audit although past work says that it will not pay
+    wait: bool = True  # the job writes only while no labeler has a draft in use
     asked: bool = False  # for any label at all
     wanted: list[int] = []
     pilot_errors: list[int] | None = None

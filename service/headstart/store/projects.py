@@ -40,6 +40,11 @@ _IDENTITIES = sql.select(projects.c.project_id, projects.c.identity).where(
 )
 
 
+def project_lock(project_id: int) -> str:
+    """Names the lock of whoever reads the project from Label Studio into the store."""
+    return f"project-{project_id}"
+
+
 def every(connection: Connection) -> list[StoredProject]:
     return [StoredProject(*row) for row in connection.execute(_SELECT.order_by("project_id"))]
 

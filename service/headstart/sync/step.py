@@ -12,7 +12,7 @@ from headstart.errors import HeadstartError, NotFoundError
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.store import inbox, projects
-from headstart.store.projects import StoredProject
+from headstart.store.projects import StoredProject, project_lock
 from headstart.sync.batch import TASKS_AT_ONCE, score_entries
 from headstart.sync.review import review
 from headstart.sync.sweep import refresh_details, skip_if_idle, sweep_of, sweep_page, wake_if_idle
@@ -23,10 +23,6 @@ log = logging.getLogger(__name__)
 LONGEST_PAUSE_SECONDS = 10  # while Label Studio is down
 REFUSED_PAUSE_SECONDS = 60  # while it refuses the token, or lacks the project
 LONGEST_RETRY_AFTER = 3600
-
-
-def project_lock(project_id: int) -> str:
-    return f"project-{project_id}"
 
 
 def step(service: Service, project_id: int) -> bool:

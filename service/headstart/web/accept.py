@@ -1,5 +1,7 @@
 """Accepting the sure tasks, in the API. The service does the work in the background."""
 
+from typing import TypeVar
+
 import msgspec
 from flask import Blueprint, Response, request
 from msgspec import Struct
@@ -12,6 +14,8 @@ from headstart.store.accept_records import AcceptJob, AcceptPlan, AcceptRecord
 from headstart.web.context import as_json, service
 from headstart.web.openapi import described
 
+T = TypeVar("T")
+
 routes = Blueprint("accept", __name__, url_prefix="/api/projects/<int:project_id>/accept")
 
 
@@ -19,6 +23,11 @@ class AcceptRequest(Struct, forbid_unknown_fields=True):
     job: AcceptJob = "plan"
     max_error: float | None = None
     restart: bool = False
+    wait: bool = True  # for labelers to pause, which a Label Studio on SQLite needs
+
+
+class AuditTabRequest(Struct, forbid_unknown_fields=True):
+    labelers: int = 1
 
 
 @routes.get("")
@@ -33,11 +42,10 @@ def status(project_id: int) -> Response:
 @described(AcceptStatus, body=AcceptRequest, status=202)
 def start(project_id: int) -> tuple[Response, int]:
     """Starts a job: "plan" only reads, "apply" makes the annotations and "undo" removes them."""
-    try:
-        asked = msgspec.json.decode(request.get_data() or b"{}", type=AcceptRequest)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The request is not an accept job: {error}.") from None
-    accepting.ask(service(), project_id, asked.job, asked.max_error, restart=asked.restart)
+    asked = _asked(AcceptRequest, "an accept job")
+    accepting.ask(
+        service(), project_id, asked.job, asked.max_error, restart=asked.restart, wait=asked.wait
+    )
     return as_json(accepting.status_of(service(), project_id)), 202
 
 
@@ -58,8 +66,16 @@ def records(project_id: int) -> Response:
 
 
 @routes.post("/tab")
-@described(Tabs)
+@described(Tabs, body=AuditTabRequest)
 def tab(project_id: int) -> Response:
-    """Puts the audit tasks into a tab in Label Studio."""
+    """Puts the audit tasks into a tab in Label Studio, or one for each of the `labelers`."""
     service().project(project_id)
-    return as_json(accepting.audit_tab(service(), project_id))
+    labelers = _asked(AuditTabRequest, "for an audit's tab").labelers
+    return as_json(accepting.audit_tab(service(), project_id, labelers))
+
+
+def _asked(type_: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(request.get_data() or b"{}", type=type_)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"The request is not {what}: {error}.") from None
