@@ -48,7 +48,7 @@ def split_evidence(
     side, untimed = handled["side"].astype(np.int64), np.full(len(handled), np.nan)
     split = Split(handled["task"], side, handled["share"], credit, total, untimed)
     result = as_served  # where neither needs a cut-off, so that the two never differ by chance
-    if any(cutoff for cutoff, _ in arms):
+    if cut := any(cutoff for cutoff, _ in arms):
         result = compare_split(split, share, judge.settings.min_gain)
     champion, challenger = (
         Standing(figures.score, figures.images, *arm)
@@ -66,7 +66,7 @@ def split_evidence(
         notes=["Each model is judged on its own random tasks, over all its versions in the split."],
         examples_are="Each model's latest tasks.",
     )
-    if handled["cutoffs"].any():
+    if cut and handled["cutoffs"].any():
         evidence.notes.append("What the gateway's cut-offs hid stays hidden; these come on top.")
     if as_served.better and as_served.better != result.better:
         evidence.notes.append(
