@@ -200,8 +200,23 @@ def test_the_address_holds_the_view(visit, page):
     expect(page.locator("#session")).to_be_visible()
 
 
+def test_the_confidence_view_leads_to_the_what_if_and_the_regions(site, visit, page):
+    visit("/projects/1#confidence")
+    found = site.report(1)
+    expect(page.locator("#cutoffs")).to_contain_text(f"below {found['confidence']['t1']:g}.")
+    deleted = found["confidence"]["regions"]["matrix"]["negatives"]["negative"]
+    page.locator("[data-show=negatives-negative] a").click()
+    expect(page.locator("[data-outcome-filter=deleted] strong")).to_have_text(f"{deleted:,.0f}")
+    view(page, "Confidence")
+    page.get_by_role("link", name="Score all past work that way").click()
+    what_if = site.report(1, confidence_threshold=found["confidence"]["t1"])["summary"]
+    assert what_if["deleted"] < found["summary"]["deleted"]
+    expect(card(page, "deleted")).to_have_text(f"{what_if['deleted']:,}")
+
+
 def test_dragging_a_threshold_changes_the_matrix_and_saving_stores_it(site, visit, page):
     visit("/projects/1#confidence")
+    expect(page.locator("#cutoffs h2")).to_be_in_viewport()
     cells = page.locator("#matrix tbody td")
     before = cells.all_inner_texts()
     mark = page.locator("[data-mark=t2]").bounding_box()["x"]

@@ -12,9 +12,10 @@ from headstart.demo.pictures import Album
 from headstart.demo.stand_in import StandIn, StandInProject, StatusAndBody, stamp
 from headstart.gateway.connecting import gateway_url
 from headstart.gateway.cutoffs import CutoffChange, set_cutoffs
+from headstart.gateway.protocol import AskedTask
 from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.route import store_route
-from headstart.gateway.rules import USER
+from headstart.gateway.rules import USER, Rules
 from headstart.progress import Progress
 from headstart.report.cutoffs import with_suggested
 from headstart.store.gateway import Before, Challenger, Route
@@ -66,13 +67,14 @@ def play_gateway(
         route = Route(champion.url, None, None, PASSWORD, 0.05, "demo", before, challenger=rival)
         store_route(service, project.id, route)
         set_cutoffs(service, project.id, with_suggested(service, project.id, CutoffChange())[0])
+        rules = Rules(route, set(), set())
         time.sleep(3 * REFRESH_SECONDS)
 
         for done, task in enumerate(range(first, first + TASKS), 1):
             url = f"{gateway_url(service, project.id)}/predict"
             (served,) = label_studio.post(url, json={"tasks": [{"id": task}]}).json()["results"]
             shown = served["result"] if served else []
-            model = challenger if shown and shown[0]["id"].startswith("-") else champion
+            model = challenger if rules.is_challenged(AskedTask(task)) else champion
             prediction = {
                 "id": task,
                 "model_version": version,

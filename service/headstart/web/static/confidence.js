@@ -74,7 +74,7 @@
     const [low, high] = { negative: [0, t1], inter: [t1, t2], positive: [t2, 1] }[column];
     const outcome = side === "positives" ? "kept,adjusted,class_changed" : "deleted";
     const query = new URLSearchParams({ outcome, min_confidence: low, max_confidence: high });
-    const listed = count && subject === "regions" && "linked" in find("#matrix").dataset;
+    const listed = count && subject === "regions" && find("#matrix").dataset.linked.includes(column);
     const shown = listed ? element("a.count", { href: `#corrections?${query}` }, number(count)) : number(count);
     find(`[data-show="${side}-${column}"]`).replaceChildren(shown);
   }
