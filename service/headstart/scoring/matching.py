@@ -7,7 +7,7 @@ import numpy as np
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, table
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.overlaps import REGION, WHOLE_TASK, Overlaps
-from headstart.scoring.thresholds import TOLERANCE, Thresholds
+from headstart.scoring.thresholds import FARTHEST_KEYPOINT, TOLERANCE, Thresholds
 
 
 class Outcome(IntEnum):
@@ -26,6 +26,8 @@ class Outcome(IntEnum):
 
 
 CLASS_CHANGES = [Outcome.CLASS_CHANGED, Outcome.ANSWER_CHANGED]
+_PAIRED_AS = np.array([Outcome.CLASS_CHANGED, Outcome.ADJUSTED, Outcome.KEPT])
+_ROUND_APART = 2 * FARTHEST_KEYPOINT  # more than any two overlaps differ by
 
 
 # One row for each predicted region, in order, then one for each missed one. This layout is
@@ -48,19 +50,21 @@ def grade(overlaps: Overlaps, thresholds: Thresholds) -> Table:
     predicted, final, _ = overlaps
     dropped = _dropped(predicted, thresholds)
     i, j, paired_as = match(overlaps, thresholds, ~dropped)
-    replaced = (paired_as == Outcome.CLASS_CHANGED) & WHOLE_TASK[predicted["kind"][i]]
-    paired_as[replaced] = Outcome.ANSWER_CHANGED
+    changed = np.flatnonzero(paired_as == Outcome.CLASS_CHANGED)
+    paired_as[changed[WHOLE_TASK[predicted["kind"][i[changed]]]]] = Outcome.ANSWER_CHANGED
 
     missed = np.ones(len(final), bool)
     missed[j] = False
-    regions = np.concatenate([predicted, final.compress(missed)])
-    columns = {name: regions[name] for name in REGION.names or ()}
-    outcomes = table(OUTCOME, len(regions), **columns, final_label=regions["label"])
-    outcomes["outcome"] = Outcome.MISSED
-    outcomes["outcome"][: len(predicted)] = np.where(dropped, Outcome.DROPPED, Outcome.DELETED)
-    outcomes["outcome"][i] = paired_as
-    outcomes["final_label"][i] = final["label"][j]
-    return outcomes.take(np.argsort(outcomes["image"], kind="stable"))
+    drawn = final.compress(missed)
+    columns = {name: np.concatenate([predicted[name], drawn[name]]) for name in REGION.names or ()}
+    outcome = np.full(len(predicted) + len(drawn), Outcome.DELETED, np.uint8)
+    outcome[np.flatnonzero(dropped)] = Outcome.DROPPED
+    outcome[len(predicted) :] = Outcome.MISSED
+    outcome[i] = paired_as
+    final_label = columns["label"].copy()
+    final_label[i] = final["label"].take(j)
+    outcomes = table(OUTCOME, len(outcome), **columns, outcome=outcome, final_label=final_label)
+    return outcomes.take(np.argsort(columns["image"], kind="stable"))
 
 
 def grade_edits(overlaps: Overlaps, edits: Table, thresholds: Thresholds) -> Table:
@@ -73,8 +77,7 @@ def grade_edits(overlaps: Overlaps, edits: Table, thresholds: Thresholds) -> Tab
     i, j, _ = match(overlaps, thresholds, shown)
     partner[i] = j
     pairs = pairs[np.searchsorted(pairs["image"], edits["image"]) + edits["pair"]]
-    i = _first_rows(predicted)[pairs["image"]] + pairs["predicted"]
-    j = _first_rows(final)[pairs["image"]] + pairs["final"]
+    i, j = _rows(predicted, final, pairs)
     edits = edits.copy()
     edits["counted"] = (partner[i] == j) | (shown[i] & WHOLE_TASK[predicted["kind"][i]])
     return edits
@@ -88,42 +91,51 @@ def _dropped(predicted: Table, thresholds: Thresholds) -> Bools:
 def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Ints, Ints, Ints]:
     """The rows of the predicted and the final region of each pair, and the pair's outcome."""
     predicted, final, pairs = overlaps
-    i = _first_rows(predicted)[pairs["image"]] + pairs["predicted"]
-    j = _first_rows(final)[pairs["image"]] + pairs["final"]
-    overlap, same_class = pairs["overlap"], pairs["same_class"]
-    bounds = np.array([kind.bounds(thresholds) for kind in KINDS]) - TOLERANCE
-    kind = predicted["kind"][i]
-    perfect = same_class & (overlap >= bounds[:, 1][kind])
-    allowed = np.flatnonzero(shown[i] & (perfect | (overlap >= bounds[:, 0][kind])))
+    i, j = _rows(predicted, final, pairs)
+    bounds = np.array([kind.bounds(thresholds) for kind in KINDS]).T - TOLERANCE
+    pairs_from, kept_from = bounds.take(predicted["kind"].take(i), axis=1)
+    overlap, same_class = pairs["overlap"].copy(), pairs["same_class"].copy()
+    perfect = same_class & (overlap >= kept_from)
+    allowed = shown[i] & (perfect | (overlap >= pairs_from))
 
-    # Most pairs have no rival for either region, and need no ranking.
-    alone = _only_once(i[allowed]) & _only_once(j[allowed])
-    rivals = allowed[~alone]
+    # Most pairs are plainly the best for both their regions, and need no ranking.
+    overlap = overlap.round(9)
+    merit = np.where(allowed, overlap + _ROUND_APART * perfect, -np.inf)
+    best = np.flatnonzero(allowed & _sole_best(i, merit) & _sole_best(j, merit))
+    free_i, free_j = np.ones(len(predicted), bool), np.ones(len(final), bool)
+    free_i[i[best]] = free_j[j[best]] = False
+    rivals = np.flatnonzero(allowed & free_i[i] & free_j[j])
     confidence: Floats = np.nan_to_num(predicted["confidence"][i[rivals]], nan=-np.inf)
     most_important_first = (
         ~perfect[rivals],
-        -overlap[rivals].round(9),
+        -overlap[rivals],
         ~same_class[rivals],
         -confidence,
         i[rivals],
         j[rivals],
     )
     rivals = rivals[np.lexsort(most_important_first[::-1])]
-    taken = np.concatenate([allowed[alone], rivals[_first_come(i[rivals], j[rivals])]])
+    taken = np.concatenate([best, rivals[_first_come(i[rivals], j[rivals])]])
 
-    changed = np.where(same_class[taken], Outcome.ADJUSTED, Outcome.CLASS_CHANGED)
-    kept = perfect[taken] & ~pairs["text_edited"][taken]
-    return i[taken], j[taken], np.where(kept, Outcome.KEPT, changed)
-
-
-def _first_rows(regions: Table) -> Ints:
-    """Where each image's regions start."""
-    return np.concatenate([[0], np.bincount(regions["image"]).cumsum()])
+    kept = perfect & ~pairs["text_edited"]
+    paired_as = _PAIRED_AS.take((same_class.view(np.uint8) + kept)[taken])
+    return i[taken], j[taken], paired_as
 
 
-def _only_once(values: Ints) -> Bools:
-    once: Bools = np.bincount(values)[values] == 1
-    return once
+def _rows(predicted: Table, final: Table, pairs: Table) -> tuple[Ints, Ints]:
+    """The rows of each pair's predicted and final region."""
+    image = pairs["image"].astype(np.int64)
+    first_i, first_j = (np.append(0, np.bincount(t["image"]).cumsum()) for t in (predicted, final))
+    return first_i[image] + pairs["predicted"], first_j[image] + pairs["final"]
+
+
+def _sole_best(region: Ints, merit: Floats) -> Bools:
+    """Marks the pairs that have more merit than any other of their region."""
+    most = np.full(region.max(initial=0) + 1, -np.inf)
+    np.maximum.at(most, region, merit)
+    top = merit == most[region]
+    sole: Bools = top & (np.bincount(region[top], minlength=len(most)) == 1)[region]
+    return sole
 
 
 def _first_come(i: Ints, j: Ints) -> list[int]:
