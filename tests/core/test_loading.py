@@ -1,13 +1,18 @@
 import gc
+import json
+import random
 import tracemalloc
 
 import pytest
 
+from headstart.analysis.scored import join
 from headstart.core.loading import Loader
 from headstart.environment import Environment
 from headstart.errors import InputError
+from headstart.labelstudio.reading import Reading, measure_images, read_images
+from headstart.labelstudio.tasks import decode_task
 from headstart.scoring.thresholds import Thresholds
-from headstart.store import scores
+from headstart.store import scores, tables
 from tests.support.build import box, task
 from tests.support.projects import connected
 
@@ -46,3 +51,50 @@ def test_the_number_of_projects_is_no_limit(service, monkeypatch):
 def test_a_size_that_is_no_number_of_megabytes_is_refused(value):
     with pytest.raises(InputError, match="HEADSTART_CACHE_MB"):
         _ = Environment({"HEADSTART_CACHE_MB": value}).cache_mb
+
+
+def _changed_task(rng, id_):
+    """A task whose class, version and labeler's name may be on no other page."""
+    rare = rng.choice(["car", f"class {rng.randrange(9)}"])
+    text = {"type": "textarea", "from_name": "caption", "to_name": "image"}
+    predicted = [
+        box(10, score=rng.random()),
+        box(50, label=rare),
+        text | {"value": {"text": ["a"]}},
+    ]
+    final = [box(rng.choice([10, 12]), label=rare), text | {"value": {"text": [rare]}}]
+    final += [{"type": "ranker", "from_name": "rank", "to_name": "image", "value": {}}]
+    person = {"id": 1, "email": f"{rng.randrange(5)}@example.org"}
+    sides = (rng.sample(side, rng.randint(0, 3)) for side in (predicted, final))
+    return task(id_, *sides, version=f"v{rng.randrange(9)}", completed_by=person)
+
+
+def _contents(scored):
+    arrays = scored.images[:], scored.counts, scored.notes, scored.edits, *scored.outcomes
+    return scored.names, [(array.dtype, array.tobytes()) for array in arrays]
+
+
+@pytest.mark.parametrize(("seed", "budget"), [(1, 10**7), (2, 10**7), (3, 14_000), (4, 0)])
+def test_after_any_changes_a_load_equals_all_pages_read_anew(service, seed, budget):
+    rng, loader, seen = random.Random(seed), Loader(service.database, budget), set()
+    edges = [page * scores.TASKS_PER_PAGE + n for page in (0, 1, 2, 5, 6) for n in (1, 1023, 1024)]
+    for _ in range(60):
+        ids = sorted(rng.sample(edges, rng.choice([0, 1, 1, 2, 6])))
+        made = (json.dumps(_changed_task(rng, id_)).encode() for id_ in ids if rng.random() < 0.6)
+        measured = measure_images(read_images(list(map(decode_task, made)), Reading()))
+        with service.database.write() as connection:
+            scores.replace(connection, 1, ids, scores.pack(1, measured), measured.names)
+            if rng.random() < 0.2:  # as after a restore
+                gone = rng.choice(edges) // scores.TASKS_PER_PAGE
+                connection.execute(tables.scores.delete().where(scores.on_page(1, gone)))
+                connection.execute(tables.pages.delete().where(tables.pages.c.page == gone))
+        thresholds = rng.choice([Thresholds(), Thresholds(confidence_threshold=0.5)])
+        with service.database.read() as connection:
+            numbers = scores.revisions(connection, 1)
+            anew = join([scores.load_page(connection, 1, n, thresholds) for n in numbers])
+        loaded = loader.load(1, thresholds)
+        assert _contents(loaded) == _contents(anew)
+        assert loader.size <= budget
+        loaded.names[1] = "a caller's own"
+        seen.add((len(anew.notes) > 0, len(anew.edits) > 0))
+    assert (True, True) in seen

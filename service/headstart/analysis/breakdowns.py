@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import Struct, field
 
-from headstart.analysis.counts import Counts, count_fields, credit_and_total
+from headstart.analysis.counts import Counts, count_fields
 from headstart.analysis.selection import Selection
 from headstart.scoring.drawing import Panel
 from headstart.scoring.kinds import KINDS
@@ -87,7 +87,7 @@ def most_corrected(
     task_url: Callable[[int], str | None],
 ) -> list[CorrectedImage]:
     """Picks the images that took the most correcting. Ties go to the later in the timeline."""
-    credit, total = credit_and_total(selection.counts)
+    credit, total = selection.credit_and_total
     work = total - credit
     bar = np.sort(work)[-MOST_CORRECTED:].min(initial=np.inf)  # ranking all would take longer
     worst = np.flatnonzero(work >= bar)

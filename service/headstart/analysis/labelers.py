@@ -58,7 +58,9 @@ def by_labeler(selection: Selection) -> list[LabelerRow]:
         return []
     order = order_by_labeler(labelers)
     starts = run_starts(labelers[order])
-    counts = count_fields(np.add.reduceat(take_rows(selection.counts, order), starts))
+    counts = count_fields(
+        np.add.reduceat(take_rows(selection.counts, order), starts, dtype=selection.counts.dtype)
+    )
     opened = selection.column("as_opened")
     as_is = opened & untouched(selection.scored.counts)[selection.timeline.rows]
     columns = (
@@ -85,17 +87,11 @@ def by_labeler(selection: Selection) -> list[LabelerRow]:
     return sorted(rows, key=lambda row: -row.images)
 
 
-def untouched_tasks(selection: Selection, labeler: int) -> list[int]:
-    """The tasks that a labeler submitted with no correction, the newest first."""
-    images = selection.scored.images
-    own = selection.selected & images["as_opened"] & (images["labeler"] == labeler)
-    found = images[own & untouched(selection.scored.counts)]
-    return list(dict.fromkeys(found["task"][np.argsort(found["annotated_at"])[::-1]].tolist()))
-
-
 def agreement(selection: Selection, match_rows: MatchRows) -> Agreement | None:
     """Compares the labelers of the newest shared tasks. None if no task has two."""
     images, name_of = selection.scored.images, selection.scored.name_of
+    if (images["task"][1:] > images["task"][:-1]).all():
+        return None
     rows = np.flatnonzero(selection.of_any_class & (images["labeler"] != NO_LABELER))
     rows = rows[np.argsort(images["task"][rows], kind="stable")]
     task, labeler = images["task"][rows], images["labeler"][rows]

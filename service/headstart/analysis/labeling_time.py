@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.interval import Interval
-from headstart.analysis.scored import Status
+from headstart.analysis.scored import Images, Status
 from headstart.analysis.student import student
-from headstart.scoring.arrays import Bools, Floats, Table
+from headstart.scoring.arrays import Bools, Floats
 
 IDLE_SECONDS, IDLE_TIMES_MEDIAN = 600, 10
 FEWEST_TO_MEASURE = 5
@@ -64,15 +64,15 @@ class Times(NamedTuple):
         return MeanTime(float(self.seconds.sum()) / max(images, 1), images, self.idle_tabs)
 
 
-def cold_start(images: Table) -> Bools:
+def cold_start(images: Images) -> Bools:
     """Marks images opened with an empty prediction before any opened prediction had a region."""
     opened_at, empty = images["opened_at"], images["opened_empty"]
-    first_region = opened_at[~empty & ~np.isnan(opened_at)].min(initial=np.inf)
+    first_region = opened_at.min(where=~empty & ~np.isnan(opened_at), initial=np.inf)
     cold: Bools = empty & (opened_at < first_region) & (images["status"] != Status.UNREADABLE)
     return cold
 
 
-def by_hand(images: Table) -> Bools:
+def by_hand(images: Images) -> Bools:
     """Marks the images that were labeled with no prelabels.
 
     A task whose prediction had regions never counts. A slow labeler's draft hides whether it was

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.scoring.arrays import Bools, Floats, Ints, Table
+from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
 from headstart.scoring.matching import OUTCOME, Outcome
 from headstart.scoring.names import key_of
 
@@ -26,8 +26,12 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> "Outcomes":
         columns = {name: table[name].copy() for name in cls._fields[1:]}
-        classes, codes = np.unique([columns["label"], columns["final_label"]], return_inverse=True)
-        columns["label"], columns["final_label"] = codes.astype(np.int32)
+        changed = np.flatnonzero(columns["label"] != columns["final_label"])
+        changed_to = columns["final_label"][changed]
+        classes = join_classes([columns["label"], changed_to])
+        columns["label"] = np.searchsorted(classes, columns["label"]).astype(np.int32)
+        columns["final_label"] = columns["label"].copy()
+        columns["final_label"][changed] = np.searchsorted(classes, changed_to)
         return cls(classes, **columns)
 
     def only(self, wanted: Bools) -> "Outcomes":
@@ -36,13 +40,27 @@ class Outcomes(NamedTuple):
         rows = np.flatnonzero(wanted)
         return Outcomes._make((self.classes, *(column.take(rows) for column in self[1:])))
 
+    def between(self, start: int, stop: int) -> "Outcomes":
+        """Gives the regions of the images from row `start` up to `stop`, with no copy."""
+        rows = slice(*np.searchsorted(self.image, np.array([start, stop], np.int32)))
+        return Outcomes._make((self.classes, *(column[rows] for column in self[1:])))
+
     def of_images(self, wanted: Bools) -> "Outcomes":
-        if wanted.all():
-            return self
         # Often only the last few are wanted, and then the other regions need no look.
-        first = np.searchsorted(self.image, np.int32(wanted.argmax()))
-        rest = Outcomes._make((self.classes, *(column[first:] for column in self[1:])))
-        return rest.only(wanted.take(rest.image))
+        start = int(wanted.argmax()) if len(wanted) else 0
+        rest = self.between(start, len(wanted))
+        return rest if wanted[start:].all() else rest.only(wanted.take(rest.image))
+
+    def shifted(self, images: int) -> "Outcomes":
+        return self._replace(image=self.image + images) if images else self
+
+    def coded_by(self, classes: Ints) -> "Outcomes":
+        """Numbers the labels by other sorted keys: more, or only those that occur."""
+        if len(classes) == len(self.classes):
+            return self
+        codes = np.searchsorted(classes, self.classes).astype(np.int32)
+        label, final_label = codes.take(self.label), codes.take(self.final_label)
+        return self._replace(classes=classes, label=label, final_label=final_label)
 
     def code_of(self, class_name: str) -> int:
         """The class's position in `classes`, or -1 if no region has it."""
@@ -57,23 +75,21 @@ def tally(group: NDArray[np.integer], outcome: NDArray[np.integer], groups: int)
 
     A column lies together in memory, since reports sum columns. `take_rows` keeps it so.
     """
-    cells = outcome.astype(np.int64)
-    cells *= groups
+    cells = np.multiply(outcome, groups, dtype=np.int64)
     cells += group
     return np.bincount(cells, minlength=groups * len(Outcome)).reshape(len(Outcome), groups).T
 
 
 def join_outcomes(parts: Sequence[Outcomes], first_images: Sequence[int]) -> Outcomes:
     parts = parts or [Outcomes.of(np.zeros(0, OUTCOME))]
-    classes = np.array(sorted({key for part in parts for key in part.classes.tolist()}), np.int64)
+    classes = join_classes([part.classes for part in parts])
+    renumbered = (
+        part.coded_by(classes).shifted(first)[1:]
+        for part, first in zip(parts, first_images or [0], strict=True)
+    )
+    return Outcomes._make((classes, *map(np.concatenate, zip(*renumbered, strict=True))))
 
-    def renumbered(part: Outcomes, first_image: int) -> Outcomes:
-        if len(part.classes) < len(classes):
-            codes = np.searchsorted(classes, part.classes).astype(np.int32)
-            part = part._replace(
-                label=codes.take(part.label), final_label=codes.take(part.final_label)
-            )
-        return part._replace(image=part.image + first_image)
 
-    columns = zip(*(part[1:] for part in map(renumbered, parts, first_images or [0])), strict=True)
-    return Outcomes._make((classes, *map(np.concatenate, columns)))
+def join_classes(parts: Sequence[Ints]) -> Ints:
+    keys = np.sort(np.concatenate([np.zeros(0, np.int64), *parts]))
+    return keys[run_starts(keys)]

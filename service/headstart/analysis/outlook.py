@@ -11,7 +11,7 @@ from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
 from headstart.analysis.unscored import mostly_unscored
-from headstart.scoring.arrays import Ints, take_rows
+from headstart.scoring.arrays import Ints
 from headstart.settings import Settings
 
 FEWEST_RECENT = 50  # images; if the current model has fewer, earlier ones are added
@@ -51,10 +51,11 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     if number is None:
         number = newest_session(selection.whole, images)
     session = as_served(selection, number)
-    credit, total = credit_and_total(take_rows(selection.scored.counts, session.rows))
+    credit, total = (each[session.rows] for each in credit_and_total(selection.scored.counts))
     sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
+    credit[~sample] = total[~sample] = 0
     trend, now = assess(
-        SessionScores(credit * sample, total * sample, session.iteration, labeler),
+        SessionScores(credit, total, session.iteration, labeler),
         Labeled(selection.scored.outcomes, session.rows, images["annotated_at"]),
         horizon=settings.horizon,
         min_gain=settings.min_gain,

@@ -1,15 +1,14 @@
 """The score along the timeline: per point, per training session and per model version."""
 
-from typing import Any
-
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from headstart.analysis.counts import Counts, count_fields, credit_and_total
+from headstart.analysis.counts import Counts, count_fields, credit_and_total, reported
 from headstart.analysis.score_intervals import score_intervals
-from headstart.analysis.timeline import Timeline, cut
+from headstart.analysis.selection import Selection
+from headstart.analysis.timeline import cut
 from headstart.scoring.arrays import Ints, run_starts
-from headstart.scoring.names import Names
 
 MOST_CHART_POINTS = 1000
 MOST_VERSION_ROWS = 20
@@ -21,7 +20,7 @@ class Summary(Counts, kw_only=True):
     high: float | None
 
 
-class Point(Summary, kw_only=True):
+class Point(Summary, kw_only=True, gc=False):
     session: int
     first_iteration: int
     last_iteration: int
@@ -42,82 +41,97 @@ class MergedChart(Struct):
 
 
 def summarize(counts: Ints) -> Summary:
-    """`counts` has one row for each image of the timeline, here and below."""
-    if not len(counts):
-        nothing = count_fields(counts.sum(axis=0, keepdims=True))[0]
-        return Summary(**nothing, images=0, low=None, high=None)
-    return Summary(**_summaries(counts, np.zeros(1, np.int64))[0])
+    """`counts` has one row for each image."""
+    (low,), (high,) = score_intervals(*credit_and_total(counts), [0])
+    (fields,) = count_fields(counts.sum(axis=0, keepdims=True))
+    bounds = (None, None) if fields["score"] is None else (float(low), float(high))
+    return Summary(**fields, images=len(counts), low=bounds[0], high=bounds[1])
 
 
-def points(timeline: Timeline, counts: Ints, size: int) -> list[Point]:
-    starts = cut(timeline.session_starts(), len(counts), size)
-    return [Point(**fields) for fields in _stretches(timeline, counts, starts)]
+def points(selection: Selection, size: int) -> list[Point]:
+    return _stretches(
+        selection, cut(selection.timeline.session_starts(), len(selection.counts), size)
+    )
 
 
-def sessions(timeline: Timeline, counts: Ints) -> list[Point]:
-    return points(timeline, counts, max(len(counts), 1))
+def sessions(selection: Selection) -> list[Point]:
+    return _stretches(selection, selection.timeline.session_starts())
 
 
-def merged_chart(timeline: Timeline, counts: Ints, size: int) -> MergedChart | None:
-    starts = timeline.session_starts()
-    if len(cut(starts, len(counts), size)) <= MOST_CHART_POINTS:
+def merged_chart(selection: Selection, size: int) -> MergedChart | None:
+    starts, images = selection.timeline.session_starts(), len(selection.counts)
+    if len(cut(starts, images, size)) <= MOST_CHART_POINTS:
         return None
     if len(starts) > MOST_CHART_POINTS // 2:
         starts = starts[:1]  # too many sessions to keep apart
-    size *= -(-len(counts) // (size * (MOST_CHART_POINTS - len(starts))))
-    merged = _stretches(timeline, counts, cut(starts, len(counts), size))
-    return MergedChart(size, [Point(**fields) for fields in merged])
+    size *= -(-images // (size * (MOST_CHART_POINTS - len(starts))))
+    return MergedChart(size, _stretches(selection, cut(starts, images, size)))
 
 
-def by_version(timeline: Timeline, counts: Ints, versions: Ints, names: Names) -> list[VersionRow]:
+def by_version(selection: Selection) -> list[VersionRow]:
     """Neighbours share a row when there are many: some backends name one per annotation."""
-    new_session = np.diff(timeline.session, prepend=0) != 0
-    each = np.flatnonzero(new_session | (np.diff(timeline.iteration, prepend=-1) != 0))
-    of_sessions = np.flatnonzero(new_session[each])
+    timeline, versions, names = (
+        selection.timeline,
+        selection.column("version"),
+        selection.scored.names,
+    )
+    each = timeline.version_starts()
+    of_sessions = run_starts(timeline.session[each])
     if len(of_sessions) > MOST_VERSION_ROWS:
         of_sessions = of_sessions[:1]
-    firsts = cut(of_sessions, len(each), max(1, -(-len(each) // MOST_VERSION_ROWS)))
-    starts = each[firsts]
+    starts = each[cut(of_sessions, len(each), max(1, -(-len(each) // MOST_VERSION_ROWS)))]
     rows = []
-    for fields, start in zip(_stretches(timeline, counts, starts), starts.tolist(), strict=True):
-        end = start + fields["images"]
+    for point, start in zip(_stretches(selection, starts), starts.tolist(), strict=True):
+        end = start + point.images
         # Several versions can have one iteration, and may take turns.
         own = versions[start:end]
         distinct = list(dict.fromkeys(own[run_starts(own)].tolist()))
         last_session = int(timeline.session[end - 1])
         rows.append(
             VersionRow(
-                **fields,
+                **asdict(point),
                 first_version=names[distinct[0]],
                 last_version=names[distinct[-1]],
                 versions=len(distinct),
-                last_session=None if last_session == fields["session"] else last_session,
+                last_session=None if last_session == point.session else last_session,
             )
         )
     return rows
 
 
-def _stretches(timeline: Timeline, counts: Ints, starts: Ints) -> list[dict[str, Any]]:
+def _stretches(selection: Selection, starts: Ints) -> list[Point]:
+    """Sums up the timeline from each start to the next."""
     if not len(starts):
         return []
-    lasts = np.append(starts[1:], len(counts)) - 1
+    timeline, counts = selection.timeline, selection.counts
+    images = np.diff(starts, append=len(counts))
+    sums = np.add.reduceat(counts, starts, dtype=counts.dtype)
+    columns = (
+        *credit_and_total(sums),
+        *score_intervals(*selection.credit_and_total, starts),
+        images,
+        timeline.session[starts],
+        timeline.iteration[starts],
+        timeline.iteration[starts + images - 1],
+    )
+    fives = zip(*reported(sums).T.tolist(), strict=True)
+    # Spelled out, since there can be a hundred thousand: dicts would take four times as long.
     return [
-        fields | {"session": session, "first_iteration": first, "last_iteration": last}
-        for fields, session, first, last in zip(
-            _summaries(counts, starts),
-            timeline.session[starts].tolist(),
-            timeline.iteration[starts].tolist(),
-            timeline.iteration[lasts].tolist(),
-            strict=True,
+        Point(
+            score=credit / total if total else None,
+            low=low if total else None,
+            high=high if total else None,
+            images=size,
+            session=session,
+            first_iteration=first,
+            last_iteration=last,
+            kept=five[0],
+            adjusted=five[1],
+            class_changed=five[2],
+            deleted=five[3],
+            missed=five[4],
+        )
+        for credit, total, low, high, size, session, first, last, five in zip(
+            *(column.tolist() for column in columns), fives, strict=True
         )
     ]
-
-
-def _summaries(counts: Ints, starts: Ints) -> list[dict[str, Any]]:
-    lows, highs = score_intervals(*credit_and_total(counts), starts)
-    rows = count_fields(np.add.reduceat(counts, starts))
-    sizes = np.diff(starts, append=len(counts)).tolist()
-    for row, images, low, high in zip(rows, sizes, lows.tolist(), highs.tolist(), strict=True):
-        scored = row["score"] is not None
-        row.update(images=images, low=low if scored else None, high=high if scored else None)
-    return rows

@@ -50,9 +50,11 @@ def latest(selection: Selection, session: int | None, images: int) -> Selection:
 
     With a class filter, images that lack the class count too: they are its negative views.
     """
-    whole = selection.whole
-    rows = np.append(whole.rows[whole.session != session], as_served(selection, session).rows)
-    rows = rows[(selection.of_any_class & selection.sample)[rows]]
+    whole, usable = selection.whole, selection.of_any_class & selection.sample
+    rows = as_served(selection, session).rows
+    rows = rows[usable[rows]]
+    if len(rows) < images:
+        rows = np.append(whole.rows[(whole.session != session) & usable[whole.rows]], rows)
     wanted = np.zeros(len(selection.status), bool)
     wanted[rows[max(len(rows) - images, 0) :]] = True
     return selection.only(wanted)

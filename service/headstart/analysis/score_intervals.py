@@ -25,12 +25,13 @@ def score_intervals(
     credit, total = np.asarray(credit, np.float64), np.asarray(total, np.float64)
     starts = np.asarray(starts, np.int64)
     low, high = np.full((2, len(starts)), np.nan)
-    scored = np.flatnonzero(total > 0)
-    edges = np.searchsorted(scored, np.append(starts, len(total)))
+    edges = np.append(starts, len(total))
+    if not total.all():
+        scored = np.flatnonzero(total > 0)
+        credit, total, edges = credit[scored], total[scored], np.searchsorted(scored, edges)
     filled = np.diff(edges) > 0
     if filled.any():
-        rows = scored[edges[0] :]
-        first = edges[:-1][filled] - edges[0]
+        rows, first = slice(edges[0], None), edges[:-1][filled] - edges[0]
         low[filled], high[filled] = _intervals(credit[rows], total[rows], first)
     return low, high
 
@@ -40,7 +41,10 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
     images = np.diff(starts, append=len(total))
     outcomes = np.add.reduceat(total, starts)
     score = np.add.reduceat(credit, starts) / outcomes
-    residual = (credit - np.repeat(score, images) * total) / np.repeat(outcomes, images)
+    residual = np.repeat(-score, images)  # then in place, which takes half the time
+    residual *= total
+    residual += credit
+    residual /= np.repeat(outcomes, images)
 
     # Squared half-widths are kept relative to score * (1 - score), the most that a score can vary.
     # A group of all kept or none kept shows no spread, and is taken to have the most.
@@ -57,7 +61,7 @@ def _intervals(credit: Floats, total: Floats, starts: Ints) -> tuple[Floats, Flo
     long = batches == BATCHES
     if long.any():
         cuts = starts[long, None] + images[long, None] * np.arange(BATCHES + 1) // BATCHES
-        sums = np.diff(np.concatenate([[0], residual.cumsum()])[cuts], axis=1)
+        sums = np.diff(np.where(cuts > 0, residual.cumsum()[cuts - 1], 0), axis=1)
         # From neighbours' differences, since a score that rises along the way is no noise.
         variance = (np.diff(sums) ** 2).mean(axis=1) / 2 * BATCHES / most[long]
         squared[long] = np.maximum(squared[long], variance * student(BATCH_FREEDOM) ** 2)

@@ -1,15 +1,17 @@
 """Annotations after scoring, as tables. Files and the store both end up in this form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from headstart.analysis.outcomes import Outcomes, join_outcomes
 from headstart.scoring.arrays import Bools, Ints, Table
-from headstart.scoring.edits import EDITS, NO_EDITS
-from headstart.scoring.matching import Outcome, grade, grade_edits
+from headstart.scoring.edits import NO_EDITS
+from headstart.scoring.matching import OUTCOME, Outcome, grade, grade_edits
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Overlaps
 from headstart.scoring.thresholds import Thresholds
@@ -64,9 +66,37 @@ IMAGE = np.dtype(
 NOTE = np.dtype([("image", "<i4"), ("topic", "u1"), ("text", "<i8")])
 
 
+@dataclass(frozen=True)
+class Images:
+    """An `IMAGE` table that is stored by column, since a report reads many columns whole."""
+
+    columns: dict[str, Table]
+
+    @classmethod
+    def of(cls, records: Table) -> "Images":
+        return cls({name: records[name].copy() for name in IMAGE.names or ()})
+
+    def __len__(self) -> int:
+        return len(self.columns["task"])
+
+    @overload
+    def __getitem__(self, key: int) -> Any: ...
+    @overload
+    def __getitem__(self, key: str | slice | list[int] | Ints | Bools) -> Table: ...
+    def __getitem__(self, key: Any) -> Any:
+        """Gives a column by its name, and else the records of some rows, as NumPy would."""
+        if isinstance(key, str):
+            return self.columns[key]
+        found = {name: column[key] for name, column in self.columns.items()}
+        records = np.empty(np.shape(found["task"]), IMAGE)
+        for name, column in found.items():
+            records[name] = column
+        return records[()]  # one row is a record, not an array
+
+
 class Scored(NamedTuple):
-    images: Table  # IMAGE
-    counts: Ints  # (images, outcomes)
+    images: Images
+    counts: NDArray[Any]  # (images, outcomes), in 32 bits and stored by column
     outcomes: Outcomes
     notes: Table  # NOTE
     names: Names  # also the labelers' names, by their ids
@@ -77,8 +107,21 @@ class Scored(NamedTuple):
         cls, images: Table, outcomes: Table, notes: Table, names: Names, edits: Table = NO_EDITS
     ) -> "Scored":
         columns = Outcomes.of(outcomes)
-        counts = columns.tally(columns.image, len(images))
-        return cls(images, counts, columns, notes, names, edits[edits["counted"]])
+        counts = columns.tally(columns.image, len(images)).astype(np.int32)
+        return cls(Images.of(images), counts, columns, notes, names, edits[edits["counted"]])
+
+    def between(self, start: int, stop: int) -> "Scored":
+        """Gives the images from row `start` up to `stop`. They keep all names and classes."""
+
+        def within(records: Table) -> Table:
+            found = records[slice(*np.searchsorted(records["image"], [start, stop]))].copy()
+            found["image"] -= start
+            return found
+
+        images = Images({name: column[start:stop] for name, column in self.images.columns.items()})
+        outcomes = self.outcomes.between(start, stop).shifted(-start)
+        notes, edits = within(self.notes), within(self.edits)
+        return Scored(images, self.counts[start:stop], outcomes, notes, self.names, edits)
 
     def name_of(self, labeler: int) -> str:
         return "Unknown" if labeler == NO_LABELER else self.names.get(labeler, f"Labeler {labeler}")
@@ -111,36 +154,41 @@ class Measured(NamedTuple):
 
 
 def join(parts: Sequence[Scored]) -> Scored:
+    parts = parts or [
+        Scored.of(np.zeros(0, IMAGE), np.zeros(0, OUTCOME), np.zeros(0, NOTE), Names())
+    ]
     first_images = np.cumsum([0, *(len(part.images) for part in parts)])[:-1]
 
-    def renumbered(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
-        joined = _stack(tables, dtype)
+    def renumbered(tables: list[Table]) -> Table:
+        # As bytes, since numpy copies records field by field.
+        joined = np.concatenate([t.view(np.uint8) for t in tables]).view(tables[0].dtype)
         joined["image"] += np.repeat(first_images, list(map(len, tables)))
         return joined
 
-    names = Names()
-    for part in parts:
-        names.update(part.names)
+    columns = parts[0].images.columns
+    counts = np.empty((sum(len(part.images) for part in parts), len(Outcome)), np.int32, order="F")
     return Scored(
-        _stack([part.images for part in parts], IMAGE),
-        np.concatenate([np.zeros((0, len(Outcome)), np.int64), *(part.counts for part in parts)]),
+        Images({name: np.concatenate([part.images[name] for part in parts]) for name in columns}),
+        np.concatenate([part.counts for part in parts], out=counts),
         join_outcomes([part.outcomes for part in parts], first_images.tolist()),
-        renumbered([part.notes for part in parts], NOTE),
-        names,
-        renumbered([part.edits for part in parts], EDITS),
+        renumbered([part.notes for part in parts]),
+        join_names(part.names for part in parts),
+        renumbered([part.edits for part in parts]),
     )
 
 
-def _stack(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
-    # As bytes, since numpy copies records field by field.
-    return np.concatenate([np.zeros(0, np.uint8), *(t.view(np.uint8) for t in tables)]).view(dtype)
+def join_names(parts: Iterable[Names]) -> Names:
+    names = Names()
+    for part in parts:
+        names.update(part)
+    return names
 
 
-def find_rows(images: Table, keyed: Table) -> tuple[Ints, Bools]:
+def find_rows(images: Images, keyed: Table) -> tuple[Ints, Bools]:
     """Finds each task and annotation among the images. Returns the rows, and which were found."""
     if not len(images):
         return np.zeros(len(keyed), np.int64), np.zeros(len(keyed), bool)
-    ids = np.ascontiguousarray(images["annotation"])
+    ids = images["annotation"]
     by_id = np.argsort(ids, kind="stable")
     rows = by_id.take(np.searchsorted(ids[by_id], keyed["annotation"]), mode="clip")
     return rows, (ids[rows] == keyed["annotation"]) & (images["task"][rows] == keyed["task"])

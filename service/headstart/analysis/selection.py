@@ -10,13 +10,14 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
+from headstart.analysis.counts import credit_and_total
 from headstart.analysis.labeling_time import cold_start
 from headstart.analysis.outcomes import Outcomes
-from headstart.analysis.scored import Scored, Status, Topic
+from headstart.analysis.scored import Images, Scored, Status, Topic
 from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.analysis.untouched import LabelerFlag, flag_labelers
 from headstart.errors import InputError
-from headstart.scoring.arrays import Bools, Ints, Table, take_rows
+from headstart.scoring.arrays import Bools, Floats, Ints, Table, take_rows
 from headstart.scoring.matching import Outcome
 from headstart.scoring.names import key_of
 
@@ -97,7 +98,7 @@ def _listed(given: Any) -> Any:
 class Selection:
     scored: Scored
     filters: Filters
-    status: Ints  # of every image
+    status: Table  # of every image
     matching: Bools  # every image, compared or not, that fits the labeler and the dates
     of_any_class: Bools  # the compared images that fit every filter but the class
     whole: Timeline  # before the filters, so that sessions keep their numbers
@@ -136,18 +137,30 @@ class Selection:
         return found
 
     @cached_property
+    def credit_and_total(self) -> tuple[Floats, Floats]:
+        """The numerator and the denominator of each image's score, along the timeline."""
+        return credit_and_total(self.counts)
+
+    @cached_property
     def selected(self) -> Bools:
+        if self.filters.label is None:
+            return self.of_any_class
         selected = np.zeros(len(self.status), bool)
         selected[self.timeline.rows] = True
         return selected
 
     @cached_property
+    def outcomes_of_any_class(self) -> Outcomes:
+        """The regions of the images in `of_any_class`."""
+        return self.scored.outcomes.of_images(self.of_any_class)
+
+    @cached_property
     def outcomes(self) -> Outcomes:
         """Of the selected images, and of the class if one is named."""
-        return _of_class(self.scored.outcomes, self.filters).of_images(self.selected)
+        return _of_class(self.outcomes_of_any_class, self.filters)
 
 
-def _unflagged(images: Table, flags: list[LabelerFlag]) -> Bools:
+def _unflagged(images: Images, flags: list[LabelerFlag]) -> Bools:
     return np.isin(images["labeler"], [flag.labeler for flag in flags], invert=True)
 
 
@@ -179,7 +192,7 @@ def select(
     flags, the trend and the current model rest on what labelers saw.
     """
     images = scored.images
-    status = images["status"].astype(np.int64)
+    status = images["status"].copy()
     if not fixed_model:
         status[cold_start(images)] = Status.NO_PREDICTION
     whole = build_timeline(images, status == Status.COMPARED, scored.names, version_pattern)
@@ -196,10 +209,10 @@ def select(
     if filters.version is not None:
         wanted &= images["version"][whole.rows] == key_of(filters.version)
     of_any_class = np.zeros(len(images), bool)
-    of_any_class[whole.rows[wanted]] = True
+    of_any_class[whole.rows] = wanted
     counts = counts_by_image(scored, filters)
     if filters.label is not None:
-        wanted &= counts[whole.rows].any(axis=1)
+        wanted &= counts.sum(axis=1)[whole.rows] > 0
 
     timeline = whole.only(wanted)
     in_order = take_rows(counts, timeline.rows)
@@ -212,7 +225,7 @@ def select(
     selection = Selection(
         scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )
-    if as_worked and scored.counts[images["as_opened"], Outcome.DROPPED].any():
+    if as_worked and scored.counts[:, Outcome.DROPPED].any(where=images["as_opened"]):
         return replace(selection, as_worked=as_worked)
     return selection
 

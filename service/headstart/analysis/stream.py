@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.analysis.chance import chances
+from headstart.analysis.scored import Images
 from headstart.analysis.selection import Selection
-from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
+from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
 
 STREAM_SHARE = 0.2
 STREAM_SEED = 0x57_12EA_4D21  # another one would spoil the sample of every project that used it
@@ -32,7 +33,7 @@ def in_stream(tasks: Ints) -> Bools:
     return stream_chances(tasks) < STREAM_SHARE
 
 
-def chosen_by_confidence(images: Table, periods: Sequence[Period]) -> Bools:
+def chosen_by_confidence(images: Images, periods: Sequence[Period]) -> Bools:
     """Marks the images that were labeled in one of the periods, and are not of the stream."""
     at, within = images["annotated_at"], np.zeros(len(images), bool)
     for since, until in periods:

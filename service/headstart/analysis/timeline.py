@@ -1,16 +1,17 @@
 """Puts compared images in order: by training session, then iteration."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count, pairwise
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from headstart.analysis.scored import Images
 from headstart.analysis.versions import CHALLENGER, parse_version, unrevised
-from headstart.scoring.arrays import Bools, Ints, Table, ranges, run_starts
+from headstart.scoring.arrays import Bools, Floats, Ints, owners, ranges, run_starts
 from headstart.scoring.names import Names
 
 RESTART_FALL = 3  # a smaller step back is a replica that lags
@@ -26,101 +27,137 @@ class Timeline(NamedTuple):
     challengers: tuple[int, ...] = ()  # their sessions, which are never the newest
 
     def only(self, wanted: Bools) -> "Timeline":
+        if wanted.all():
+            return self
         columns = self.rows[wanted], self.session[wanted], self.iteration[wanted]
         return Timeline(*columns, self.challengers)
 
     def session_starts(self) -> Ints:
         return run_starts(self.session)
 
-
-class Model(NamedTuple):
-    name: str | None
-    has_counter: bool  # without a counter, going back to an old version is no restart
-
-
-_CHALLENGER = Model(CHALLENGER, has_counter=False)
-
-
-@dataclass(slots=True)
-class _Session:
-    number: int
-    highest: int
-    highest_since: float
+    def version_starts(self) -> Ints:
+        """Where each iteration of each session starts."""
+        new = np.ones(len(self.rows), bool)
+        new[1:] = self.session[1:] != self.session[:-1]
+        new[1:] |= self.iteration[1:] != self.iteration[:-1]
+        return np.flatnonzero(new)
 
 
-def build_timeline(images: Table, compared: Bools, names: Names, pattern: str | None) -> Timeline:
-    rows = np.flatnonzero(compared)
-    keys = [images[name][rows] for name in ("task", "annotation", "predicted_at")]
-    rows = rows[np.lexsort(keys)]
-    session, iteration, challengers = _sessions_and_iterations(
-        images["version"][rows], images["predicted_at"][rows], names, pattern
-    )
+class _Runs(NamedTuple):
+    """One entry for each run of predictions of one version, in the order they were made."""
+
+    start: Ints
+    end: Ints
+    model: Ints
+    counter: Ints
+
+
+# A model is its name, and whether it has a counter. With none, an old version is no restart.
+_Model = tuple[str | None, bool]
+_CHALLENGER: _Model = CHALLENGER, False
+
+
+def build_timeline(images: Images, compared: Bools, names: Names, pattern: str | None) -> Timeline:
+    rows, times = _as_predicted(images, np.flatnonzero(compared))
+    runs, models = _parsed(images["version"][rows], names, pattern)
+
+    # A session opens with each model's first prediction, and with each restart.
+    by_model = np.argsort(runs.model, kind="stable")
+    openings = []  # of each model
+    for (_, has_counter), own in zip(
+        models, np.split(by_model, run_starts(runs.model[by_model]))[1:], strict=True
+    ):
+        restarts = (
+            _restarts(_Runs._make(column[own] for column in runs), times) if has_counter else ()
+        )
+        openings.append([int(runs.start[own[0]]), *restarts])
+    opening = np.array(list(chain(*openings)), np.int64)
+    number = opening.argsort().argsort() + 1
+
+    # A step is a run, or its part before or after a restart.
+    start = np.sort(np.append(runs.start, opening), kind="stable")
+    length, run = np.diff(start, append=len(rows)), np.searchsorted(runs.start, start, "right") - 1
+    opened = owners(list(map(len, openings))) * len(rows) + opening
+    session = number[np.searchsorted(opened, runs.model[run] * len(rows) + start, "right") - 1]
+    iteration = runs.counter[run]
+
     order = np.lexsort((iteration, session))  # stable, so ties stay in the order of predicting
-    return Timeline(rows[order], session[order], iteration[order], challengers)
+    start, length = start[order], length[order]
+    if (start[1:] < start[:-1]).any():
+        rows = rows[ranges(start, length)]
+    challengers = session[runs.model[run] == models.get(_CHALLENGER, -1)][:1].tolist()
+    session, iteration = (np.repeat(column[order], length) for column in (session, iteration))
+    return Timeline(rows, session, iteration, tuple(challengers))
 
 
-def _sessions_and_iterations(
-    versions: Ints, times: Table, names: Names, pattern: str | None
-) -> tuple[Ints, Ints, tuple[int, ...]]:
-    """Returns the session and the iteration of each prediction, given in the order they were
-    made, and the sessions of challengers."""
-    # One step for each run of predictions of one version.
-    starts = run_starts(versions)
-    keys = versions[starts].tolist()
-    parsed = _parsed(keys, names, pattern)
-    current: dict[Model, _Session] = {}
-    opened = 0
-    steps = []
-    for key, (start, end) in zip(keys, pairwise([*starts.tolist(), len(versions)]), strict=True):
-        model, counter = parsed[key]
-        session = current.get(model)
-        if session and model.has_counter and _has_fallen(counter, session.highest):
-            restart = bisect_right(times, session.highest_since + RESTART_SECONDS, start, end)
-            if restart < end:
-                steps.append((start, session.number, counter))
-                start, session = restart, None
-        if session is None:
-            opened += 1
-            session = current[model] = _Session(opened, counter, times[start])
-        elif counter > session.highest:
-            session.highest, session.highest_since = counter, times[start]
-        steps.append((start, session.number, counter))
-    first, sessions, iterations = np.array(steps, np.int64).reshape(-1, 3).T
-    lengths = np.diff(first, append=len(versions))
-    challengers = (current[_CHALLENGER].number,) if _CHALLENGER in current else ()
-    return np.repeat(sessions, lengths), np.repeat(iterations, lengths), challengers
+def _as_predicted(images: Images, rows: Ints) -> tuple[Ints, Floats]:
+    """Sorts rows by the time of predicting, then annotation, then task. Gives those times too."""
+    times = images["predicted_at"][rows]
+    if (times[1:] < times[:-1]).any():
+        order = np.argsort(times)  # several times as quick as a stable sort, so ties come after
+        rows, times = rows[order], times[order]
+    tied = np.append(times[1:] == times[:-1], False)
+    tied = np.flatnonzero(tied | np.roll(tied, 1))
+    own = rows[tied]
+    rows[tied] = own[np.lexsort((own, images["task"][own], images["annotation"][own], times[tied]))]
+    return rows, times
 
 
-def _parsed(keys: list[int], names: Names, pattern: str | None) -> dict[int, tuple[Model, int]]:
+def _parsed(versions: Ints, names: Names, pattern: str | None) -> tuple[_Runs, dict[_Model, int]]:
     """Reads each version's model and counter. Those with none are numbered as they appear.
     New answers under an old name are one more iteration, and later counters follow on from it."""
-    parsed = {}
+    starts = run_starts(versions)
+    keys = versions[starts].tolist()
+    models: dict[_Model, int] = {}
     numbers: dict[str | None, Iterator[int]] = defaultdict(count)
-    revisions: Counter[str | None] = Counter()
+    revisions: dict[str | None, int] = defaultdict(int)
+    model_of, counter_of = {}, {}
     for key in dict.fromkeys(keys):
-        version = names[key]
-        own_name = unrevised(version)
-        name, counter = parse_version(own_name, pattern)
-        if version.startswith(CHALLENGER):
-            name, counter = CHALLENGER, None
-        revisions[name] += own_name != version
-        number = next(numbers[name]) if counter is None else counter + revisions[name]
-        parsed[key] = Model(name, counter is not None), number
-    return parsed
+        name, counter, is_revision = _read_version(names[key], pattern)
+        revisions[name] += is_revision
+        model_of[key] = models.setdefault((name, counter is not None), len(models))
+        counter_of[key] = next(numbers[name]) if counter is None else counter + revisions[name]
+    columns = (np.fromiter(map(of.get, keys), np.int64, len(keys)) for of in (model_of, counter_of))
+    return _Runs(starts, np.append(starts, len(versions))[1:], *columns), models
 
 
-def _has_fallen(counter: int, highest: int) -> bool:
-    return counter <= highest - RESTART_FALL and counter <= highest / 2
+@lru_cache(maxsize=1 << 17)
+def _read_version(version: str, pattern: str | None) -> tuple[str | None, int | None, bool]:
+    """Returns the model's name, the counter, and whether the gateway named it a revision."""
+    own_name = unrevised(version)
+    of_challenger = version.startswith(CHALLENGER)
+    name, counter = (CHALLENGER, None) if of_challenger else parse_version(own_name, pattern)
+    return name, counter, own_name != version
 
 
-def newest_session(timeline: Timeline, images: Table) -> int | None:
+def _restarts(runs: _Runs, times: Floats) -> Iterator[int]:
+    """Finds the predictions with which one model's training starts again."""
+    if not _has_fallen(runs.counter, np.maximum.accumulate(runs.counter)).any():
+        return
+    highest, since = -1, 0.0
+    for start, end, _, counter in zip(*(column.tolist() for column in runs), strict=True):
+        if counter > highest:
+            highest, since = counter, times[start]
+        elif _has_fallen(counter, highest):
+            restart = bisect_right(times, since + RESTART_SECONDS, start, end)
+            if restart < end:
+                yield restart
+                highest, since = counter, times[restart]
+
+
+def _has_fallen(counter: Any, highest: Any) -> Any:
+    """Takes numbers or arrays."""
+    return (counter <= highest - RESTART_FALL) & (counter <= highest // 2)
+
+
+def newest_session(timeline: Timeline, images: Images) -> int | None:
     """Finds the session that has the latest prediction, other than a challenger's."""
-    if timeline.challengers:
-        timeline = timeline.only(np.isin(timeline.session, timeline.challengers, invert=True))
-    if not len(timeline.rows):
+    starts = timeline.session_starts()
+    if not len(starts):
         return None
-    times = images["predicted_at"][timeline.rows]
-    return int(timeline.session[times == times.max()].max())
+    latest = np.maximum.reduceat(images["predicted_at"][timeline.rows], starts)
+    sessions = zip(latest.tolist(), timeline.session[starts].tolist(), strict=True)
+    return max((s for s in sessions if s[1] not in timeline.challengers), default=(0, None))[1]
 
 
 def cut(starts: Ints, length: int, size: int) -> Ints:

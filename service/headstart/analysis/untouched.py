@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from headstart.analysis.counts import credit_and_total
 from headstart.analysis.scored import NO_LABELER, Scored
 from headstart.analysis.timeline import Timeline, cut
-from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
+from headstart.scoring.arrays import Bools, Floats, Ints, owners, run_starts
+from headstart.scoring.matching import Outcome
 from headstart.text import Advice, counted, duration, percent, printable
 
 FEWEST_IMAGES = 10
@@ -64,43 +64,45 @@ class _Sums(NamedTuple):
 
 def untouched(counts: Ints) -> Bools:
     """Marks the rows of outcomes in which nothing was corrected."""
-    credit, total = credit_and_total(counts)
-    found: Bools = credit == total
+    others = counts[:, Outcome.KEPT] + counts[:, Outcome.DROPPED]
+    found: Bools = counts.sum(axis=1, dtype=counts.dtype) == others
     return found
 
 
 def order_by_labeler(labeler: Ints) -> Ints:
-    """A stable sort order. User ids mostly fit 16 bits, which NumPy sorts in linear time."""
-    small = len(labeler) and labeler.min() >= NO_LABELER and labeler.max() < 2**15
-    return np.argsort(labeler.astype(np.int16) if small else labeler, kind="stable")
+    """A stable sort order. User ids mostly span one or two bytes, which sort in linear time."""
+    lowest = int(labeler.min())
+    narrowest = np.min_scalar_type(int(labeler.max()) - lowest)
+    return np.argsort((labeler - lowest).astype(narrowest), kind="stable")
 
 
 def flag_labelers(scored: Scored, timeline: Timeline) -> list[LabelerFlag]:
     """Finds the labelers who submit untouched. `scored` must have no confidence threshold."""
     images = scored.images
-    labeler = images["labeler"].copy()
+    labeler = images["labeler"]
     if not len(labeler) or labeler.min() == labeler.max():
         return []
-    seconds = images["lead_time"].copy()
+    seconds = images["lead_time"]
     usable = (images["as_opened"] & (labeler != NO_LABELER) & (seconds > 0))[timeline.rows]
-    timeline = timeline if usable.all() else timeline.only(usable)
+    timeline = timeline.only(usable)
     if len(timeline.rows) < 2 * FEWEST_IMAGES:
         return []
 
-    order = order_by_labeler(labeler[timeline.rows])
+    labeler = labeler[timeline.rows]
+    order = order_by_labeler(labeler)
     rows, stratum = timeline.rows[order], _strata(timeline)[order]
-    labeler, log_time = labeler[rows], np.log(seconds.clip(*SECONDS))[rows]
+    labeler, log_time = labeler[order], np.log(seconds.clip(*SECONDS)[rows])
     starts = run_starts(labeler)
     stretch_starts = cut(starts, len(rows), STRETCH)
     # A piece is the images of one stretch in one stratum.
-    begins = np.diff(stratum, prepend=-1) != 0
+    begins = np.append(True, stratum[1:] != stratum[:-1])
     begins[stretch_starts] = True
     pieces = np.flatnonzero(begins)
     each = _against_others(
         labeler[pieces],
         stratum[pieces],
         np.diff(pieces, append=len(rows)).astype(float),
-        np.add.reduceat(~untouched(scored.counts)[rows], pieces, dtype=float),
+        np.add.reduceat(~untouched(scored.counts)[rows], pieces, dtype=np.int32).astype(float),
         np.add.reduceat(log_time, pieces),
     )
 
@@ -117,12 +119,11 @@ def flag_labelers(scored: Scored, timeline: Timeline) -> list[LabelerFlag]:
 
 def _strata(timeline: Timeline) -> Ints:
     """Numbers each image by its model version, with rare versions pooled and long ones split."""
-    new_session = np.diff(timeline.session, prepend=0) != 0
-    versions = np.flatnonzero(new_session | (np.diff(timeline.iteration, prepend=-1) != 0))
-    begins = np.zeros(len(new_session), bool)
+    versions, images = timeline.version_starts(), len(timeline.rows)
+    begins = np.zeros(images, bool)
     begins[versions[run_starts(versions // FEWEST_PER_STRATUM)]] = True
-    starts = cut(np.flatnonzero(begins | new_session), len(begins), MOST_PER_STRATUM)
-    return np.repeat(np.arange(len(starts)), np.diff(starts, append=len(begins)))
+    begins[timeline.session_starts()] = True
+    return owners(np.diff(cut(np.flatnonzero(begins), images, MOST_PER_STRATUM), append=images))
 
 
 def _against_others(

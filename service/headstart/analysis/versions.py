@@ -32,7 +32,6 @@ _LETTER = r"\pL\pN_"
 _RESPELLED = {r"\w": f"[{_LETTER}]", r"\W": f"[^{_LETTER}]", r"\Z": r"\z"}
 
 
-@lru_cache(maxsize=1 << 17)
 def parse_version(version: str, pattern: str | None = None) -> tuple[str | None, int | None]:
     """The model's name and the counter. Versions that have neither share one session."""
     if pattern:

@@ -30,7 +30,7 @@ from headstart.analysis.money import Money, money
 from headstart.analysis.outlook import Current, outlook_of
 from headstart.analysis.points import MergedChart, Point, Summary, VersionRow
 from headstart.analysis.recent import Recent, latest, recent_of
-from headstart.analysis.scored import Status, Topic
+from headstart.analysis.scored import Images, Status, Topic
 from headstart.analysis.selection import Filters, Selection
 from headstart.analysis.text_errors import TextErrors, text_errors
 from headstart.analysis.trend import Trend
@@ -45,7 +45,6 @@ from headstart.gateway.findings import Hold, one_name_notices
 from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
 from headstart.report.savings import time_of
-from headstart.scoring.arrays import Table
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import Thresholds
@@ -122,7 +121,7 @@ class Source:
     match_rows: labelers.MatchRows
     project: Project | None = None
     remaining: int | None = None
-    baseline: Table | None = None  # images of another export or project, for the by-hand time
+    baseline: Images | None = None  # images of another export or project, for the by-hand time
     model_version: str | None = None
     notices: tuple[str, ...] = ()
     clean_score: CleanScore | None = None
@@ -132,7 +131,7 @@ class Source:
 
 
 def build_report(selection: Selection, settings: Settings, source: Source) -> Report:
-    scored, timeline, counts = selection.scored, selection.timeline, selection.counts
+    scored, counts = selection.scored, selection.counts
     origins = None if source.model_version is None else label_origins(selection)
     link = partial(task_url, source.project)
     outlook = outlook_of(selection, settings)
@@ -180,14 +179,14 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         sample_notes=list(selection.sample_notes),
         trend=outlook.trend,
         newest_session=outlook.session,
-        sessions=points.sessions(timeline, counts),
-        points=points.points(timeline, counts, settings.images_per_point),
-        merged_chart=points.merged_chart(timeline, counts, settings.images_per_point),
+        sessions=points.sessions(selection),
+        points=points.points(selection, settings.images_per_point),
+        merged_chart=points.merged_chart(selection, settings.images_per_point),
         by_kind=by_kind,
         by_class=breakdowns.by_class(recent),
         classes=class_figures(recent),
         class_changes=breakdowns.class_changes(recent),
-        by_version=points.by_version(timeline, counts, selection.column("version"), scored.names),
+        by_version=points.by_version(selection),
         by_labeler=labelers.by_labeler(worked),
         flags=selection.flags,
         agreement=labelers.agreement(selection, source.match_rows),
@@ -284,7 +283,7 @@ def all_inter(report: Report, selection: Selection) -> Inter:
     return find_inter(selection, subjects, t1, t2, partial(task_url, report.project))
 
 
-def last_activity(images: Table) -> datetime | None:
+def last_activity(images: Images) -> datetime | None:
     latest = images["annotated_at"].max(initial=0)
     return datetime.fromtimestamp(latest, UTC) if latest else None
 

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from headstart.analysis.labelers import match_labels
+from headstart.analysis.scored import Images
 from headstart.analysis.selection import Filters, Selection, select
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
@@ -60,7 +61,7 @@ class GradedTasks(StoredTasks):
         self.measured = measure_images(images)
         self.measured.names.update({int(i): name for i, name in (project.people or {}).items()})
         self.images = images
-        super().__init__(service, project, self.measured.images)
+        super().__init__(service, project, Images.of(self.measured.images))
 
     def work(self, rows: Sequence[int]) -> list[Work | None]:
         images = (self.images[row] for row in rows)

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.labelers import MOST_SHARED_TASKS, MatchCounts, match_labels
-from headstart.analysis.scored import IMAGE, Scored, Status
+from headstart.analysis.scored import IMAGE, Images, Scored, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
@@ -55,7 +55,7 @@ def project_report(
     source = Source(
         lambda row: _draw(service, project, images[row], settings.thresholds),
         selected,
-        lambda pairs: _match_rows(service, project, images.take(pairs), seen),
+        lambda pairs: _match_rows(service, project, images[np.array(pairs)], seen),
         describe(service, project),
         remaining=remaining_of(service, project, selection.scored) or None,
         baseline=baseline,
@@ -91,14 +91,14 @@ def kept_reports(service: Service, project_id: int) -> list[tuple[str, datetime]
     return [(report_id, datetime.fromtimestamp(at, UTC)) for report_id, at in found]
 
 
-def baseline_of(service: Service, settings: Settings) -> tuple[Table | None, list[str]]:
+def baseline_of(service: Service, settings: Settings) -> tuple[Images | None, list[str]]:
     """Loads the images of `by_hand_project`, with a notice if that project is gone."""
     if not (project_id := settings.by_hand_project):
         return None, []
     try:
         thresholds = settings_of(service.project(project_id)).thresholds
     except NotFoundError as error:
-        return np.zeros(0, IMAGE), [f"The by-hand baseline is missing. {error}"]
+        return Images.of(np.zeros(0, IMAGE)), [f"The by-hand baseline is missing. {error}"]
     return service.loader.load(project_id, thresholds).images, []
 
 

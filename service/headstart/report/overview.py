@@ -78,7 +78,7 @@ def project_row(service: Service, project: StoredProject) -> ProjectRow:
     _, trend, current, _ = outlook_of(selection, settings)
     score, images = current.score if current else None, len(selection.counts)
     size = max(settings.images_per_point, -(-images // SPARKLINE_POINTS))
-    line = points.points(selection.timeline, selection.counts, size)[-2 * SPARKLINE_POINTS :]
+    line = points.points(selection, size)[-2 * SPARKLINE_POINTS :]
     each = unit(by_kind(selection))
     return ProjectRow(
         id=project.project_id,

@@ -11,16 +11,16 @@ from headstart.analysis.labeling_time import (
     working_times,
 )
 from headstart.analysis.money import Money
+from headstart.analysis.scored import Images
 from headstart.analysis.selection import Selection
 from headstart.gateway.experiment import BlindTime
-from headstart.scoring.arrays import Table
 from headstart.text import amount, counted, duration, percent
 
 
 def time_of(
     selection: Selection,
     score: float | None,
-    baseline: Table | None,
+    baseline: Images | None,
     blind: BlindTime | None,
     remaining: int | None,
 ) -> LabelingTime | None:

@@ -73,7 +73,7 @@ def images_csv(selection: Selection) -> bytes:
                 *scored,
             )
             for (task, annotation, labeler, at, lead_time), status, scored in zip(
-                selection.scored.images[columns][rows].tolist(),
+                selection.scored.images[rows][columns].tolist(),
                 selection.status[rows].tolist(),
                 [*compared, *[(None,) * len(_COMPARED)] * len(left_out)],
                 strict=True,

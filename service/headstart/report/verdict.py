@@ -10,12 +10,11 @@ from headstart.analysis.counts import level_of
 from headstart.analysis.labeling_time import LabelingTime, by_hand, working_times
 from headstart.analysis.outlook import Current
 from headstart.analysis.points import Summary
-from headstart.analysis.scored import Topic
+from headstart.analysis.scored import Images, Topic
 from headstart.analysis.selection import Selection
 from headstart.analysis.trend import Trend
 from headstart.analysis.trend_words import describe_trend
 from headstart.report import savings
-from headstart.scoring.arrays import Table
 from headstart.text import Advice, counted, duration, percent
 
 if TYPE_CHECKING:
@@ -281,7 +280,7 @@ def notices(summary: Summary, left_out: Mapping[str, int], from_file: bool) -> l
     ]
 
 
-def baseline_notices(baseline: Table | None) -> list[str]:
+def baseline_notices(baseline: Images | None) -> list[str]:
     """Warns when the baseline that the user named gives no by-hand time."""
     if baseline is None or not len(baseline):
         return []

@@ -7,6 +7,7 @@ a reader keeps what it has loaded and reads only the pages that changed.
 
 import secrets
 from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -29,6 +30,9 @@ TASKS_PER_PAGE = 1024  # stored in `pages`: a change needs a migration
 
 _COLUMNS = scores.c.keys()
 _decode_names = msgspec.json.Decoder(dict[int, str]).decode
+_SELECT_NAMES = sql.select(pages.c.names).where(
+    pages.c.project_id == sql.bindparam("project"), pages.c.page == sql.bindparam("page")
+)
 
 
 def pack(project: int, measured: Measured) -> list[dict[str, Any]]:
@@ -99,14 +103,12 @@ def project_revisions(connection: Connection) -> dict[int, int]:
 
 def load_page(connection: Connection, project: int, page: int, thresholds: Thresholds) -> Scored:
     stored = thresholds == Thresholds()
-    wanted = ["image", "notes", "edits", "outcomes", *(() if stored else ("final", "pairs"))]
-    rows = connection.execute(
-        sql.select(*(scores.c[name] for name in wanted))
-        .where(on_page(project, page))
-        .order_by(scores.c.task_id, scores.c.annotation_id)
-    ).all()
+    wanted = ("image", "notes", "edits", "outcomes", *(() if stored else ("final", "pairs")))
+    first = page * TASKS_PER_PAGE
+    where = {"project": project, "page": page, "first": first, "last": first + TASKS_PER_PAGE - 1}
+    rows = connection.execute(_select_page(wanted), where).all()
     # Read after the rows, so that a write in between can only add names.
-    names = Names(_names(connection, project, [page]).get(page, {}))
+    names = Names(_decode_names(connection.scalar(_SELECT_NAMES, where) or b"{}"))
     image, notes, edited, graded, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
     edits, outcomes = joined(edited, EDITS), joined(graded, OUTCOME)
     if not stored:
@@ -114,6 +116,16 @@ def load_page(connection: Connection, project: int, page: int, thresholds: Thres
         outcomes, edits = grade(overlaps, thresholds), grade_edits(overlaps, edits, thresholds)
     images = np.frombuffer(b"".join(image), IMAGE)
     return Scored.of(images, outcomes, joined(notes, NOTE), names, edits)
+
+
+@cache  # building a statement takes as long as reading a hundred rows
+def _select_page(columns: tuple[str, ...]) -> sql.Select[Any]:
+    within = scores.c.task_id.between(sql.bindparam("first"), sql.bindparam("last"))
+    return (
+        sql.select(*(scores.c[name] for name in columns))
+        .where(scores.c.project_id == sql.bindparam("project"), within)
+        .order_by(scores.c.task_id, scores.c.annotation_id)
+    )
 
 
 def _predicted(outcomes: Table) -> Table:
@@ -136,5 +148,7 @@ def _split(records: Table, images: int) -> list[bytes]:
 
 def joined(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> Table:
     records = np.frombuffer(bytearray().join(blobs), dtype)
-    records["image"] = owners(np.fromiter(map(len, blobs), np.int64, len(blobs)) // dtype.itemsize)
+    if len(records):
+        sizes = np.fromiter(map(len, blobs), np.int64, len(blobs))
+        records["image"] = owners(sizes // dtype.itemsize)
     return records

@@ -112,7 +112,7 @@ def kept_report(report_id: str) -> Response:
 def points_csv(project_id: int) -> Response:
     """The report's points."""
     selection, chosen = _selection(project_id)
-    found = points.points(selection.timeline, selection.counts, chosen.images_per_point)
+    found = points.points(selection, chosen.images_per_point)
     return as_download(spreadsheets.points_csv(found), f"points-{project_id}.csv", "text/csv")
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from headstart.analysis.examples import ExampleQuery, image_filters, rank
 from headstart.analysis.outlook import outlook_of
+from headstart.analysis.scored import Images
 from headstart.analysis.selection import Filters
 from headstart.core.media import ProjectMedia
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
@@ -16,20 +17,19 @@ from headstart.labelstudio import reads
 from headstart.labelstudio.memory import recall
 from headstart.report.corrections.listing import Found
 from headstart.report.corrections.source import Work
-from headstart.scoring.arrays import Table
 from headstart.store import evalsets, tasks
 from headstart.store.projects import StoredProject
 from headstart.text import Json
 
 
 class StoredTasks:
-    def __init__(self, service: Service, project: StoredProject, images: Table) -> None:
+    def __init__(self, service: Service, project: StoredProject, images: Images) -> None:
         self._service, self._project_id, self._images = service, project.project_id, images
         self.reading = reading_of(project)
         self.files = ProjectMedia(service, project.project_id)
 
     def work(self, rows: Sequence[int]) -> list[Work | None]:
-        ids = self._images[["task", "annotation"]][list(rows)].tolist()
+        ids = self._images[list(rows)][["task", "annotation"]].tolist()
         with self._service.database.read() as connection:
             stored = tasks.regions(connection, self._project_id, {task for task, _ in ids})
         found = (stored.get(task, {}).get(annotation) for task, annotation in ids)
