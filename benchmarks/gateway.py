@@ -106,7 +106,7 @@ def report_cost(images: int, seed: int) -> None:
         ]
         with service.database.write() as connection:
             projects.add(connection, 1)
-            gateway.replace_trials(connection, 1, [], rows)
+            gateway_images.replace(connection, 1, [], enrolled=rows)
         settings = settings_of(project := service.project(1))
         selection = selection_of(service, project, settings)
         work = partial(experiment_of, service, 1, selection, settings.thresholds)

@@ -1,11 +1,17 @@
 """`connect --ml-backend` and `disconnect`, against the real Label Studio."""
 
-import pytest
+from contextlib import closing
+from datetime import datetime, timedelta, timezone
 
+import pytest
+from msgspec.structs import replace
+
+from headstart.core.backend import route_of
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import UnavailableError
 from headstart.gateway.connecting import connecting
+from headstart.gateway.route import store_route
 from headstart.labelstudio import webhooks
 from headstart.labelstudio.backend import basic
 from tests.support.build import BOX_CONFIG, box
@@ -76,6 +82,21 @@ def test_a_project_with_no_backend_gets_one_and_loses_it_again(site):
     site.deployment.run("disconnect", site.project)
     assert site.state() == before
     assert "no gateway" in site.deployment.run("disconnect", site.project).stdout
+
+
+def test_a_project_is_put_back_after_label_studio_has_changed_its_time_zone(site):
+    before = site.state()
+    site.deployment.serve()
+    site.connect()
+    with closing(Service(Environment(site.deployment.variables))) as service:
+        route = route_of(service, site.project)
+        created = datetime.fromisoformat(route.before.identity)
+        elsewhere = created.astimezone(timezone(timedelta(hours=2))).isoformat()
+        known_as = replace(route.before, identity=elsewhere)
+        store_route(service, site.project, replace(route, before=known_as))
+    site.connect()
+    site.deployment.run("disconnect", site.project)
+    assert site.state() == before
 
 
 def test_an_attached_backend_keeps_its_settings_and_is_put_back(site):

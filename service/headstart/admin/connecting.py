@@ -35,17 +35,10 @@ def connect(service: Service, project_id: int) -> StoredProject:
         project = refresh_details(service, service.project(project_id))
         sweep = sweep_of(project)
         resumable = sweep.since is None and sweep.after is not None
+        afresh = {"sweep_at": 0, "retry_at": 0, "failures": 0, "error": None}
         with service.database.write() as connection:
             position = project.sweep if resumable else None
-            projects.update(
-                connection,
-                project_id,
-                sweep=position,
-                sweep_at=0,
-                retry_at=0,
-                failures=0,
-                error=None,
-            )
+            projects.update(connection, project_id, sweep=position, **afresh)
     return project
 
 

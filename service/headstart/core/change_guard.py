@@ -3,7 +3,7 @@
 import time
 
 from headstart.labelstudio import reads
-from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.client import LabelStudio, LabelStudioError, ignoring
 from headstart.store import facts, projects
 from headstart.store.database import Database
 from headstart.text import listed_ids
@@ -47,12 +47,9 @@ class ChangeGuard:
             connected = [project for project in projects.every(connection) if project.confirmed]
         differs = False
         for project in connected:
-            try:
+            with ignoring(403, 404):
                 info = reads.project_info(self._api, project.project_id)
                 if reads.is_same_project(project.identity, info.created_at):
                     return False
                 differs = True
-            except LabelStudioError as error:
-                if error.status not in (403, 404):
-                    raise
         return differs

@@ -121,13 +121,7 @@ def store_set(
 
 def eval_project_tasks(api: LabelStudio, info: EvalSet, ids: list[int]) -> dict[int, WholeTask]:
     project = info.eval_project or 0
-    try:
-        same = reads.project_info(api, project).created_at == info.eval_project_identity
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        same = False
-    if not same:
+    if not reads.has_project(api, project, info.eval_project_identity):
         raise UnavailableError(f"The eval project, {project}, was deleted from Label Studio.")
     return copying.whole_tasks(api, project, ids)
 

@@ -18,7 +18,7 @@ from headstart.evalset.clean_score import (
 )
 from headstart.evalset.history import History, history_of
 from headstart.evalset.notices import set_notices
-from headstart.labelstudio.reads import ProjectInfo
+from headstart.labelstudio.reads import ProjectInfo, is_same_project
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet
 from headstart.text import counted, listed_ids
@@ -101,7 +101,8 @@ def refuse_eval_project(service: Service, project: ProjectInfo) -> None:
         found = evalsets.every(connection)
     for stored in found:
         info = stored.info
-        if (info.eval_project, info.eval_project_identity) == (project.id, project.created_at):
+        same = is_same_project(info.eval_project_identity, project.created_at)
+        if info.eval_project == project.id and same:
             raise InputError(
                 f"Project {project.id} holds the eval set of project {stored.project_id}, and is "
                 f"not a training project. Name {stored.project_id} instead."

@@ -28,7 +28,7 @@ from headstart.gateway.route import route_lock, store_route
 from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, reads, webhooks
 from headstart.labelstudio.attaching import Attached, bare, hook_url
-from headstart.labelstudio.client import LabelStudioError
+from headstart.labelstudio.client import LabelStudioError, ignoring
 from headstart.labelstudio.webhooks import Webhook
 from headstart.store.gateway import Before, Route
 
@@ -110,7 +110,7 @@ def _plan(
     url = model_address(service, given, "--ml-backend")
     info = reads.project_info(service.label_studio, project_id)
     refuse_eval_project(service, info)
-    if known and known.before.identity != info.created_at:
+    if known and not reads.is_same_project(known.before.identity, info.created_at):
         raise InputError(
             f"The gateway is that of an earlier project {project_id}. Run `headstart forget "
             f"{project_id}` first."
@@ -236,13 +236,8 @@ def _undo(service: Service, project_id: int, route: Route, cause: BaseException)
 
 
 def _restore(service: Service, project_id: int, route: Route) -> None:
-    try:
-        identity = reads.project_info(service.label_studio, project_id).created_at
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        identity = None
-    if identity == route.before.identity:  # else the project is gone, and its backend with it
+    # A project that is gone took its backend along.
+    if reads.has_project(service.label_studio, project_id, route.before.identity):
         _put_back(service, project_id, route.before)
     store_route(service, project_id, None)
 
@@ -282,8 +277,5 @@ def _put_back(service: Service, project_id: int, before: Before) -> None:
     info = reads.project_info(api, project_id)
     chosen, titles = info.model_version or "", {"", *(backend.title for backend in ours)}
     if info.show_collab_predictions and chosen != before.model_version and chosen in titles:
-        try:
+        with ignoring(400):  # which says that the version's predictions are gone
             attaching.choose_version(api, project_id, before.model_version)
-        except LabelStudioError as error:
-            if error.status != 400:  # which says that the version's predictions are gone
-                raise

@@ -9,11 +9,10 @@ from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
 from headstart.core.service import Service
 from headstart.gateway.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
-from headstart.scoring.arrays import Table, table
+from headstart.scoring.arrays import table
 from headstart.scoring.matching import grade
-from headstart.scoring.overlaps import PAIR, REGION, Overlaps
 from headstart.scoring.thresholds import Thresholds
-from headstart.store import gateway, scores
+from headstart.store import gateway, gateway_images, scores
 from headstart.store.database import Connection, Database
 from headstart.store.gateway import Route
 
@@ -26,7 +25,7 @@ def experiment_of(
     database = service.database
     with database.read() as connection:
         route = gateway.get(connection, project_id)
-        if not (route or gateway.has_trials(connection, project_id)):
+        if not (route or gateway_images.has_trials(connection, project_id)):
             return None
         revisions = scores.revisions(connection, project_id)
         stopped = _why_it_stopped(connection, project_id, route)
@@ -54,15 +53,15 @@ def _page(
     database: Database, project_id: int, page: int, _revision: int, thresholds: Thresholds
 ) -> bytes:
     with database.read() as connection:
-        rows = gateway.trials_on_page(connection, project_id, page)
+        rows, overlaps = gateway_images.trials_on_page(connection, project_id, page)
     if not rows:
         return b""
-    task, annotation, blind, share, *blobs = zip(*rows, strict=True)
-    outcomes = grade(Overlaps(*map(scores.joined, blobs, (REGION, REGION, PAIR))), thresholds)
+    outcomes = grade(overlaps, thresholds)
     predicted, agreed = agreement(tally(outcomes["image"], outcomes["outcome"], len(rows)))
-    columns = {"task": task, "annotation": annotation, "blind": blind, "share": share}
-    trials: Table = table(TRIAL, len(rows), **columns, predicted=predicted, agreed=agreed)
-    return trials.tobytes()
+    columns = dict(
+        zip(("task", "annotation", "blind", "share"), zip(*rows, strict=True), strict=True)
+    )
+    return table(TRIAL, len(rows), **columns, predicted=predicted, agreed=agreed).tobytes()
 
 
 def review_experiment(service: Service, project_id: int, experiment: Experiment, unit: str) -> None:

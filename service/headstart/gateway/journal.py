@@ -137,5 +137,4 @@ def _store(connection: Connection, pages: list[JournalFile]) -> None:
     for project in sorted({arm.project_id for arm in arms}):
         # After an outage, a task's annotation can get here before its prediction.
         tasks = {arm.task_id for arm in arms if arm.project_id == project}
-        again = gateway.scored_or_waiting(connection, project, tasks)
-        inbox.add(connection, [(project, t, None, None) for t in again], time.time(), live=True)
+        inbox.add_tasks(connection, project, gateway.scored_or_waiting(connection, project, tasks))

@@ -155,10 +155,7 @@ def _note(
     backend_versions.put_stretch(connection, project, stretch)
 
     if last and (stretch.since, stretch.renames) != (last.since, last.renames):
-        tasks = gateway.scored_since(connection, project, last.until)
-        inbox.add(
-            connection, [(project, task, None, None) for task in tasks], time.time(), live=True
-        )
+        inbox.add_tasks(connection, project, gateway.scored_since(connection, project, last.until))
 
 
 def _ask(rules: Rules, traffic: Traffic, task: Json) -> ProbeAnswer | None:

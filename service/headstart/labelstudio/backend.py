@@ -4,6 +4,7 @@ import json
 import time
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -15,6 +16,7 @@ from msgspec import Struct
 
 from headstart.errors import UnavailableError
 from headstart.labelstudio.attaching import Login
+from headstart.labelstudio.deadline import limit_reply
 from headstart.labelstudio.tasks import Prediction, decode_leniently
 
 CONNECT_SECONDS = 5
@@ -81,23 +83,18 @@ def send(url: str, authorization: str | None, call: Call, seconds: float) -> Rep
         content=call.body,
         extensions={"timeout": httpx.Timeout(seconds, connect=CONNECT_SECONDS).as_dict()},
     )
-    deadline, chunks = time.monotonic() + seconds, []
+    deadline = time.monotonic() + seconds
     try:
-        response = transport().handle_request(request)
-        try:
-            for chunk in response.iter_bytes():
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("timed out")
-                chunks.append(chunk)
-        finally:
-            response.close()
+        with closing(transport().handle_request(request)) as response:
+            limit_reply(response, deadline - time.monotonic())
+            body = response.read()
     except httpx.HTTPError as error:
         cause = str(error).rstrip(".") or type(error).__name__
         raise BackendError(f"The ML backend does not answer at {url}: {cause}.") from None
     if response.has_redirect_location:
         raise BackendError(f"The ML backend at {url} redirects. Use its final address.")
     content_type = response.headers.get("Content-Type", "text/plain")
-    return Reply(response.status_code, b"".join(chunks), content_type)
+    return Reply(response.status_code, body, content_type)
 
 
 class _Setup(Struct):

@@ -34,6 +34,16 @@ class LabelStudioError(UnavailableError):
         return "reserved network address" in str(self)
 
 
+@contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Leaves the block, with no error, if Label Studio answers with one of these statuses."""
+    try:
+        yield
+    except LabelStudioError as error:
+        if error.status not in statuses:
+            raise
+
+
 class LabelStudio:
     def __init__(self, url: str, api_key: str) -> None:
         self.url = url

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from headstart.labelstudio import reads
-from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.client import LabelStudio, ignoring
 from headstart.labelstudio.tasks import User
 from headstart.text import Json
 
@@ -129,13 +129,10 @@ def delete_project(api: LabelStudio, project: int) -> None:
 
 def is_deleted(api: LabelStudio, task: int) -> bool:
     """Confirms by another route that a task which the list left out is gone."""
-    try:
+    with ignoring(404):
         api.request("GET", f"api/tasks/{task}/annotations/")
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        return True
-    return False
+        return False
+    return True
 
 
 def delete_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> None:

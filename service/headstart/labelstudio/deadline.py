@@ -8,10 +8,10 @@ import httpx
 REPLY_SECONDS = 60
 
 
-def limit_reply(response: httpx.Response) -> None:
-    """Makes reading the body fail after `REPLY_SECONDS`. It is a response hook for httpx."""
+def limit_reply(response: httpx.Response, seconds: float | None = None) -> None:
+    """Makes reading the body fail after so many seconds. It is also a response hook for httpx."""
     assert isinstance(response.stream, httpx.SyncByteStream)
-    response.stream = _Limited(response.stream, REPLY_SECONDS)
+    response.stream = _Limited(response.stream, REPLY_SECONDS if seconds is None else seconds)
 
 
 class _Limited(httpx.SyncByteStream):

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from headstart.labelstudio.client import LabelStudio, LabelStudioError
+from headstart.labelstudio.client import LabelStudio, LabelStudioError, ignoring
 from headstart.labelstudio.config import Controls, parse_controls
 from headstart.labelstudio.tasks import Task, User, decode_task, seconds
 from headstart.progress import Progress
@@ -106,17 +106,21 @@ _decode_listed = msgspec.json.Decoder(Listed).decode
 
 
 def project_info(api: LabelStudio, project: int) -> ProjectInfo:
-    try:
-        fields = ",".join(ProjectInfo.__struct_fields__)  # spares it counting the annotations
+    fields = ",".join(ProjectInfo.__struct_fields__)  # spares it counting the annotations
+    with ignoring(404):
         return api.get(f"api/projects/{project}/", ProjectInfo, include=fields)
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        raise LabelStudioError(
-            f"Label Studio at {api.url} has no project {project}. A project's id is the number "
-            "after /projects/ in its address.",
-            404,
-        ) from None
+    raise LabelStudioError(
+        f"Label Studio at {api.url} has no project {project}. A project's id is the number "
+        "after /projects/ in its address.",
+        404,
+    )
+
+
+def has_project(api: LabelStudio, project: int, identity: str | None) -> bool:
+    """Tells whether a project is still there, and not another under its id."""
+    with ignoring(404):
+        return is_same_project(identity, project_info(api, project).created_at)
+    return False
 
 
 def people(api: LabelStudio) -> dict[int, str] | None:
@@ -228,13 +232,10 @@ def fetch_listed(api: LabelStudio, project: int, ids: Collection[int]) -> list[t
 
 def has_annotations(api: LabelStudio, project: int, task: int) -> bool:
     """Asks another route about a task that the list left out. Its id may be reused by now."""
-    try:
+    with ignoring(403, 404):
         annotations = api.get(f"api/tasks/{task}/annotations/", list[_OfProject])
-    except LabelStudioError as error:
-        if error.status in (403, 404):
-            return False
-        raise
-    return any(annotation.project in (project, None) for annotation in annotations)
+        return any(annotation.project in (project, None) for annotation in annotations)
+    return False
 
 
 def condition(column: str, type_: str, operator: str, value: object) -> dict[str, object]:

@@ -7,6 +7,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from headstart.store.database import upsert
+from headstart.store.queries import count_where, read_rows
 from headstart.store.tables import alerts, deliveries, watches
 
 DeliveryState = Literal["delivered", "retrying", "gave_up", "waiting"]
@@ -81,11 +82,7 @@ def record(connection: Connection, attempt: Attempt) -> None:
 
 def attempts(connection: Connection, alert_ids: Collection[str]) -> list[Attempt]:
     """Returns the alerts' deliveries, with those that wait behind one which is being retried."""
-    tried = sql.select(*(deliveries.c[name] for name in Attempt._fields))
-    found = [
-        Attempt(*row)
-        for row in connection.execute(tried.where(deliveries.c.alert_id.in_(alert_ids)))
-    ]
+    found = read_rows(connection, Attempt, deliveries, deliveries.c.alert_id.in_(alert_ids))
     found += [
         Attempt(*row, "waiting", 0, 0, None)
         for row in connection.execute(_waiting().where(alerts.c.alert_id.in_(alert_ids)))
@@ -117,6 +114,6 @@ def retry_all(connection: Connection) -> int:
 
 def undelivered(connection: Connection) -> int:
     """Counts the deliveries that have failed, or wait behind one that has."""
-    failed = sql.select(sql.func.count()).where(deliveries.c.state != "delivered")
+    failed = count_where(connection, deliveries.c.state != "delivered")
     waiting = sql.select(sql.func.count()).select_from(_waiting().subquery())
-    return (connection.scalar(failed) or 0) + (connection.scalar(waiting) or 0)
+    return failed + (connection.scalar(waiting) or 0)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Boolean, Column, Connection, Double, LargeBinary, Text
 
 from headstart.store.database import upsert
+from headstart.store.queries import count_where, read_rows
 from headstart.store.tables import metadata, project_key
 
 probes = sql.Table(
@@ -65,16 +66,14 @@ def stretches_from(connection: Connection, project: int, moment: float) -> list[
     """Lists the stretch that began last before `moment`, and all later ones."""
     own = stretches.c.project_id == project
     start = sql.select(sql.func.max(stretches.c.since)).where(own, stretches.c.since <= moment)
-    select = sql.select(*stretches.c.values()[1:]).order_by("since")
     later = stretches.c.since >= (connection.scalar(start) or 0)
-    return [Stretch(*row) for row in connection.execute(select.where(own, later))]
+    return read_rows(connection, Stretch, stretches, own, later, by=["since"])
 
 
 def count_named(connection: Connection, project: int, name: str) -> int:
     """Counts the stretches in which the backend had this name."""
     named = sql.or_(stretches.c.first_name == name, stretches.c.last_name == name)
-    select = sql.select(sql.func.count()).where(stretches.c.project_id == project, named)
-    return connection.scalar(select) or 0
+    return count_where(connection, stretches.c.project_id == project, named)
 
 
 def put_stretch(connection: Connection, project: int, stretch: Stretch) -> None:

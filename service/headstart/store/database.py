@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -104,16 +104,11 @@ class Database:
     def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
         """Takes a lock across processes, and yields whether it got it. It ends with its holder."""
         if self.file:
-            lock = filelock.FileLock(self.file.parent / "locks" / f"{name}.lock")
-            try:
-                lock.acquire(blocking=wait)
-            except filelock.Timeout:
-                yield False
-                return
-            try:
-                yield True
-            finally:
-                lock.release()
+            lock = filelock.FileLock(self.file.parent / "locks" / f"{name}.lock", blocking=wait)
+            with ExitStack() as held:
+                with suppress(filelock.Timeout):
+                    held.enter_context(lock)
+                yield lock.is_locked
             return
         with self.read() as connection:
             key = sql.cast(crc32(name.encode()), sql.BigInteger)
@@ -164,7 +159,7 @@ def _address(url: str) -> sql.URL:
     if (
         address
         and address.drivername == "sqlite"
-        and address.database not in (None, "", ":memory:")
+        and (address.database or ":memory:") != ":memory:"
     ):
         return address
     raise InputError("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.")

@@ -10,6 +10,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer,
 from headstart.metrics.evaluation import Resampled
 from headstart.store.database import upsert
 from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore, Whose
+from headstart.store.queries import read_rows
 from headstart.store.tables import Serial, metadata, project_key
 
 sets = sql.Table(
@@ -72,12 +73,9 @@ class StoredSet(NamedTuple):
 
 def held_out_tasks(connection: Connection, project: int) -> set[int]:
     """The tasks of a training project that belong to its current eval set."""
-    joined = members.join(
-        sets, sql.and_(sets.c.project_id == members.c.project_id, sets.c.number == members.c.number)
-    )
-    select = sql.select(members.c.task_id).select_from(joined)
-    wanted = members.c.project_id == project, members.c.in_training, sets.c.current
-    return set(connection.scalars(select.where(*wanted)))
+    current = sql.select(sets.c.number).where(sets.c.project_id == project, sets.c.current)
+    wanted = members.c.project_id == project, members.c.in_training, members.c.number.in_(current)
+    return set(connection.scalars(sql.select(members.c.task_id).where(*wanted)))
 
 
 def every(connection: Connection, project: int | None = None) -> list[StoredSet]:
@@ -182,8 +180,7 @@ def delete_scores(connection: Connection, of: StoredSet, ids: Collection[int]) -
 
 def list_scores(connection: Connection, of: StoredSet) -> list[StoredScore]:
     """Lists a set's scores in the order of scoring."""
-    select = sql.select(*(scores.c[name] for name in StoredScore._fields)).where(_of(scores, of))
-    return list(map(StoredScore._make, connection.execute(select.order_by(scores.c.id))))
+    return read_rows(connection, StoredScore, scores, _of(scores, of), by=["id"])
 
 
 def score_bodies(connection: Connection, ids: Collection[int]) -> dict[int, Resampled]:

@@ -1,4 +1,4 @@
-"""The gateway's routes, the predictions that passed through it, and its experiment."""
+"""The gateway's routes, the predictions that passed through it, and the blind tasks."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +11,9 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBin
 from headstart.analysis.confidence.cutoffs import Cutoffs
 from headstart.store.database import upsert
 from headstart.store.gateway_records import Side
-from headstart.store.scores import TASKS_PER_PAGE
+from headstart.store.queries import TaskIds, count_where, of_tasks, read_rows, replace_rows
 from headstart.store.tables import annotations, inbox, metadata, project_key
 from headstart.store.tables import tasks as all_tasks
-
-TaskIds = Collection[int] | sql.Select[int]
 
 routes = sql.Table(
     "gateway_routes", metadata, project_key(), Column("route", LargeBinary, nullable=False)
@@ -56,20 +54,6 @@ arms = sql.Table(
     Column("share", Double, nullable=False),
     Column("enrolled", Boolean, nullable=False),
     sql.Index("gateway_arms_blind", "project_id", "blind", "share"),
-)
-
-# One row for each annotation in the experiment. It has overlaps unless `scores` has them.
-trials = sql.Table(
-    "gateway_trials",
-    metadata,
-    project_key(),
-    Column("task_id", BigInteger, primary_key=True),
-    Column("annotation_id", BigInteger, primary_key=True),
-    Column("blind", Boolean, nullable=False),
-    Column("share", Double, nullable=False),
-    Column("predicted", LargeBinary, nullable=False),
-    Column("final", LargeBinary, nullable=False),
-    Column("pairs", LargeBinary, nullable=False),
 )
 
 
@@ -176,8 +160,7 @@ def note_smart_tools(connection: Connection, tasks: Collection[tuple[int, int]])
 
 
 def count_smart_tasks(connection: Connection, project: int) -> int:
-    select = sql.select(sql.func.count()).where(smart_tasks.c.project_id == project)
-    return connection.scalar(select) or 0
+    return count_where(connection, smart_tasks.c.project_id == project)
 
 
 def all_open_tasks_hold_predictions(connection: Connection, project: int) -> bool:
@@ -206,46 +189,22 @@ def scored_since(connection: Connection, project: int, moment: float) -> set[int
 
 def scored_or_waiting(connection: Connection, project: int, tasks: TaskIds) -> set[int]:
     """Finds the tasks that are scored or in the inbox, in one statement so that none is missed."""
-    both = (sql.select(t.c.task_id).where(_of(t, project, tasks)) for t in (inbox, annotations))
+    both = (
+        sql.select(t.c.task_id).where(of_tasks(t, project, tasks)) for t in (inbox, annotations)
+    )
     return set(connection.scalars(sql.union(*both)))
 
 
 def recorded(connection: Connection, project: int, tasks: Collection[int]) -> list[Recorded]:
     """Returns the recorded predictions, oldest first."""
-    select = sql.select(predictions).where(_of(predictions, project, tasks))
-    return [Recorded(*row) for row in connection.execute(select.order_by("asked_at", "digest"))]
+    own = of_tasks(predictions, project, tasks)
+    return read_rows(connection, Recorded, predictions, own, by=["asked_at", "digest"])
 
 
 def arms_of(connection: Connection, project: int, tasks: Collection[int]) -> list[Arm]:
-    rows = connection.execute(sql.select(arms).where(_of(arms, project, tasks)))
-    return [Arm(*row) for row in rows]
-
-
-def replace_trials(
-    connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
-) -> None:
-    """Replaces the tasks' trials. Call it in the transaction that replaces their scores."""
-    connection.execute(sql.delete(trials).where(_of(trials, project, tasks)))
-    if rows:
-        connection.execute(sql.insert(trials), rows)
+    return read_rows(connection, Arm, arms, of_tasks(arms, project, tasks))
 
 
 def remove_tasks(connection: Connection, project: int, tasks: Collection[int]) -> None:
-    for table in (predictions, arms, smart_tasks) if tasks else ():
-        connection.execute(sql.delete(table).where(_of(table, project, tasks)))
-
-
-def has_trials(connection: Connection, project: int) -> bool:
-    return bool(connection.scalar(sql.select(sql.exists().where(trials.c.project_id == project))))
-
-
-def trials_on_page(connection: Connection, project: int, page: int) -> Sequence[Sequence[Any]]:
-    """Returns a page's trials, with every column but the project."""
-    first = page * TASKS_PER_PAGE
-    on_page = trials.c.task_id.between(first, first + TASKS_PER_PAGE - 1)
-    select = sql.select(*trials.c.values()[1:]).where(trials.c.project_id == project, on_page)
-    return connection.execute(select.order_by("task_id", "annotation_id")).all()
-
-
-def _of(table: sql.Table, project: int, tasks: TaskIds) -> sql.ColumnElement[bool]:
-    return sql.and_(table.c.project_id == project, table.c.task_id.in_(tasks))
+    for table in (predictions, arms, smart_tasks):
+        replace_rows(connection, table, project, tasks)

@@ -1,4 +1,4 @@
-"""What the gateway did to the prelabels of each annotation: its cut-offs, hold and challenger."""
+"""What the gateway adds to each annotation: its blind sample, cut-offs, hold and challenger."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -7,17 +7,16 @@ import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer, LargeBinary
 
 from headstart.scoring.overlaps import PAIR, REGION, Overlaps
+from headstart.store.queries import exists, replace_rows
 from headstart.store.scores import TASKS_PER_PAGE, joined
-from headstart.store.tables import metadata, project_key
+from headstart.store.tables import annotation_key, metadata
 
 # The first columns are those of `gateway.Handling`. The overlaps are of a prediction that nobody
 # saw: one that was on hold, or else one as it was before the cut-offs hid part of it.
 images = sql.Table(
     "gateway_images",
     metadata,
-    project_key(),
-    Column("task_id", BigInteger, primary_key=True),
-    Column("annotation_id", BigInteger, primary_key=True),
+    *annotation_key(),
     Column("cutoffs", BigInteger, nullable=False),
     Column("on_hold", Boolean, nullable=False),
     Column("challenger", BigInteger, nullable=False),
@@ -30,23 +29,49 @@ images = sql.Table(
 )
 _OVERLAPS = [images.c[name] for name in Overlaps._fields]
 
+# One row for each annotation in either arm of the blind sample, with overlaps unless `scores` has.
+trials = sql.Table(
+    "gateway_trials",
+    metadata,
+    *annotation_key(),
+    Column("blind", Boolean, nullable=False),
+    Column("share", Double, nullable=False),
+    *(Column(name, LargeBinary, nullable=False) for name in Overlaps._fields),
+)
+
+Rows = Sequence[dict[str, Any]]
 ImageKey = tuple[int, int]  # the task and the annotation
 
 
 def replace(
-    connection: Connection, project: int, tasks: Collection[int], rows: list[dict[str, Any]]
+    connection: Connection,
+    project: int,
+    tasks: Collection[int],
+    handled: Rows = (),
+    enrolled: Rows = (),
 ) -> None:
     """Replaces the tasks' rows. Call it where their scores are replaced: readers go by pages."""
-    own = images.c.project_id == project, images.c.task_id.in_(tasks)
-    connection.execute(sql.delete(images).where(*own))
-    if rows:
-        connection.execute(sql.insert(images), rows)
+    replace_rows(connection, images, project, tasks, handled)
+    replace_rows(connection, trials, project, tasks, enrolled)
+
+
+def has_trials(connection: Connection, project: int) -> bool:
+    return exists(connection, trials.c.project_id == project)
+
+
+def trials_on_page(
+    connection: Connection, project: int, page: int
+) -> tuple[list[tuple[Any, ...]], Overlaps]:
+    """Lists each trial's task, annotation, arm and share, by task, and returns their overlaps."""
+    select = sql.select(*trials.c.values()[1:]).where(*_on_page(trials, project, page))
+    rows = connection.execute(select.order_by("task_id", "annotation_id")).all()
+    return [row[:4] for row in rows], _overlaps([row[4:] for row in rows])
 
 
 def on_page(connection: Connection, project: int, page: int) -> list[tuple[Any, ...]]:
     """Lists each annotation's task, id, cut-offs, challenger, side and share, by task."""
     wanted = images.c["task_id", "annotation_id", "cutoffs", "challenger", "side", "share"]
-    select = sql.select(*wanted).where(*_on_page(project, page))
+    select = sql.select(*wanted).where(*_on_page(images, project, page))
     return [tuple(row) for row in connection.execute(select.order_by("task_id", "annotation_id"))]
 
 
@@ -55,14 +80,15 @@ def uncut_on_page(
 ) -> tuple[list[ImageKey], Overlaps]:
     """Returns the annotations from which regions were hidden, and their whole predictions."""
     select = sql.select(images.c.task_id, images.c.annotation_id, images.c.on_hold, *_OVERLAPS)
-    found = connection.execute(select.where(*_on_page(project, page), _OVERLAPS[0].is_not(None)))
+    found = connection.execute(
+        select.where(*_on_page(images, project, page), _OVERLAPS[0].is_not(None))
+    )
     rows = [row for row in found if not row.on_hold]
     return [(row[0], row[1]) for row in rows], _overlaps([row[3:] for row in rows])
 
 
 def has_cutoffs(connection: Connection, project: int) -> bool:
-    found = sql.exists().where(images.c.project_id == project, images.c.cutoffs != 0)
-    return bool(connection.scalar(sql.select(found)))
+    return exists(connection, images.c.project_id == project, images.c.cutoffs != 0)
 
 
 def latest_on_hold(connection: Connection, project: int, most: int) -> tuple[int, Overlaps]:
@@ -84,8 +110,6 @@ def _overlaps(rows: Sequence[Sequence[bytes]]) -> Overlaps:
     return Overlaps(*map(joined, blobs, (REGION, REGION, PAIR)))
 
 
-def _on_page(project: int, page: int) -> tuple[sql.ColumnElement[bool], ...]:
+def _on_page(table: sql.Table, project: int, page: int) -> tuple[sql.ColumnElement[bool], ...]:
     first = page * TASKS_PER_PAGE
-    return images.c.project_id == project, images.c.task_id.between(
-        first, first + TASKS_PER_PAGE - 1
-    )
+    return table.c.project_id == project, table.c.task_id.between(first, first + TASKS_PER_PAGE - 1)

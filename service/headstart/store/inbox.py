@@ -1,11 +1,13 @@
 """The tasks that changed and are not scored yet. Redis only carries the wake-up call."""
 
+import time
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from headstart.store.queries import count_where, exists, of_tasks, read_rows
 from headstart.store.tables import annotations, inbox, projects
 
 Arrival = tuple[int, int | None, int | None, bytes | None]  # project, task, annotation, hint
@@ -33,22 +35,25 @@ def add(connection: Connection, arrivals: Iterable[Arrival], now: float, *, live
         connection.execute(_INSERT, rows)
 
 
+def add_tasks(
+    connection: Connection, project: int, tasks: Iterable[int], *, live: bool = True
+) -> None:
+    """Has tasks scored again, though no webhook named them."""
+    add(connection, [(project, task, None, None) for task in tasks], time.time(), live=live)
+
+
 def has_unplaced(connection: Connection, project: int) -> bool:
-    return bool(connection.scalar(sql.select(sql.exists().where(_unplaced(project)))))
+    return exists(connection, _unplaced(project))
 
 
 def place_deletions(connection: Connection, project: int) -> None:
     """Finds the task of each deleted annotation. One that was never stored needs nothing."""
+    stored = sql.and_(
+        annotations.c.project_id == project, annotations.c.annotation_id == inbox.c.annotation_id
+    )
+    select = sql.select(inbox.c.id, annotations.c.task_id, inbox.c.received_at)
     entries = connection.execute(
-        sql.select(inbox.c.id, annotations.c.task_id, inbox.c.received_at)
-        .outerjoin(
-            annotations,
-            sql.and_(
-                annotations.c.project_id == project,
-                annotations.c.annotation_id == inbox.c.annotation_id,
-            ),
-        )
-        .where(_unplaced(project))
+        select.outerjoin(annotations, stored).where(_unplaced(project))
     ).all()
     remove(connection, {id_ for id_, _, _ in entries})
     tasks = {task for _, task, _ in entries if task is not None}
@@ -67,9 +72,7 @@ def due(connection: Connection, project: int, now: float, most: int, *, live: bo
     ).all()
     if not tasks:
         return []
-    columns = (inbox.c[name] for name in Entry._fields)
-    rows = connection.execute(sql.select(*columns).where(ours, inbox.c.task_id.in_(set(tasks))))
-    return sorted(Entry(*row) for row in rows)
+    return sorted(read_rows(connection, Entry, inbox, of_tasks(inbox, project, set(tasks))))
 
 
 def remove(connection: Connection, ids: Collection[int]) -> None:
@@ -97,8 +100,8 @@ def retry_all(connection: Connection) -> None:
 
 def waiting(connection: Connection, project: int, *, live: bool) -> int:
     """Counts the entries that have not had their first try."""
-    count = sql.select(sql.func.count()).where(inbox.c.project_id == project, inbox.c.live == live)
-    return connection.scalar(count.where(inbox.c.due_at == 0)) or 0
+    own = inbox.c.project_id == project
+    return count_where(connection, own, inbox.c.live == live, inbox.c.due_at == 0)
 
 
 def projects_with_entries(connection: Connection) -> set[int]:

@@ -13,6 +13,7 @@ from headstart.analysis.stream import Period
 from headstart.labelstudio.tabs import TASKS_PER_TAB
 from headstart.store.database import upsert
 from headstart.store.next_records import Filled
+from headstart.store.queries import read_rows
 from headstart.store.tables import metadata, project_key
 
 tabs = sql.Table(
@@ -89,10 +90,7 @@ def update(connection: Connection, project: int, **values: Any) -> None:
 
 
 def rated(connection: Connection, project: int) -> list[TaskRating]:
-    select = sql.select(*(ratings.c[name] for name in TaskRating._fields))
-    return list(
-        map(TaskRating._make, connection.execute(select.where(ratings.c.project_id == project)))
-    )
+    return read_rows(connection, TaskRating, ratings, ratings.c.project_id == project)
 
 
 def rate(

@@ -33,6 +33,11 @@ def project_key() -> Column[int]:
     return Column("project_id", Integer, primary_key=True, autoincrement=False)
 
 
+def annotation_key() -> list[Column[int]]:
+    ids = (Column(name, BigInteger, primary_key=True) for name in ("task_id", "annotation_id"))
+    return [project_key(), *ids]
+
+
 projects = Table(
     "projects",
     metadata,
@@ -84,9 +89,7 @@ tasks = Table(
 annotations = Table(
     "annotations",
     metadata,
-    project_key(),
-    Column("task_id", BigInteger, primary_key=True),
-    Column("annotation_id", BigInteger, primary_key=True),
+    *annotation_key(),
     Column("regions", LargeBinary, nullable=False),
     Index("annotations_id", "project_id", "annotation_id"),
 )
@@ -95,9 +98,7 @@ annotations = Table(
 scores = Table(
     "scores",
     metadata,
-    project_key(),
-    Column("task_id", BigInteger, primary_key=True),
-    Column("annotation_id", BigInteger, primary_key=True),
+    *annotation_key(),
     Column("image", LargeBinary, nullable=False),
     Column("notes", LargeBinary, nullable=False),
     Column("outcomes", LargeBinary, nullable=False),

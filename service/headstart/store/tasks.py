@@ -7,16 +7,15 @@ from sqlalchemy import Connection
 
 from headstart.store.compression import compress, decompress
 from headstart.store.database import upsert
+from headstart.store.queries import count_where, of_tasks, replace_rows
 from headstart.store.tables import annotations, tasks
 
 Stamp = tuple[float, int]  # when the task last changed, and how many predictions it has
 
 
 def count(connection: Connection, project: int, up_to: int | None = None) -> int:
-    select = sql.select(sql.func.count()).where(tasks.c.project_id == project)
-    return (
-        connection.scalar(select if up_to is None else select.where(tasks.c.task_id <= up_to)) or 0
-    )
+    within = [] if up_to is None else [tasks.c.task_id <= up_to]
+    return count_where(connection, tasks.c.project_id == project, *within)
 
 
 def count_predictions(connection: Connection, project: int) -> int:
@@ -26,17 +25,14 @@ def count_predictions(connection: Connection, project: int) -> int:
 
 def seen(connection: Connection, project: int, ids: Collection[int]) -> dict[int, Stamp]:
     select = sql.select(tasks.c.task_id, tasks.c.updated_at, tasks.c.predictions)
-    rows = connection.execute(select.where(tasks.c.project_id == project, tasks.c.task_id.in_(ids)))
+    rows = connection.execute(select.where(of_tasks(tasks, project, ids)))
     return {task: (updated_at, predictions) for task, updated_at, predictions in rows}
 
 
 def between(connection: Connection, project: int, after: int, last: int | None) -> set[int]:
-    select = sql.select(tasks.c.task_id).where(
-        tasks.c.project_id == project, tasks.c.task_id > after
-    )
-    return set(
-        connection.scalars(select if last is None else select.where(tasks.c.task_id <= last))
-    )
+    within = [tasks.c.task_id > after] + ([] if last is None else [tasks.c.task_id <= last])
+    select = sql.select(tasks.c.task_id).where(tasks.c.project_id == project, *within)
+    return set(connection.scalars(select))
 
 
 def note(connection: Connection, project: int, stamps: Mapping[int, Stamp]) -> None:
@@ -52,23 +48,21 @@ def mark_all_changed(connection: Connection, project: int) -> None:
 
 
 def remove(connection: Connection, project: int, ids: Collection[int]) -> None:
-    if ids:
-        connection.execute(
-            sql.delete(tasks).where(tasks.c.project_id == project, tasks.c.task_id.in_(ids))
-        )
+    replace_rows(connection, tasks, project, ids)
 
 
 def annotated(connection: Connection, project: int, ids: Collection[int]) -> set[int]:
-    return set(connection.scalars(sql.select(annotations.c.task_id).where(_of(project, ids))))
+    select = sql.select(annotations.c.task_id).where(of_tasks(annotations, project, ids))
+    return set(connection.scalars(select))
 
 
 def regions(
     connection: Connection, project: int, ids: Collection[int]
 ) -> dict[int, dict[int, bytes]]:
     """Returns the tasks' stored regions, by task and then by annotation."""
-    columns = annotations.c.task_id, annotations.c.annotation_id, annotations.c.regions
+    select = sql.select(*annotations.c.values()[1:]).where(of_tasks(annotations, project, ids))
     found: dict[int, dict[int, bytes]] = {}
-    for task, annotation, blob in connection.execute(sql.select(*columns).where(_of(project, ids))):
+    for task, annotation, blob in connection.execute(select):
         found.setdefault(task, {})[annotation] = decompress(blob)
     return found
 
@@ -80,14 +74,8 @@ def replace_regions(
     rows: Iterable[tuple[int, int, bytes]],
 ) -> None:
     """Replaces all regions of the tasks `ids` with rows of (task, annotation, regions)."""
-    connection.execute(sql.delete(annotations).where(_of(project, ids)))
-    if values := [
-        {"project_id": project, "task_id": task, "annotation_id": annotation}
-        | {"regions": compress(blob)}
-        for task, annotation, blob in rows
-    ]:
-        connection.execute(sql.insert(annotations), values)
-
-
-def _of(project: int, ids: Collection[int]) -> sql.ColumnElement[bool]:
-    return sql.and_(annotations.c.project_id == project, annotations.c.task_id.in_(ids))
+    values = [
+        {"project_id": project, "task_id": task, "annotation_id": id_, "regions": compress(blob)}
+        for task, id_, blob in rows
+    ]
+    replace_rows(connection, annotations, project, ids, values)

@@ -85,8 +85,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
         scores.replace(connection, project_id, ids, rows, Names(measured.names | history.names))
-        gateway.replace_trials(connection, project_id, ids, trials)
-        gateway_images.replace(connection, project_id, ids, handled)
+        gateway_images.replace(connection, project_id, ids, handled, trials)
         gateway.remove_tasks(connection, project_id, ids - fetched.keys())
         inbox.remove(connection, [entry.id for entry in entries])
         pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND

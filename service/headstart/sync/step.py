@@ -86,8 +86,8 @@ def _score_due(service: Service, project: StoredProject, now: float, *, live: bo
 
 
 def _work(service: Service, project: StoredProject) -> None:
-    database, project_id = service.database, project.project_id
-    if not project.confirmed and not _is_in_label_studio(service, project):
+    database, project_id, api = service.database, project.project_id, service.label_studio
+    if not project.confirmed and not reads.has_project(api, project_id, project.identity):
         log.warning("Dropped a webhook of another Label Studio", extra={"project": project_id})
         with database.write() as connection:
             projects.delete(connection, project_id)
@@ -112,17 +112,6 @@ def _work(service: Service, project: StoredProject) -> None:
             sweep_page(service, refresh_details(service, project))
     if project.review_at is not None and project.review_at <= time.time():
         review(service, project_id)
-
-
-def _is_in_label_studio(service: Service, project: StoredProject) -> bool:
-    """Returns whether a project that only a webhook has named is in the Label Studio we read."""
-    try:
-        info = reads.project_info(service.label_studio, project.project_id)
-    except LabelStudioError as error:
-        if error.status != 404:
-            raise
-        return False
-    return reads.is_same_project(project.identity, info.created_at)
 
 
 def _pause(service: Service, project: StoredProject, error: Exception) -> None:

@@ -125,8 +125,7 @@ def sweep_page(service: Service, project: StoredProject) -> None:
 
     with service.database.write() as connection:
         tasks.note(connection, project_id, changed)
-        arrivals = [(project_id, task, None, None) for task in sorted(queued)]
-        inbox.add(connection, arrivals, time.time(), live=False)
+        inbox.add_tasks(connection, project_id, sorted(queued), live=False)
         if last is not None:
             position = msgspec.to_builtins(replace(sweep, after=last))
             projects.update(connection, project_id, sweep=position)
