@@ -3,38 +3,51 @@
 import io
 import os
 import sys
+from collections import UserDict
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
-from headstart.cli.accept import accept
-from headstart.cli.alerts import alerts
-from headstart.cli.compare import compare
-from headstart.cli.connect import connect, forget
-from headstart.cli.cutoff import cutoff
-from headstart.cli.demo import demo
-from headstart.cli.doctor import doctor
-from headstart.cli.eval import eval_
-from headstart.cli.gateway import disconnect, promote
-from headstart.cli.next import next_
-from headstart.cli.prune import prune
 from headstart.cli.repeats import StrictGroup
-from headstart.cli.report import report
-from headstart.cli.score import score
-from headstart.cli.service import login, serve, worker
-from headstart.cli.settings import settings
-from headstart.cli.upkeep import backup, restore, retry, rotate
 from headstart.errors import HeadstartError
 from headstart.text import printable
 
-_SAVING = (accept, next_, prune)
-_USING = (alerts, compare, connect, demo, eval_, forget, login, report, score, settings)
-_GATEWAY = (cutoff, disconnect, promote)
-_RUNNING = (backup, doctor, restore, retry, rotate, serve, worker)
+# The commands in each file. A file is imported only when one of them is needed.
+_FILES = {
+    "accept": ["accept"],
+    "alerts": ["alerts"],
+    "compare": ["compare"],
+    "connect": ["connect", "forget"],
+    "cutoff": ["cutoff"],
+    "demo": ["demo"],
+    "doctor": ["doctor"],
+    "eval": ["eval_"],
+    "gateway": ["disconnect", "promote"],
+    "next": ["next_"],
+    "prune": ["prune"],
+    "report": ["report"],
+    "score": ["score"],
+    "service": ["login", "serve", "worker"],
+    "settings": ["settings"],
+    "upkeep": ["backup", "restore", "retry", "rotate"],
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Holds each command's import path, and gives the command."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(self.data[name])
 
 
 @click.group(
     cls=StrictGroup,
-    commands=[*_USING, *_SAVING, *_GATEWAY, *_RUNNING],
+    commands=_Commands(
+        (function.rstrip("_"), f"{__name__}.{file}:{function}")
+        for file, functions in _FILES.items()
+        for function in functions
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with `headstart demo`. Every command has its own --help.",
 )

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -16,8 +16,10 @@ from headstart.errors import InputError
 from headstart.files.outputs import PAGE, Format, check_outputs, csv_format
 from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
-from headstart.report.comparing.findings import ModelComparison
-from headstart.report.corrections.source import TaskSource
+
+if TYPE_CHECKING:
+    from headstart.report.comparing.findings import ModelComparison
+    from headstart.report.corrections.source import TaskSource
 
 _FILES = {
     "html": PAGE,
@@ -43,9 +45,9 @@ def present(
     selection: Selection | None,
     options: Mapping[str, Any],
     title: str,
-    tasks: TaskSource | None = None,
+    tasks: "TaskSource | None" = None,
     kept_at: datetime | None = None,
-    models: ModelComparison | None = None,
+    models: "ModelComparison | None" = None,
 ) -> None:
     """`tasks` is where the examples come from. A kept report has neither it nor a selection."""
     if path := options.get("html"):

@@ -61,13 +61,16 @@ def score(
     from headstart.cli.output import present, refuse_overwriting
     from headstart.labelstudio.config import read_controls
     from headstart.labelstudio.reading import Reading
-    from headstart.report.corrections.exported import ExportedTasks, FolderFiles
     from headstart.report.from_file import read_export
 
     gc.freeze()  # no collection, in a forked process or at exit, looks through the modules
     settings = resolve(shared.given_settings(options))
     refuse_overwriting(options, [export, by_hand, label_config, options["config"]])
-    files = FolderFiles(options["media"], label_config)
+    files = None
+    if options["html"] or options["corrections"] or options["media"]:  # these show tasks
+        from headstart.report.corrections.exported import ExportedTasks, FolderFiles
+
+        files = FolderFiles(options["media"], label_config)
     with _progress() as progress:
         scored = read_export(
             export,
@@ -79,7 +82,7 @@ def score(
             may_fork=True,
         )
     title = "Standard input" if export == Path("-") else export.resolve().name
-    tasks = ExportedTasks(scored, files)
+    tasks = ExportedTasks(scored, files) if files else None
     present(scored.report, scored.selection, options, click.format_filename(title), tasks)
 
 

@@ -107,7 +107,7 @@ class GatewayHistory:
         for image in images:
             if image.prediction and (row := self._served(image)):
                 version = self._version(row, image.prediction.version)
-                image = image._replace(prediction=replace(image.prediction, model_version=version))
+                image = replace(image, prediction=replace(image.prediction, model_version=version))
             named.append(image)
         return named
 
@@ -249,7 +249,9 @@ def _compared(image: Image, row: Recorded, reading: Reading) -> list[Image]:
     if prediction.error:
         return []
     compared = compare(prediction, image.annotation, reading)
-    return [Image(*image[:3], Status.COMPARED, prediction, *compared)]
+    return [
+        Image(image.task, image.annotation, image.opened, Status.COMPARED, prediction, *compared)
+    ]
 
 
 def _prediction(row: Recorded) -> Prediction:
@@ -274,4 +276,5 @@ def _pair_orphans(task: Task) -> None:
     for annotation in task.annotations or ():
         orphan = find_opened(task, annotation).status is Status.PREDICTION_UNKNOWN
         if orphan and annotation.parent_prediction is not None:
-            annotation.paired = find_opened(task, replace(annotation, parent_prediction=None))[1]
+            without_parent = replace(annotation, parent_prediction=None)
+            annotation.paired = find_opened(task, without_parent).prediction

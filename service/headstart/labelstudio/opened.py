@@ -8,14 +8,17 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from headstart.analysis.scored import Status
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
 from headstart.scoring.regions import regions_of, twin_key
 from headstart.scoring.results import Result
 
+COMPARED = Status.COMPARED  # looking up an enum's member takes as long as a call
 
-class Opened(NamedTuple):
+
+class Opened(Struct, frozen=True, gc=False):
     status: Status
     prediction: Prediction | None = None
 
@@ -76,14 +79,14 @@ def find_opened(task: Task, annotation: Annotation) -> Opened:
     earlier = found.earlier(annotation)
     if any(map(_says_predicted, annotation.result or ())):
         if len(earlier) == 1 and not found.unknown:
-            return Opened(Status.COMPARED, earlier[0])
+            return Opened(COMPARED, earlier[0])
         return Opened(Status.PREDICTION_UNKNOWN)
 
     # A resumed draft forgets its parent, so prelabels that were all deleted leave no trace.
     if annotation.draft_created_at and found.could_prelabel(annotation):
         with_regions = [p for p in earlier if p.result or p.error]
         if not found.unknown and with_regions == [annotation.copy]:
-            return Opened(Status.COMPARED, annotation.copy)
+            return Opened(COMPARED, annotation.copy)
         return Opened(Status.PREDICTION_UNKNOWN)
     return Opened(Status.NO_PREDICTION)
 
@@ -94,10 +97,10 @@ def began_as(task: Task, annotation: Annotation) -> str | None:
     by_id = {one.id: one for one in task.annotations or ()}
     while annotation.parent_annotation is not None and annotation.parent_annotation in by_id:
         annotation = by_id.pop(annotation.parent_annotation)
-    status, prediction = find_opened(task, annotation)
-    if prediction:
+    opened = find_opened(task, annotation)
+    if prediction := opened.prediction:
         return prediction.version if prediction.result or prediction.error else None
-    return None if status is Status.NO_PREDICTION else ""
+    return None if opened.status is Status.NO_PREDICTION else ""
 
 
 def all_predictions(task: Task, annotation: Annotation) -> list[Prediction]:
@@ -123,7 +126,7 @@ def _parent(task: Task, annotation: Annotation) -> Prediction | None:
 def _opened_with(prediction: Prediction | None, annotation: Annotation) -> Opened:
     if annotation.lead_time is None and not (prediction and _differ(prediction, annotation)):
         return Opened(Status.AUTO_ACCEPTED, prediction)
-    return Opened(Status.COMPARED if prediction else Status.PREDICTION_UNKNOWN, prediction)
+    return Opened(COMPARED if prediction else Status.PREDICTION_UNKNOWN, prediction)
 
 
 def _differ(prediction: Prediction, annotation: Annotation) -> bool:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from headstart.analysis.scored import IMAGE, NO_LABELER, NOTE, Measured, Status, Topic
 from headstart.errors import Unreadable
 from headstart.labelstudio.config import Controls
 from headstart.labelstudio.editor import as_seen
 from headstart.labelstudio.opened import (
+    COMPARED,
     Opened,
     all_predictions,
     began_as,
@@ -19,7 +20,6 @@ from headstart.labelstudio.opened import (
     newest_of_version,
 )
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, User, seconds
-from headstart.scoring.arrays import Table, coded, floats, table
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Comparison, Measurements, Overlaps, measure_all
 from headstart.scoring.regions import are_lone_shapes, regions_of
@@ -27,7 +27,6 @@ from headstart.scoring.results import Result
 
 _LONGEST_LEAD_TIME = 1e9  # seconds; more than any person has
 _NEVER_COMPARED = (Status.SKIPPED, Status.COPIED, Status.AUTO_ACCEPTED, Status.UNREADABLE)
-_COMPARED = Status.COMPARED
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Reading:
     controls: Controls | None = None  # those of the labeling config, where it is known
 
 
-class Image(NamedTuple):
+class Image(Struct, frozen=True, gc=False):
     """One annotation, and what it is compared with."""
 
     task: Task
@@ -65,15 +64,16 @@ def read_images(tasks: Iterable[Task], reading: Reading) -> list[Image]:
 
 
 def _read_image(task: Task, annotation: Annotation, reading: Reading) -> Image:
-    status, prediction = opened = find_opened(task, annotation)
+    opened = find_opened(task, annotation)
+    status, prediction = opened.status, opened.prediction
     if reading.model_version is not None and status not in _NEVER_COMPARED:
         prediction = newest_of_version(task, annotation, reading.model_version)
         if prediction:
-            status = _COMPARED
+            status = COMPARED
         else:  # one that is only an id may be of that version
             unknown = candidates(task, annotation).unknown
             status = Status.PREDICTION_UNKNOWN if unknown else Status.NO_PREDICTION
-    if status is not _COMPARED or prediction is None:
+    if status is not COMPARED or prediction is None:
         return Image(task, annotation, opened, status, cause=annotation.error or "")
     if prediction.error:
         image = Image(task, annotation, opened, status)
@@ -108,12 +108,13 @@ def measure_images(images: list[Image]) -> Measured:
         (row, topic, names.add(text))
         for row, image in enumerate(images)
         if image.unscored
-        or image.status is not _COMPARED
+        or image.status is not COMPARED
         or row in resized
         or image.began_as is not None
         for topic, text in _notes(image, resized.get(row))
     ]
-    return Measured(_table(images, names), overlaps, np.array(notes, NOTE), names, edits)
+    rows = np.array([_row(image, names) for image in images], IMAGE)
+    return Measured(rows, overlaps, np.array(notes, NOTE), names, edits)
 
 
 def _measure(images: list[Image], rows: range, names: Names) -> Iterator[Measurements]:
@@ -138,43 +139,33 @@ def _measure(images: list[Image], rows: range, names: Names) -> Iterator[Measure
         yield from _measure(images, rows[len(rows) // 2 :], names)
 
 
-def _table(images: list[Image], names: Names) -> Table:
-    """Builds the `IMAGE` table, where the meaning of each column is given."""
-    annotations = [image.annotation for image in images]
-    opened = [i.opened.prediction if i.opened.status is _COMPARED else None for i in images]
-    compared = [image.prediction for image in images]
-    lead_time = floats([annotation.lead_time for annotation in annotations])
-    annotated_at = floats([seconds(annotation.created_at) for annotation in annotations])
-    predicted_at = floats([seconds(p.created_at) if p else 0 for p in compared])
-    versions = [prediction.version if prediction else None for prediction in compared]
-    # The usual image is its task's only one, and was opened with the regions it is compared with.
-    opened_at, first_annotated_at = predicted_at.copy(), annotated_at.copy()
-    opened_empty, blank_start = np.zeros((2, len(images)), bool)
-    as_opened = np.ones(len(images), bool)
-    for row, (image, shown) in enumerate(zip(images, opened, strict=True)):
-        if not (shown is image.prediction and shown and shown.result):
-            opened_at[row] = seconds(shown.created_at) if shown else np.nan
-            opened_empty[row] = _is_empty(shown)
-            blank_start[row] = _started_blank(image, shown)
-            as_opened[row] = _is_same(shown, image.prediction)
-        if len(image.task.annotations or ()) > 1:
-            first_annotated_at[row] = _first_annotated_at(image)
-    return table(
-        IMAGE,
-        len(images),
-        task=[image.task.id or 0 for image in images],
-        annotation=[annotation.id or 0 for annotation in annotations],
-        labeler=[_labeler(annotation.completed_by, names) for annotation in annotations],
-        annotated_at=annotated_at,
-        lead_time=np.where((lead_time >= 0) & (lead_time < _LONGEST_LEAD_TIME), lead_time, np.nan),
-        status=bytearray(image.status for image in images),
-        opened_at=opened_at,
-        opened_empty=opened_empty,
-        blank_start=blank_start,
-        predicted_at=predicted_at,
-        version=coded(versions, lambda version: 0 if version is None else names.add(version)),
-        as_opened=as_opened,
-        untrained=predicted_at <= first_annotated_at,
+def _row(image: Image, names: Names) -> tuple[float, ...]:
+    """The image's row of the `IMAGE` table, where the meaning of each column is given."""
+    task, annotation, compared = image.task, image.annotation, image.prediction
+    shown = image.opened.prediction if image.opened.status is COMPARED else None
+    annotated_at, lead_time = seconds(annotation.created_at), annotation.lead_time
+    predicted_at = seconds(compared.created_at) if compared else 0.0
+    if shown and shown is compared and shown.result:  # the usual image
+        opened_at, opened_empty, blank_start, as_opened = predicted_at, False, False, True
+    else:
+        opened_at = seconds(shown.created_at) if shown else np.nan
+        opened_empty, blank_start = _is_empty(shown), _started_blank(image, shown)
+        as_opened = _is_same(shown, compared)
+    only_one = len(task.annotations or ()) < 2
+    return (
+        task.id or 0,
+        annotation.id or 0,
+        _labeler(annotation.completed_by, names),
+        annotated_at,
+        lead_time if lead_time is not None and 0 <= lead_time < _LONGEST_LEAD_TIME else np.nan,
+        image.status,
+        opened_at,
+        opened_empty,
+        blank_start,
+        predicted_at,
+        names.add(compared.version) if compared else 0,
+        as_opened,
+        predicted_at <= (annotated_at if only_one else _first_annotated_at(image)),
     )
 
 

@@ -61,6 +61,10 @@ class Annotation(Struct, gc=False, omit_defaults=True):
         return copy if copy and (copy.id is not None or copy.result is not None) else None
 
 
+class Draft(Struct, gc=False):
+    """Only whether a task has any is read."""
+
+
 class Task(Struct, gc=False):
     id: Id | None = None
     annotations: tuple[Annotation, ...] | None = None
@@ -68,6 +72,7 @@ class Task(Struct, gc=False):
     updated_at: datetime | None = None
     withheld: tuple[Prediction, ...] = field(default=(), name="headstart_withheld")
     """Predictions that the gateway recorded, and that no labeler can have opened."""
+    drafts: tuple[Draft | Id, ...] | None = None
 
 
 class _Entry(Struct):
@@ -109,6 +114,7 @@ def decode_task(raw: msgspec.Raw | bytes | memoryview) -> Task:
         tuple(map(salvage_annotation, _as_list(task.get("annotations")))),
         tuple(map(_salvage_prediction, _as_list(task.get("predictions")))),
         convert(task.get("updated_at"), datetime),
+        drafts=tuple(Draft() for _ in _as_list(task.get("drafts"))),
     )
 
 

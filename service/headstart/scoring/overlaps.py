@@ -15,7 +15,14 @@ from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.base import SIZE_UNKNOWN, CandidatePairs, Regions
 from headstart.scoring.kinds.geometry import collect
 from headstart.scoring.names import Names
-from headstart.scoring.regions import KIND_OF_REGION, attributes_of, class_name, labels_of, texts_of
+from headstart.scoring.regions import (
+    KIND_OF_REGION,
+    any_described,
+    attributes_of,
+    class_name,
+    labels_of,
+    texts_of,
+)
 from headstart.scoring.results import Result
 
 # These layouts are stored: a change needs a migration.
@@ -83,7 +90,8 @@ class _Side:
             ]
         )
         type_ = coded([region.type for region in regions], _TYPES.index)
-        self.kind, self.assembled = _CODES[type_], _ASSEMBLED[type_].any()
+        self.kind = _CODES[type_]
+        self.described = _ASSEMBLED[type_].any() and any_described(regions)
         self.label = coded(labels_of(regions), lambda labels: names.add(class_name(labels)))
         self.table = table(REGION, len(regions), image=self.image, kind=self.kind, label=self.label)
 
@@ -185,7 +193,7 @@ def _attribute_codes(
     comparisons: Sequence[Comparison], predicted: _Side, final: _Side
 ) -> tuple[Ints, Ints]:
     """Numbers each region by its values for the per-region choices that its prediction fills."""
-    if not predicted.assembled:
+    if not predicted.described:
         return np.zeros_like(predicted.image), np.zeros_like(final.image)
     codes: dict[Hashable, int] = defaultdict(count().__next__)
     of_predicted: list[int] = []
@@ -212,7 +220,7 @@ def _edits(
     pairs: Table,
 ) -> Table:
     """Compares the texts of the pairs `i`, `j`, and marks the shapes with edits in `pairs`."""
-    filled = list(map(_text_controls, comparisons)) if predicted.assembled else []
+    filled = list(map(_text_controls, comparisons)) if predicted.described else []
     if not any(filled):
         return NO_EDITS
     characters = predicted.text_lengths()[i].sum() + final.text_lengths()[j].sum()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from headstart.scoring.kinds import KINDS
 from headstart.scoring.kinds.answer import Answer
@@ -17,9 +17,11 @@ _TEXT = Text()
 _SHAPES = {type_: kind for kind in KINDS for type_ in kind.types if type_ not in _ANSWERS}
 # Controls that ask about a whole task, or about a region, but never draw one.
 _QUESTIONS = {*_ANSWERS, "datetime", "pairwise", "ranker"}
+_FITTED = [kind for kind in KINDS if type(kind).fits is not Kind.fits]
 
 KIND_OF_REGION = _SHAPES | {kind.name: kind for kind in KINDS}
-"""The kind for each `type`: a lone shape keeps its own, an assembled one has its kind's name."""
+"""The kind for each `type`. A result that names its shape and stands alone keeps its own type.
+Any other region has its kind's name as its type, and all its labels in `value.labels`."""
 
 _LABEL_FIELDS = {
     type_: type_ if type_.endswith("labels") else "labels" for type_ in (*KIND_OF_REGION, "labels")
@@ -28,8 +30,8 @@ _LABEL_FIELDS = {
 Attributes = frozenset[tuple[str | None, Hashable]]  # (control, value)
 
 
-class Assembled(Result, gc=False):
-    """A region put together from its results. All its labels are in `value.labels`."""
+class Described(Result, gc=False):
+    """A region with answers of its own, from per-region controls."""
 
     attributes: Attributes = frozenset()
     texts: dict[str | None, str] | None = None  # by control; they are among `attributes` too
@@ -50,8 +52,13 @@ def regions_of(results: Sequence[Result]) -> tuple[Sequence[Result], Sequence[Re
     regions: list[Result] = []
     unscored: list[Result] = []
     for parts in by_id.values():
-        if len(parts) == 1 and parts[0].type in _SHAPES:
-            regions += parts
+        first, alone = parts[0], len(parts) == 1
+        if alone and first.type in _SHAPES:
+            regions.append(first)
+        elif alone and first.type == "labels" and (kind := _kind_that_fits(first)):
+            regions.append(replace(first, type=kind.name))  # such as a span of text
+        elif alone and first.type in _ANSWERS and not _kind_that_fits(first):
+            regions += _about_the_task(first)
         elif shape := _shape_among(parts):
             regions.append(_assemble(*shape, parts))
             unscored += [part for part in parts if not _describes(part, shape[0])]
@@ -79,7 +86,7 @@ def class_name(labels: Labels) -> str:
 
 def attributes_of(region: Result, controls: Collection[str | None] | None = None) -> Attributes:
     """The region's values for the given per-region controls, or else for all."""
-    if not isinstance(region, Assembled):
+    if not isinstance(region, Described):
         return frozenset()
     return frozenset(a for a in region.attributes if controls is None or a[0] in controls)
 
@@ -88,12 +95,17 @@ def texts_of(region: Result) -> dict[str | None, str]:
     """The region's free texts by control: its own if it is about a whole task, else its parts'."""
     if region.type == _TEXT.name:
         return {region.from_name: region.value.text}
-    return (region.texts or {}) if isinstance(region, Assembled) else {}
+    return (region.texts or {}) if isinstance(region, Described) else {}
+
+
+def any_described(regions: Sequence[Result]) -> bool:
+    """Whether any region has attributes or free text."""
+    return any(type(region) is Described or region.type == _TEXT.name for region in regions)
 
 
 def is_about_the_task(result: Result) -> bool:
     """Whether a result answers a question and repeats no shape, as a per-region answer does."""
-    return result.type in _QUESTIONS and not any(kind.fits(result.value) for kind in KINDS)
+    return result.type in _QUESTIONS and not _kind_that_fits(result)
 
 
 def twin_key(region: Result) -> Hashable:
@@ -112,9 +124,15 @@ def _shape_among(parts: list[Result]) -> tuple[Kind[Any], Result] | None:
     # These repeat the shape of their partner, and stand for it where there is none.
     if all(part.type == "labels" or part.type in _QUESTIONS for part in parts):
         for part in sorted(parts, key=lambda part: part.type != "labels"):
-            for kind in KINDS:
-                if kind.fits(part.value):
-                    return kind, part
+            if kind := _kind_that_fits(part):
+                return kind, part
+    return None
+
+
+def _kind_that_fits(result: Result) -> Kind[Any] | None:
+    for kind in _FITTED:
+        if kind.fits(result.value):
+            return kind
     return None
 
 
@@ -122,40 +140,27 @@ def _describes(part: Result, kind: Kind[Any]) -> bool:
     return part.type == "labels" or part.type in _ANSWERS or part.type in kind.types
 
 
-def _assemble(kind: Kind[Any], shape: Result, parts: list[Result]) -> Assembled:
+def _assemble(kind: Kind[Any], shape: Result, parts: list[Result]) -> Result:
     labeling = [part for part in parts if part.type == "labels" or part.type in kind.types]
     labels = tuple(label for labels in labels_of(labeling) for label in labels or ())
-    region = _region(kind, shape, replace(shape.value, labels=labels))
-    region.score = next((part.score for part in (shape, *parts) if part.score is not None), None)
-    region.attributes = frozenset(
+    score = next((part.score for part in (shape, *parts) if part.score is not None), None)
+    region = replace(shape, type=kind.name, score=score, value=replace(shape.value, labels=labels))
+    asked = [part for part in parts if part.type in _ANSWERS]
+    if not asked:
+        return region
+    attributes = frozenset(
         (part.from_name, answer)
-        for part in parts
-        if part.type in _ANSWERS
+        for part in asked
         for answer in _ANSWERS[part.type].answers(part.value)
     )
-    if written := [part for part in parts if part.type in _TEXT.types]:
-        region.texts = {part.from_name: "\n".join(_TEXT.answers(part.value)) for part in written}
-    return region
+    written = [part for part in asked if part.type in _TEXT.types]
+    texts = {part.from_name: "\n".join(_TEXT.answers(part.value)) for part in written}
+    return Described(**asdict(region), attributes=attributes, texts=texts)
 
 
-def _about_the_task(result: Result) -> list[Assembled]:
+def _about_the_task(result: Result) -> list[Result]:
     kind = _ANSWERS.get(result.type)
     if kind is None:
         return []
     answers = kind.split(result.from_name or "", result.value)
-    return [_region(kind, result, Value(**fields)) for fields in answers]
-
-
-def _region(kind: Kind[Any], result: Result, value: Value) -> Assembled:
-    return Assembled(
-        type=kind.name,
-        id=result.id,
-        from_name=result.from_name,
-        to_name=result.to_name,
-        item_index=result.item_index,
-        origin=result.origin,
-        score=result.score,
-        original_width=result.original_width,
-        original_height=result.original_height,
-        value=value,
-    )
+    return [replace(result, type=kind.name, value=Value(**fields)) for fields in answers]

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.arrays import Floats, Ints, floats
 from headstart.scoring.kinds.base import CandidatePairs, Kind, Regions, Value, checked
 from headstart.scoring.kinds.geometry import Extents, may_pair
 
@@ -23,14 +23,15 @@ class Span(Kind[Extents]):
     def fits(self, value: Value) -> bool:
         # In HTML and in a dialogue, `start` and `end` name nodes. A time series may have dates.
         in_node = value.start_offset is not None or value.global_offsets is not None
-        return not in_node and self.geometry(value) != (None, None)
+        return not in_node and (type(value.start) is float or self.geometry(value) != (None, None))
 
     def geometry(self, value: Value) -> Hashable:
         return as_number(value.start), as_number(value.end)
 
     def read(self, regions: Regions) -> Extents:
-        given = [self.geometry(result.value) for result in regions.results]
-        return _intervals(regions.group, np.array(given, np.float64).reshape(-1, 2))
+        given = [end for r in regions.results for end in (r.value.start, r.value.end)]
+        ends = floats([end if type(end) is float else as_number(end) for end in given])
+        return _intervals(regions.group, ends.reshape(-1, 2))
 
     def areas(self, shapes: Extents) -> Floats:
         return np.zeros(len(shapes.group))

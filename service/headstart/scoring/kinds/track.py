@@ -55,7 +55,7 @@ class Track(Kind[Tracks]):
     fields = {"sequence": tuple[KeyFrame, ...], "frames_count": float}
 
     def fits(self, value: Value) -> bool:
-        return any(key.height is not None for key in value.sequence or ())
+        return bool(value.sequence) and any(key.height is not None for key in value.sequence)
 
     def geometry(self, value: Value) -> Hashable:
         return tuple(value.sequence or ())

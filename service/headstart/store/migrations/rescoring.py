@@ -51,7 +51,9 @@ def _image(task: int, annotation: Annotation, reading: Reading) -> Image:
         unknown = Status.PREDICTION_UNKNOWN
         return Image(Task(task), annotation, Opened(unknown), unknown)
     opened = Opened(Status.COMPARED, paired)
-    return Image(Task(task), annotation, opened, *opened, *compare(paired, annotation, reading))
+    return Image(
+        Task(task), annotation, opened, opened.status, paired, *compare(paired, annotation, reading)
+    )
 
 
 def _is_partial(annotation: Annotation) -> bool:
