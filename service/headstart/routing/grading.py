@@ -60,9 +60,9 @@ class Grader:
         """Fits errors to confidence on the prelabels that labelers opened, if they are enough."""
         opened = ((task, find_opened(task, (task.annotations or ())[-1])) for task in tasks)
         pairs = [
-            (task, prediction)
-            for task, (status, prediction) in opened
-            if prediction and status is Status.COMPARED
+            (task, one.prediction)
+            for task, one in opened
+            if one.prediction and one.status is Status.COMPARED
         ]
         states = self.states(pairs)
         features, stated = features_of([prediction for _, prediction in pairs])

@@ -39,6 +39,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # folding constants takes longer than all that it saves
     )
     templates.filters.update(
         percent=lambda share: "–" if share is None else text.percent(share),
