@@ -6,7 +6,7 @@ timeline, and with neither by its class alone.
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
@@ -25,6 +25,7 @@ MOST_POINTS = 200  # of an outline
 MOST_CHARACTERS = 20_000
 
 DrawnSide = Literal["predicted", "final"]
+_SIDES: tuple[DrawnSide, ...] = get_args(DrawnSide)
 Edit = tuple[Literal["same", "removed", "added"], str]
 
 
@@ -56,6 +57,13 @@ class Panel(Struct, omit_defaults=True):
     omitted: int = 0  # shapes past the limit
 
 
+class _Shown(Struct, gc=False):
+    region: Result
+    side: DrawnSide
+    pair: RegionPair
+    number: int | None = None  # of the pair
+
+
 def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
     """Draws both sides for a report, which holds none of the task's text."""
     return draw_pairs(comparison, pair_regions([comparison], thresholds)[0], detailed=False)
@@ -63,23 +71,19 @@ def draw(comparison: Comparison, thresholds: Thresholds) -> list[Panel]:
 
 def draw_pairs(comparison: Comparison, pairs: list[RegionPair], *, detailed: bool) -> list[Panel]:
     """Draws both sides. A kept region is drawn once, as it ended up."""
-    shown = []
-    for number, pair in enumerate(sorted(pairs, key=lambda pair: pair.outcome == "kept")):
-        sides: dict[DrawnSide, Result | None] = {"predicted": pair.predicted, "final": pair.final}
-        for side, region in sides.items():
-            if region and (side, pair.outcome) != ("predicted", "kept"):
-                shape = _shape(region, side, pair.outcome, detailed)
-                shape.pair, shape.confidence, shape.overlap = number, pair.confidence, pair.overlap
-                if detailed and side == "final" and pair.predicted:
-                    shape.edits = _edits(pair.predicted, region)
-                shown.append((shape, region))
-    most = MOST_SHAPES if detailed else MOST_SKETCHED
-    return _panels(shown, [*comparison.predicted, *comparison.final], most)
+    shown = [
+        _Shown(region, side, pair, number)
+        for number, pair in enumerate(sorted(pairs, key=lambda pair: pair.outcome == "kept"))
+        for side, region in zip(_SIDES, (pair.predicted, pair.final), strict=True)
+        if region and (side == "final" or pair.outcome != "kept")
+    ]
+    return _panels(shown, [*comparison.predicted, *comparison.final], detailed)
 
 
 def draw_labels(regions: Sequence[Result]) -> list[Panel]:
     """Draws the regions of one annotation, which is compared with nothing."""
-    return _panels([(_shape(r, "final", "", True), r) for r in regions], regions, MOST_SHAPES)
+    shown = [_Shown(region, "final", RegionPair("", None, region)) for region in regions]
+    return _panels(shown, regions, detailed=True)
 
 
 def word_edits(before: str, after: str) -> list[Edit]:
@@ -100,19 +104,25 @@ def word_edits(before: str, after: str) -> list[Edit]:
     return edits
 
 
-def _shape(region: Result, side: DrawnSide, outcome: str, texts: bool) -> DrawnShape:
+def _shape(shown: _Shown, detailed: bool) -> DrawnShape:
+    region, pair = shown.region, shown.pair
     kind, written = KIND_OF_REGION[region.type], texts_of(region)
     chosen = [str(value) for control, value in attributes_of(region) if control not in written]
+    before = pair.predicted if detailed and shown.side == "final" else None
     return DrawnShape(
-        side,
-        outcome,
+        shown.side,
+        pair.outcome,
         kind.name,
         class_name(labels_of([region])[0]),
         [],
         turns=kind.turns(region.value),
-        attributes=sorted(chosen) if texts else [],
+        attributes=sorted(chosen) if detailed else [],
         control=region.from_name or "" if kind.whole_task else None,
-        text=_text(region) if texts else None,
+        text=_text(region) if detailed else None,
+        pair=shown.number,
+        confidence=pair.confidence,
+        overlap=pair.overlap,
+        edits=_edits(before, region) if before else [],
     )
 
 
@@ -130,18 +140,18 @@ def _edits(predicted: Result, final: Result) -> list[Edit]:
     return word_edits(before, after) if before and before != after else []
 
 
-def _panels(
-    shown: list[tuple[DrawnShape, Result]], every: Sequence[Result], most: int
-) -> list[Panel]:
-    by_place: dict[tuple[str | None, int], list[tuple[DrawnShape, Result]]] = {}
-    for shape, region in shown:
-        by_place.setdefault(_place(region), []).append((shape, region))
+def _panels(shown: list[_Shown], every: Sequence[Result], detailed: bool) -> list[Panel]:
+    most = MOST_SHAPES if detailed else MOST_SKETCHED
+    by_place: dict[tuple[str | None, int], list[_Shown]] = {}
+    for one in shown:
+        by_place.setdefault(_place(one.region), []).append(one)
     panels = []
-    for place, shapes in by_place.items():
+    for place, own in by_place.items():
         size = _size([region for region in every if _place(region) == place])
-        _add_geometry(shapes[:most], size)
-        drawn = [shape for shape, _ in shapes[:most]]
-        panels.append(Panel(float(size[0]), float(size[1]), drawn, *place, len(shapes[most:])))
+        shapes = [(_shape(one, detailed), one.region) for one in own[:most]]
+        _add_geometry(shapes, size)
+        drawn = [shape for shape, _ in shapes]
+        panels.append(Panel(float(size[0]), float(size[1]), drawn, *place, len(own[most:])))
     return panels
 
 

@@ -13,6 +13,8 @@ from headstart.scoring.overlaps import Comparison, measure
 from headstart.scoring.results import Result
 from headstart.scoring.thresholds import Thresholds
 
+_REPORTED = {outcome: outcome.reported for outcome in Outcome if outcome != Outcome.DROPPED}
+
 
 class RegionPair(NamedTuple):
     """A deleted region has no final side, and a missed one no predicted side."""
@@ -54,12 +56,12 @@ def pair_regions(
         for i, region in enumerate(comparison.predicted):
             outcome, confidence = rows[first_predicted + i]
             known = None if math.isnan(confidence) else confidence
-            pair = RegionPair(Outcome(outcome).reported, region, None, known)
+            final = overlap = None
             if first_predicted + i in partner:
                 j = partner[first_predicted + i] - first_final
-                pair = pair._replace(final=comparison.final[j], overlap=measured.get((image, i, j)))
-            if outcome != Outcome.DROPPED:
-                pairs.append(pair)
+                final, overlap = comparison.final[j], measured.get((image, i, j))
+            if outcome in _REPORTED:
+                pairs.append(RegionPair(_REPORTED[outcome], region, final, known, overlap))
         for j, region in enumerate(comparison.final):
             if missed[first_final + j]:
                 pairs.append(RegionPair("missed", None, region))
