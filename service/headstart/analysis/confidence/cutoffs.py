@@ -23,7 +23,7 @@ from headstart.text import counted, percent
 FEWEST_IMAGES = 50  # to apply a suggestion
 CLEAR = 3.0  # standard errors; many classes and cut-offs are tried
 WORTH_CUTTING = 0.1  # of the class's work
-STALE_GAIN = 0.02
+SLIGHT_GAIN, STALE_GAIN = 0.01, 0.02  # of the score
 
 # A cut-off in thousandths hides the steps below it. No confidence is the step after the last.
 _UNRATED, _OFF = STEPS + 1, STEPS + 2
@@ -90,10 +90,12 @@ class Suggested(Struct, kw_only=True):
     def describe(self, unit: str) -> str:
         hidden, images = self.cutoffs.describe(), counted(self.images, unit)
         if not self.in_force:
-            new, old = percent(self.score), percent(self.score_as_it_is)
-            against = "the same" if new == old else f"against {old}"
-            scored = f"{images} would have scored {new}, {against} as things are"
-            text = f"Suggested: hide {hidden}. The {scored}."
+            slight = self.score - self.score_as_it_is < SLIGHT_GAIN
+            text = (
+                f"{'There is little to gain' if slight else 'Suggested'}: hiding {hidden} would "
+                f"have scored {percent(self.score)} on {images}, against "
+                f"{percent(self.score_as_it_is)} as things are."
+            )
         elif hidden == "nothing":
             text = f"On {images}, hiding predictions would not have helped."
         else:
