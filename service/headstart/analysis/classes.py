@@ -82,11 +82,12 @@ class Classes(Struct):
 
 def class_figures(selection: Selection) -> Classes:
     """Rates each class. A class filter only picks the row: recall needs the other classes too."""
-    outcomes = selection.scored.outcomes.of_images(selection.of_any_class)
+    outcomes = selection.outcomes_of_any_class
     names = [selection.scored.names[key] for key in outcomes.classes.tolist()]
     size, changed = len(names), outcomes.only(outcomes.label != outcomes.final_label)
-    batch = np.zeros(len(selection.status), np.int64)  # by the timeline, whatever a file's order
-    batch[selection.whole.rows] = np.arange(len(selection.whole.rows)) % BATCHES
+    batch = np.zeros(len(selection.status), np.int32)  # by the timeline, whatever a file's order
+    places = np.flatnonzero(selection.of_any_class[selection.whole.rows])
+    batch[selection.whole.rows[places]] = places % BATCHES
     counts = _by_batch(outcomes, batch, outcomes.label, size)
     left, joined = (
         _by_batch(changed, batch, to, size) for to in (changed.label, changed.final_label)
@@ -126,7 +127,7 @@ def class_figures(selection: Selection) -> Classes:
     overall = Rates(**_rates(*(term.sum(axis=1, keepdims=True) for term in terms))[0])
     same = len({e and e.value for e in (overall.precision, overall.recall, overall.score)}) == 1
     rows = [found[code] for code in order if selection.filters.label in (None, names[code])]
-    confusion = _confusion(outcomes, names, pairs, order)
+    confusion = _confusion((counts - left).sum(axis=0), names, pairs, order)
     return Classes(rows, None if same or len(rows) < 2 else overall, confusion)
 
 
@@ -141,7 +142,9 @@ def advise_hiding(classes: Classes, suggested: Suggested, in_force: Cutoffs) -> 
             row.advice = None
 
 
-def _by_batch(outcomes: Outcomes, batch: Ints, label: NDArray[np.int32], classes: int) -> Ints:
+def _by_batch(
+    outcomes: Outcomes, batch: NDArray[np.int32], label: NDArray[np.int32], classes: int
+) -> Ints:
     """Counts of shape (batches, classes, outcomes). `batch` has an entry for every image."""
     group = batch.take(outcomes.image) * classes + label
     return tally(group, outcomes.outcome, BATCHES * classes).reshape(BATCHES, classes, len(Outcome))
@@ -193,18 +196,19 @@ def _pairs(changed: Outcomes, classes: int) -> list[tuple[int, int, int]]:
 
 
 def _confusion(
-    outcomes: Outcomes, names: list[str], pairs: list[tuple[int, int, int]], by_work: list[int]
+    unchanged: Ints, names: list[str], pairs: list[tuple[int, int, int]], by_work: list[int]
 ) -> Confusion:
-    """Of many classes it shows those that are confused most, each beside its partner."""
+    """Of many classes it shows those that are confused most, each beside its partner.
+    `unchanged` counts each class's outcomes, less those in `pairs`."""
     confused = [code for final, predicted, _ in pairs for code in (final, predicted)]
     shown = list(dict.fromkeys(confused + by_work))[:MOST_IN_MATRIX]
     other, nothing = len(shown), len(shown) + 1
     place = np.full(len(names), other)
     place[shown] = np.arange(len(shown))
-    row = np.where(outcomes.outcome == Outcome.DELETED, nothing, place[outcomes.final_label])
-    column = np.where(outcomes.outcome == Outcome.MISSED, nothing, place[outcomes.label])
-    side = nothing + 1
-    counts = np.bincount(row * side + column, COUNTED[outcomes.outcome], side * side)
-    return Confusion(
-        [names[code] for code in shown], counts.astype(int).reshape(side, side).tolist()
-    )
+    counts = np.zeros((nothing + 1, nothing + 1))
+    np.add.at(counts, (place, place), unchanged @ (PREDICTED * LABELED))
+    np.add.at(counts[nothing], place, unchanged[:, Outcome.DELETED])
+    np.add.at(counts[:, nothing], place, unchanged[:, Outcome.MISSED])
+    final, predicted, changes = np.array(pairs, np.int64).reshape(-1, 3).T
+    np.add.at(counts, (place[final], place[predicted]), changes)
+    return Confusion([names[code] for code in shown], counts.astype(int).tolist())

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from headstart.analysis.interval import Interval
 from headstart.analysis.scored import Images, Status
+from headstart.analysis.sorting import median
 from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats
 
@@ -85,7 +86,7 @@ def by_hand(images: Images) -> Bools:
 def idle_limit(lead_times: Floats) -> float:
     """The time above which a tab counts as left open."""
     known = lead_times[~np.isnan(lead_times)]
-    return max(IDLE_SECONDS, IDLE_TIMES_MEDIAN * float(np.median(known)) if len(known) else 0)
+    return max(IDLE_SECONDS, IDLE_TIMES_MEDIAN * median(known) if len(known) else 0)
 
 
 def working_times(lead_times: Floats) -> Times:

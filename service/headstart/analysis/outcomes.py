@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
+from headstart.analysis.sorting import distinct
+from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import OUTCOME, Outcome
 from headstart.scoring.names import key_of
 
@@ -91,5 +92,4 @@ def join_outcomes(parts: Sequence[Outcomes], first_images: Sequence[int]) -> Out
 
 
 def join_classes(parts: Sequence[Ints]) -> Ints:
-    keys = np.sort(np.concatenate([np.zeros(0, np.int64), *parts]))
-    return keys[run_starts(keys)]
+    return distinct(np.zeros(0, np.int64), *parts)

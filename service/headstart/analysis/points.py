@@ -1,7 +1,9 @@
 """The score along the timeline: per point, per training session and per model version."""
 
+from typing import NamedTuple
+
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import asdict
 
 from headstart.analysis.counts import Counts, count_fields, credit_and_total, reported
@@ -40,6 +42,31 @@ class MergedChart(Struct):
     points: list[Point]
 
 
+class Series(NamedTuple):
+    """The whole timeline, cut in each of the report's ways."""
+
+    summary: Summary
+    sessions: list[Point]
+    points: list[Point]
+    merged_chart: MergedChart | None
+    by_version: list[VersionRow]
+
+
+def series(selection: Selection, size: int) -> Series:
+    sessions = _stretches(selection, selection.timeline.session_starts())
+    if len(sessions) == 1:
+        summary = convert(asdict(sessions[0]), Summary)
+    else:
+        summary = summarize(selection.counts)
+    return Series(
+        summary,
+        sessions,
+        points(selection, size),
+        _merged_chart(selection, size),
+        _by_version(selection),
+    )
+
+
 def summarize(counts: Ints) -> Summary:
     """`counts` has one row for each image."""
     (low,), (high,) = score_intervals(*credit_and_total(counts), [0])
@@ -54,11 +81,7 @@ def points(selection: Selection, size: int) -> list[Point]:
     )
 
 
-def sessions(selection: Selection) -> list[Point]:
-    return _stretches(selection, selection.timeline.session_starts())
-
-
-def merged_chart(selection: Selection, size: int) -> MergedChart | None:
+def _merged_chart(selection: Selection, size: int) -> MergedChart | None:
     starts, images = selection.timeline.session_starts(), len(selection.counts)
     if len(cut(starts, images, size)) <= MOST_CHART_POINTS:
         return None
@@ -68,7 +91,7 @@ def merged_chart(selection: Selection, size: int) -> MergedChart | None:
     return MergedChart(size, _stretches(selection, cut(starts, images, size)))
 
 
-def by_version(selection: Selection) -> list[VersionRow]:
+def _by_version(selection: Selection) -> list[VersionRow]:
     """Neighbours share a row when there are many: some backends name one per annotation."""
     timeline, versions, names = (
         selection.timeline,

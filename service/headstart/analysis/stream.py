@@ -9,6 +9,7 @@ import numpy as np
 from headstart.analysis.chance import chances
 from headstart.analysis.scored import Images
 from headstart.analysis.selection import Selection
+from headstart.analysis.sorting import median
 from headstart.scoring.arrays import Bools, Floats, Ints, run_starts
 
 STREAM_SHARE = 0.2
@@ -71,7 +72,7 @@ def detect_periods(selection: Selection) -> list[Period]:
     if len(once) < FEWEST_TO_DETECT:
         return []
     once = once[np.argsort(-images["annotated_at"][rows[once]], kind="stable")]  # newest first
-    rows, sure = rows[once], lowest[once] > np.median(lowest[once])
+    rows, sure = rows[once], lowest[once] > median(lowest[once])
     stream, count = in_stream(images["task"][rows]), np.arange(1, len(rows) + 1)
     sure_share, stream_share = sure.cumsum() / count, stream.cumsum() / count
     excess = (sure & stream).cumsum() - count * sure_share * stream_share

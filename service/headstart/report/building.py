@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -45,6 +44,7 @@ from headstart.gateway.findings import Hold, one_name_notices
 from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
 from headstart.report.savings import time_of
+from headstart.report.threads import begin
 from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import Thresholds
@@ -134,16 +134,21 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     scored, counts = selection.scored, selection.counts
     origins = None if source.model_version is None else label_origins(selection)
     link = partial(task_url, source.project)
+    worked, size = selection.as_worked or selection, settings.images_per_point
+    history = begin(
+        lambda: (points.series(selection, size), labelers.by_labeler(worked)), len(counts)
+    )
     outlook = outlook_of(selection, settings)
     current, recent = outlook.current, outlook.recent
     seen = _rescored(recent, settings, source, 0.0)
     whole = _with_hidden(seen, settings, source, 0.0)
     in_force = source.gateway.cutoffs if source.gateway else Cutoffs()
     confidence = _begin_confidence(recent, whole, in_force, settings, source, link)
-    summary = points.summarize(counts)
+    classes, by_class = class_figures(recent), breakdowns.by_class(recent)
+    series, by_labeler = history()
+    summary = series.summary
     fair = origins.fair if origins else summary
     left_out = _left_out(selection)
-    worked = selection.as_worked or selection
     trusted = _trusted(worked.only(~scored.noted(Topic.OTHER_PRELABELS)) if origins else worked)
     past = summary if trusted is selection else points.summarize(trusted.counts)
     time = _time(trusted, past, current, settings, source)
@@ -179,19 +184,19 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         sample_notes=list(selection.sample_notes),
         trend=outlook.trend,
         newest_session=outlook.session,
-        sessions=points.sessions(selection),
-        points=points.points(selection, settings.images_per_point),
-        merged_chart=points.merged_chart(selection, settings.images_per_point),
+        sessions=series.sessions,
+        points=series.points,
+        merged_chart=series.merged_chart,
         by_kind=by_kind,
-        by_class=breakdowns.by_class(recent),
-        classes=class_figures(recent),
+        by_class=by_class,
+        classes=classes,
         class_changes=breakdowns.class_changes(recent),
-        by_version=points.by_version(selection),
-        by_labeler=labelers.by_labeler(worked),
+        by_version=series.by_version,
+        by_labeler=by_labeler,
         flags=selection.flags,
         agreement=labelers.agreement(selection, source.match_rows),
         most_corrected=breakdowns.most_corrected(recent, source.draw, link),
-        confidence=confidence.result()[0],
+        confidence=confidence()[0],
         eval=source.clean_score,
         experiment=source.experiment,
         next=source.next,
@@ -201,7 +206,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         filters=selection.filters,
         settings=settings,
     )
-    if report.classes and (suggested := confidence.result()[1]):
+    if report.classes and (suggested := confidence()[1]):
         report.cutoffs.suggested = suggested
         advise_hiding(report.classes, suggested, in_force)
     if settings.hourly_rate:
@@ -261,15 +266,13 @@ def _begin_confidence(
     settings: Settings,
     source: Source,
     link: TaskUrl,
-) -> Future[tuple[Confidence, Suggested | None]]:
-    """Starts the confidence section in a thread: it is a third of a large report's work."""
+) -> Callable[[], tuple[Confidence, Suggested | None]]:
+    """Starts the confidence section, which is a third of a large report's work."""
     hiding_t1 = None
     if t1 := settings.t1:
         hiding_t1 = _with_hidden(_rescored(recent, settings, source, t1), settings, source, t1)
-    thread = ThreadPoolExecutor(1)
-    section = thread.submit(confidence_section, whole, hiding_t1, in_force, settings, link)
-    thread.shutdown(wait=False)
-    return section
+    section = partial(confidence_section, whole, hiding_t1, in_force, settings, link)
+    return begin(section, len(recent.status))
 
 
 def all_inter(report: Report, selection: Selection) -> Inter:
@@ -289,7 +292,8 @@ def last_activity(images: Images) -> datetime | None:
 
 
 def _left_out(selection: Selection) -> dict[str, int]:
-    counts = np.bincount(selection.status[selection.matching], minlength=len(Status))
+    left_out = selection.matching & (selection.status != Status.COMPARED)
+    counts = np.bincount(selection.status[left_out], minlength=len(Status))
     return {s.name.lower(): int(counts[s]) for s in Status if s != Status.COMPARED}
 
 

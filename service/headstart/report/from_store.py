@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.labelers import MOST_SHARED_TASKS, MatchCounts, match_labels
-from headstart.analysis.scored import IMAGE, Images, Scored, Status
+from headstart.analysis.scored import IMAGE, Images, Status
 from headstart.analysis.selection import Filters, Selection
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
@@ -24,6 +24,7 @@ from headstart.labelstudio.reading import Reading, compare
 from headstart.report.building import Report, Source, build_report
 from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
+from headstart.report.threads import begin
 from headstart.routing.next_tab import state_of
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
@@ -41,6 +42,8 @@ def project_report(
 ) -> tuple[Report, Selection]:
     project = service.project(project_id)
     settings = settings_of(project, overrides)
+    size = (project.sweep or {}).get("total", 0)
+    total = begin(partial(count_tasks, service, project_id), size)
     selection = selection_of(service, project, settings, filters)
     images = selection.scored.images
     baseline, missing = baseline_of(service, settings)
@@ -57,7 +60,7 @@ def project_report(
         selected,
         lambda pairs: _match_rows(service, project, images[np.array(pairs)], seen),
         describe(service, project),
-        remaining=remaining_of(service, project, selection.scored) or None,
+        remaining=remaining_of(total(), images),
         baseline=baseline,
         notices=(*sync_notices(service, project), *missing),
         next=state_of(service, project_id).filled,
@@ -102,12 +105,15 @@ def baseline_of(service: Service, settings: Settings) -> tuple[Images | None, li
     return service.loader.load(project_id, thresholds).images, []
 
 
-def remaining_of(service: Service, project: StoredProject, scored: Scored) -> int:
-    """Counts the tasks that nobody has finished."""
-    finished = scored.images["task"][scored.images["status"] != Status.SKIPPED]
+def count_tasks(service: Service, project_id: int) -> int:
     with service.database.read() as connection:
-        total = tasks.count(connection, project.project_id)
-    return max(total - len(run_starts(finished)), 0)
+        return tasks.count(connection, project_id)
+
+
+def remaining_of(total: int, images: Images) -> int | None:
+    """Counts the tasks that nobody has finished, if there are any."""
+    finished = images["task"][images["status"] != Status.SKIPPED]
+    return max(total - len(run_starts(finished)), 0) or None
 
 
 def _match_rows(

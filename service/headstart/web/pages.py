@@ -3,11 +3,11 @@
 from difflib import get_close_matches
 from urllib.parse import urlencode
 
-import numpy as np
 from flask import Blueprint, Response, abort, request, send_file
 
 from headstart.alerts.alert import recent_alerts
 from headstart.analysis.selection import FILTER_NAMES, Selection
+from headstart.analysis.sorting import distinct
 from headstart.core.projects import settings_of
 from headstart.errors import InputError
 from headstart.report import from_store, overview
@@ -93,8 +93,8 @@ def _choices(selection: Selection) -> dict[str, list[tuple[object, str]]]:
     """What the filters can be set to, whatever they are set to now."""
     scored = selection.scored
     classes = sorted(filter(None, (scored.names[k] for k in scored.outcomes.classes)))
-    labelers = np.unique(scored.images["labeler"]).tolist()
-    sessions = np.unique(selection.whole.session).tolist()
+    labelers = distinct(scored.images["labeler"]).tolist()
+    sessions = selection.whole.session[selection.whole.session_starts()].tolist()
     return {
         "session": [(number, f"Session {number}") for number in sessions[-MOST_CHOICES:]],
         "class": [(name, name) for name in classes[:MOST_CHOICES]],

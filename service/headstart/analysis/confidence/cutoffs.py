@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from headstart.analysis.confidence.curves import STEPS
 from headstart.analysis.counts import COUNTED, CREDIT, LABELED, PREDICTED, WORK
 from headstart.analysis.outcomes import Outcomes
+from headstart.analysis.sorting import distinct
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.matching import Outcome
 from headstart.scoring.names import Names
@@ -126,7 +127,7 @@ def suggest(
     """Adds to the best overall cut-off a class's own, where that clearly saves work."""
     labels = [names[key] for key in outcomes.classes.tolist()]
     now = [_in_steps(in_force.of(label)) for label in labels]
-    tried = np.unique([*_TRIED_FOR_A_CLASS, _in_steps(overall), *now])
+    tried = distinct([*_TRIED_FOR_A_CLASS, _in_steps(overall), *now])
     first_to_hide = np.searchsorted(tried, np.arange(_OFF), "right").take(steps)
     counts = outcomes.tally(outcomes.label * len(tried) + first_to_hide, len(labels) * len(tried))
     hidden = counts.reshape(len(labels), len(tried), len(Outcome)).cumsum(axis=1)

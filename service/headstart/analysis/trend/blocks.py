@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from headstart.analysis.sorting import distinct
 from headstart.scoring.arrays import Bools, Floats, Ints, owners, ranges, run_starts
 
 BLOCK = 50  # images
@@ -55,7 +56,7 @@ def cut_blocks(scored: Ints, versions: Ints, images: int) -> Members:
     count = images // BLOCK
     merged = np.round(GROWTH ** np.arange(-10, np.log(count + 1) / np.log(GROWTH)))
     fine = np.arange(max(count - FINE_BLOCKS, 0), count + 2)
-    ends = BLOCK * np.union1d(merged[merged < count].astype(np.int64), fine)
+    ends = BLOCK * distinct(merged[merged < count].astype(np.int64), fine)
     # Blocks keep step with the versions, so that a new one is judged on its own images.
     ends -= (ends - versions[np.searchsorted(versions, ends, "right") - 1]) % BLOCK
     if not ends[-2] + BLOCK <= ends[-1] <= images:
@@ -70,7 +71,8 @@ def cut_blocks(scored: Ints, versions: Ints, images: int) -> Members:
     taken = np.minimum(sizes, MOST_MEMBERS)
     block = owners(taken)
     # One at random from each of equal stretches: a fixed stride could fall in step with the data.
-    stretch = ranges(np.zeros_like(taken), taken) + np.random.default_rng(0).random(len(block))
+    jitter = np.random.default_rng(0).random(len(block)) if (sizes > taken).any() else 0
+    stretch = ranges(np.zeros_like(taken), taken) + jitter
     chosen = (stops - sizes)[block] + (stretch * (sizes / taken)[block]).astype(np.int64)
     return Members(scored[chosen], block, ends, complete)
 
