@@ -39,7 +39,7 @@ def test_an_eval_set_whose_calls_hang_holds_up_no_other(service, stand_in):
         creating.store_set(service, connected(service, stand_in).id, info, "", [])
     stand_in.fault = lambda call: asked.add(threading.get_ident()) or not released.wait()
     try:
-        background.EvalScoring(service).submit_due()
+        background.start_eval_scoring(service)
         wait_for(lambda: len(asked) == 2, 30)  # both at once, since neither call ends
     finally:
         released.set()

@@ -185,3 +185,9 @@ def test_an_error_page_sets_commands_as_code_and_keeps_text_as_text(project, cli
 
     assert "<code>headstart connect 9</code>" in page("/projects/9")
     assert "`&lt;b&gt;`" in page("/projects/1?iou_min=`<b>`")
+
+
+@pytest.mark.parametrize("path", ["eval/tasks/1/decision", "accept", "accept/tab", "next"])
+@pytest.mark.parametrize("body", [b'{"reviewer": "\xff"}', b"[" * 3000, b'{"keep": []}'])
+def test_a_broken_body_is_bad_input(project, client, path, body):
+    assert client.post(f"/api/projects/{project.id}/{path}", data=body).status_code == 400

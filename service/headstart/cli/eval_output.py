@@ -12,8 +12,8 @@ from headstart.store.eval_records import LabelingStatus, UnsettledTask
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
+    from headstart.metrics.fair_labels import ScoredFile
     from headstart.metrics.gate import Gate
-    from headstart.metrics.score_files import ScoredFile
 
 MOST_ROWS = 30
 _CLASS_METRICS = ("map", "map50", "precision", "recall", "f1")

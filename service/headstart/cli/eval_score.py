@@ -15,9 +15,9 @@ from headstart.text import counted
 
 if TYPE_CHECKING:
     from headstart.evalset.clean_score import VersionScore
+    from headstart.metrics.fair_labels import ScoredFile
     from headstart.metrics.labels import LabelSet
     from headstart.metrics.measures import Options
-    from headstart.metrics.score_files import ScoredFile
 
 
 class _Scores(NamedTuple):
@@ -191,7 +191,7 @@ def _on_project(
     from headstart.core.backend import backend_of
     from headstart.core.service import Service
     from headstart.evalset import candidates, sets, versions
-    from headstart.metrics.score_files import ScoredFile
+    from headstart.metrics.fair_labels import ScoredFile
 
     service = Service.existing()
     stored = sets.frozen_set(service, project_id)

@@ -91,8 +91,7 @@ class ProjectMedia:
 
     def thumbnail(self, address: str, task: int, longest_side: int) -> bytes:
         """Fetches a picture as WebP. Raises `FileUnavailable`, with the cause."""
-        from headstart.files.images import UnreadableImage
-        from headstart.files.thumbnails import thumbnail
+        from headstart.files.images import UnreadableImage, thumbnail
 
         shrink = partial(thumbnail, longest_side=longest_side)
         try:

@@ -36,7 +36,7 @@ class ProjectPool:
         again: Callable[[list[int]], None] | None = None,
     ) -> None:
         self._name, self._job, self._most_threads = name, job, most_threads
-        self._again = again or self.submit
+        self._service, self._again = service, again or self.submit
         self._waiting: dict[int, None] = {}  # in order of arrival
         self._running: dict[int, float] = {}  # since when
         self._patience: dict[int, float] = {}
@@ -49,6 +49,15 @@ class ProjectPool:
         with self._lock:
             self._waiting |= {id_: None for id_ in project_ids if id_ not in self._running}
         self._loop.wake()
+
+    def submit_regularly(self, name: str, due: Callable[[], Iterable[int]], seconds: float) -> None:
+        """Starts a loop that submits the projects that are `due`, and reports the jobs' errors."""
+
+        def submit_due() -> None:
+            self.submit(due())
+            self.raise_failure()
+
+        self._service.start_loop(name, submit_due, seconds)
 
     def wait_for_room(self) -> None:
         """Returns once a quick project could start, or has waited as long as one would."""

@@ -32,11 +32,8 @@ def _due(
     labeled = found.labeled_in_training
     told, told_at = said.get(AlertType.EVAL_LABELED, ((), 0))
     if set(labeled) - set(told) and abs(time.time() - told_at) > QUIET_SECONDS:
-        yield (
-            AlertType.EVAL_LABELED,
-            (labeled, time.time()),
-            labeled_words(project, listed_ids(labeled)),
-        )
+        words = labeled_words(project, listed_ids(labeled))
+        yield AlertType.EVAL_LABELED, (labeled, time.time()), words
     apart = None if found.drop else found.divergence  # a drop is the greater news
     if apart and apart.since_id >= said.get(AlertType.EVAL_DIVERGED, 0):
         yield AlertType.EVAL_DIVERGED, max(version.id for version in found.versions), found.words
@@ -48,8 +45,5 @@ def _due(
         yield AlertType.EVAL_SATURATED, True, words
     if found.age_days > OLDEST_DAYS and AlertType.EVAL_OLD not in said:
         evidence = f"It was drawn {found.age_days:,} days ago, and the footage may have changed."
-        yield (
-            AlertType.EVAL_OLD,
-            True,
-            Advice("The eval set is over a year old", evidence, replace_it),
-        )
+        words = Advice("The eval set is over a year old", evidence, replace_it)
+        yield AlertType.EVAL_OLD, True, words

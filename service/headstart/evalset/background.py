@@ -26,18 +26,15 @@ MOST_THREADS = 8
 IDLE_SECONDS = 7200.0  # the longest to which an idle project's pause between looks grows
 
 
-class EvalScoring:
-    """Looks at each eval set that is due, in a pool, since a backend can hang."""
+def start_eval_scoring(service: Service) -> None:
+    """Looks at each eval set whenever it is due, in a pool, since a backend can hang."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        job = partial(_with_lock, service, "eval-scoring", look_if_due)
-        self._pool = ProjectPool(service, "eval-threads", job, MOST_THREADS)
+    def due() -> list[int]:
+        return [id_ for id_, stored in _current_sets(service).items() if _is_due(service, stored)]
 
-    def submit_due(self) -> None:
-        current = _current_sets(self._service)
-        self._pool.submit([id_ for id_, set_ in current.items() if _is_due(self._service, set_)])
-        self._pool.raise_failure()
+    job = partial(_with_lock, service, "eval-scoring", look_if_due)
+    pool = ProjectPool(service, "eval-threads", job, MOST_THREADS)
+    pool.submit_regularly("eval-scoring", due, LOOK_SECONDS)
 
 
 def look_if_due(service: Service, stored: StoredSet) -> None:

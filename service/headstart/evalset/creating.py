@@ -135,11 +135,9 @@ def verify_copy(
     with Media(api) as media:
         for done, frame in enumerate(frames, 1):
             task = found.get(frame.task)
-            shown = (
-                {address for _, address in copying.addresses(task.data, task.data)} if task else ()
-            )
             if not task or not all(
-                file.copy in shown and _sha256(media.fetch(file.copy, task.id)) == file.sha256
+                file.copy in copying.all_addresses(task.data)
+                and _sha256(media.fetch(file.copy, task.id)) == file.sha256
                 for file in frame.files
             ):
                 raise UnavailableError(
@@ -171,7 +169,7 @@ def _drawn_before(
     return {
         task.id
         for task in (tasks if frames else ())
-        if any(address in files for _, address in copying.addresses(task.data, task.data))
+        if files & copying.all_addresses(task.data)
         or (inline and digest(task.data) in inline)
         or (field and task.episode(field) in episodes)
     }

@@ -43,11 +43,8 @@ def hold_out(service: Service, project_id: int, progress: Progress = silent) -> 
         listed, gone = copying.whole_tasks(api, project_id, held), set()
         for done, id_ in enumerate(sorted(held), 1):
             task = listed.get(id_)
-            if (
-                _is_another(task, drawn.get(id_), stored.info)
-                if task
-                else copying.is_deleted(api, id_)
-            ):
+            is_another = task and _is_another(task, drawn.get(id_), stored.info)
+            if is_another or (not task and copying.is_deleted(api, id_)):
                 gone.add(id_)
             progress("Checking the training project", done, len(held))
         with service.database.write() as connection:
@@ -59,8 +56,7 @@ def shows(task: WholeTask, frame: SetFrame | None) -> bool:
     """Whether a task of the training project has the frame's files or, with none, its data."""
     if frame is None or not frame.files:
         return frame is not None and task.data == frame.data
-    shown = {address for _, address in copying.addresses(task.data, task.data)}
-    return all(file.address in shown for file in frame.files)
+    return {file.address for file in frame.files} <= copying.all_addresses(task.data)
 
 
 def _is_another(task: WholeTask, frame: SetFrame | None, info: EvalSet) -> bool:

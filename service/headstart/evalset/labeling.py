@@ -81,8 +81,8 @@ def freeze(service: Service, project_id: int, progress: Progress = silent) -> St
     with sets.changing(service, project_id):
         stored = unfrozen_set(service, project_id)
         contents, info = sets.contents_of(service, stored), stored.info
-        _, checked = _check_project(service, stored, contents)
-        if attached_backends(service.label_studio.patient, info.eval_project or 0):
+        api, (_, checked) = service.label_studio.patient, _check_project(service, stored, contents)
+        if attached_backends(api, info.eval_project or 0):
             raise InputError(
                 f"The eval project, {info.eval_project}, has an ML backend. Remove it under "
                 "Settings, Model: its labels must be made from scratch and never trained on."
@@ -94,9 +94,7 @@ def freeze(service: Service, project_id: int, progress: Progress = silent) -> St
         if all(one.truth for one in checked):
             kept = {one.frame.task for one in checked}
             for frame in contents.frames:
-                if frame.task not in kept and not copying.is_deleted(
-                    service.label_studio.patient, frame.task
-                ):
+                if frame.task not in kept and not copying.is_deleted(api, frame.task):
                     raise UnavailableError(
                         f"Label Studio has task {frame.task}, but left it out. Try again."
                     )

@@ -16,9 +16,9 @@ from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.evaluation import Resampled
 from headstart.metrics.measures import Options
-from headstart.metrics.score_files import score_file, truth_of_set
+from headstart.metrics.score_files import score_file
 from headstart.metrics.scorer import score
-from headstart.metrics.task_files import predictions_of
+from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
 from headstart.store.eval_records import Origin, Whose

@@ -1,4 +1,4 @@
-"""Decodes image files of any ordinary format and bit depth."""
+"""Decodes image files of any ordinary format and bit depth, and makes thumbnails of them."""
 
 import io
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
-from headstart.files.pixels import Pixels
+from headstart.files.pixels import Pixels, eight_bit, scaled_down, shrink
 
 MAX_PIXELS = 64_000_000
 # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera has its picture.
 _OPENCV_FORMATS = ("BMP", "PNG", "PPM", "TIFF")
+_WEBP_QUALITY = 70
+_MOST_REDUCTION = 8  # that a JPEG decoder offers
 
 
 class ImageProblem(IntEnum):
@@ -105,17 +107,6 @@ def upright(page: ImagePage) -> Pixels:
     return pixels if flip is None else cv2.flip(pixels, flip)
 
 
-def shrink(pixels: Pixels, reduction: int) -> Pixels:
-    """Averages blocks of pixels. The last ones are padded, as a JPEG decoder pads them."""
-    if reduction == 1:
-        return pixels
-    height, width = pixels.shape[:2]
-    whole = cv2.copyMakeBorder(
-        pixels, 0, -height % reduction, 0, -width % reduction, cv2.BORDER_REPLICATE
-    )
-    return cv2.resize(whole, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
-
-
 def _with_opencv(image: Image.Image, content: bytes) -> Iterator[ImagePage]:
     pages = getattr(image, "n_frames", 1)
     image.verify()
@@ -139,3 +130,10 @@ def _with_pillow(image: Image.Image, reduction: int, least_side: int) -> ImagePa
         image.getexif().get(ExifTags.Base.Orientation, 1),
         image.format,
     )
+
+
+def thumbnail(content: bytes, longest_side: int) -> bytes:
+    """Returns a WebP, turned by its EXIF tag as a browser would. Raises `UnreadableImage`."""
+    page = next(decode(content, _MOST_REDUCTION, least_side=longest_side))
+    pixels = scaled_down(eight_bit(upright(page)), longest_side)
+    return cv2.imencode(".webp", pixels, (cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY))[1].tobytes()

@@ -1,7 +1,8 @@
-"""Pixels of any depth as 8 bits. Pruning and the leakage check must see the same picture."""
+"""Scales pixels in depth and in size. Pruning and the leakage check must see the same picture."""
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,3 +27,21 @@ def eight_bit(pixels: Pixels, white: float | None = None) -> Pixels:
     factor = 255 / (white or full_scale(pixels))
     scaled: Pixels = np.clip(np.rint(pixels * factor), 0, 255).astype(np.uint8)
     return scaled
+
+
+def shrink(pixels: Pixels, reduction: int) -> Pixels:
+    """Averages blocks of pixels. The last ones are padded, as a JPEG decoder pads them."""
+    if reduction == 1:
+        return pixels
+    height, width = pixels.shape[:2]
+    whole = cv2.copyMakeBorder(
+        pixels, 0, -height % reduction, 0, -width % reduction, cv2.BORDER_REPLICATE
+    )
+    return cv2.resize(whole, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
+
+
+def scaled_down(pixels: Pixels, longest_side: int) -> Pixels:
+    """Makes a picture fit a square, unless it already does."""
+    scale = min(1.0, longest_side / max(pixels.shape[:2]))
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -155,6 +155,11 @@ def addresses(data: Json, fields: Collection[str]) -> list[tuple[str, str]]:
     ]
 
 
+def all_addresses(data: Json) -> set[str]:
+    """Lists every text of a task's data, since any may be a file's address."""
+    return {address for _, address in addresses(data, data)}
+
+
 def with_addresses(data: Json, new: dict[str, str]) -> Json:
     """The same data, with each address that `new` knows replaced."""
 

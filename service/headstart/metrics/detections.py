@@ -74,69 +74,72 @@ class AveragePrecision(NamedTuple):
     map50: list[float | None]
 
 
-def average_precision(
-    truth: Detections,
-    predicted: Detections,
-    scene: Scene,
-    halves: Bools,
-    max_detections: int,
-    *,
-    masks: bool = False,
-) -> AveragePrecision:
-    # Only numbers reach hotcoco, so neither a file's ids nor its other fields can upset it.
-    sizes = scene.sizes.round().astype(int).tolist()
-    try:
-        true = hotcoco.COCO.from_arrays(
-            [{"id": n, "width": w, "height": h} for n, (w, h) in enumerate(sizes)],
-            [{"id": n, "name": str(n)} for n in range(len(scene.classes))],
-            truth.image,
-            truth.label,
-            truth.box,
-            area=np.abs(truth.box[:, 2:].prod(axis=1)),
-            iscrowd=truth.crowd,
-            segmentation=truth.shapes() if masks else None,
+class CocoRun(NamedTuple):
+    """What COCO's evaluation is run on."""
+
+    truth: Detections
+    predicted: Detections
+    scene: Scene
+    halves: Bools  # (replicates, episodes)
+    cap: int  # on the detections of a class in an image
+
+    def average_precision(self, *, masks: bool = False) -> AveragePrecision:
+        truth, predicted, scene, halves, cap = self
+        # Only numbers reach hotcoco, so neither a file's ids nor its other fields can upset it.
+        sizes = scene.sizes.round().astype(int).tolist()
+        try:
+            true = hotcoco.COCO.from_arrays(
+                [{"id": n, "width": w, "height": h} for n, (w, h) in enumerate(sizes)],
+                [{"id": n, "name": str(n)} for n in range(len(scene.classes))],
+                truth.image,
+                truth.label,
+                truth.box,
+                area=np.abs(truth.box[:, 2:].prod(axis=1)),
+                iscrowd=truth.crowd,
+                segmentation=truth.shapes() if masks else None,
+            )
+            found = true.load_res(
+                np.column_stack([predicted.image, predicted.box, predicted.score, predicted.label]),
+                segmentation=predicted.shapes() if masks else None,
+            )
+            run = hotcoco.COCOeval(true, found, "segm" if masks else "bbox")
+            run.params.area_rng, run.params.area_rng_lbl = [[0, 1e10]], ["all"]
+            run.params.max_dets = [cap]
+            run.evaluate()
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(
+                f"A {'segmentation' if masks else 'box'} is broken: {error}."
+            ) from None
+        run.accumulate()
+        assert run.eval
+        by_class = run.eval["precision"][..., 0, 0].mean(axis=1)
+        subsets = {
+            str(n): np.flatnonzero(half[scene.episode]).tolist() for n, half in enumerate(halves)
+        }
+        sliced = run.slice_by(subsets)
+
+        def series(name: str) -> list[float | None]:
+            return [None if sliced[n][name] < 0 else sliced[n][name] for n in subsets]
+
+        return AveragePrecision(
+            np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50")
         )
-        found = true.load_res(
-            np.column_stack([predicted.image, predicted.box, predicted.score, predicted.label]),
-            segmentation=predicted.shapes() if masks else None,
+
+    def class_replicates(self, label: int) -> Floats:
+        """Gives one class's average precision in each replicate; NaN where it has no truth."""
+        scene = self.scene
+        sides = [Detections(*side[:6]).only(side.label == label) for side in self[:2]]
+        images = np.union1d(sides[0].image, sides[1].image)
+        true, found = (
+            s._replace(image=images.searchsorted(s.image), label=0 * s.label) for s in sides
         )
-        run = hotcoco.COCOeval(true, found, "segm" if masks else "bbox")
-        run.params.area_rng, run.params.area_rng_lbl = [[0, 1e10]], ["all"]
-        run.params.max_dets = [max_detections]
-        run.evaluate()
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"A {'segmentation' if masks else 'box'} is broken: {error}.") from None
-    run.accumulate()
-    assert run.eval
-    by_class = run.eval["precision"][..., 0, 0].mean(axis=1)
-    subsets = {
-        str(n): np.flatnonzero(half[scene.episode]).tolist() for n, half in enumerate(halves)
-    }
-    sliced = run.slice_by(subsets)
+        own = Scene(scene.sizes[images], scene.episode[images], [scene.classes[label]])
+        return np.array(
+            CocoRun(true, found, own, self.halves, self.cap).average_precision().map, float
+        )
 
-    def series(name: str) -> list[float | None]:
-        return [None if sliced[n][name] < 0 else sliced[n][name] for n in subsets]
-
-    return AveragePrecision(np.where(by_class < 0, np.nan, by_class), series("AP"), series("AP50"))
-
-
-def class_replicates(
-    truth: Detections,
-    predicted: Detections,
-    scene: Scene,
-    halves: Bools,
-    max_detections: int,
-    label: int,
-) -> Floats:
-    """The average precision of one class in each replicate; NaN where it has no truth."""
-    sides = [Detections(*side[:6]).only(side.label == label) for side in (truth, predicted)]
-    images = np.union1d(sides[0].image, sides[1].image)
-    true, found = (s._replace(image=images.searchsorted(s.image), label=0 * s.label) for s in sides)
-    own = Scene(scene.sizes[images], scene.episode[images], [scene.classes[label]])
-    return np.array(average_precision(true, found, own, halves, max_detections).map, float)
-
-
-def capped_images(predicted: Detections, classes: int, max_detections: int) -> int:
-    """Counts the images on which a class has more detections than COCO's cap."""
-    cells, counts = np.unique(predicted.image * classes + predicted.label, return_counts=True)
-    return len(np.unique(cells[counts > max_detections] // classes))
+    def capped_images(self) -> int:
+        """Counts the images on which a class has more detections than the cap."""
+        found, classes = self.predicted, len(self.scene.classes)
+        cells, counts = np.unique(found.image * classes + found.label, return_counts=True)
+        return len(np.unique(cells[counts > self.cap] // classes))

@@ -141,18 +141,13 @@ def halves(episodes: int) -> Bools:
 def intervals(scored: Resampled) -> dict[str, Interval]:
     found, of = {}, scored.evaluation
     for name, series in scored.replicates.items():
-        value = getattr(of, name)
-        around = _around_distance if name == "pixel_error" else _around_share
-        if value is not None and (interval := around(value, np.array(series, float), of)):
-            found[name] = interval
+        value, values = getattr(of, name), np.array(series, float)
+        if name != "pixel_error":
+            if value is not None and (interval := _around_share(value, values, of)):
+                found[name] = interval
+        elif value is not None and (half_width := _half_width(values, of.episodes)) is not None:
+            found[name] = Interval(max(value - half_width, 0.0), value + half_width)
     return found
-
-
-def _around_distance(value: float, series: Floats, of: Evaluation) -> Interval | None:
-    half_width = _half_width(series, of.episodes)
-    return (
-        None if half_width is None else Interval(max(value - half_width, 0.0), value + half_width)
-    )
 
 
 def _around_share(value: float, series: Floats, of: Evaluation) -> Interval | None:
@@ -176,22 +171,13 @@ def _angle(shares: Floats) -> Floats:
 
 def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
     """The paired difference in each metric that both have, and measured in the same way."""
-    both = {
-        name: (getattr(old.evaluation, name), getattr(new.evaluation, name))
-        for name in METRIC_NAMES
-        if comparable(name, old, new)
-    }
-    return {
-        name: paired(
-            b - a,
-            old.replicates[name],
-            new.replicates[name],
-            new.evaluation.episodes,
-            share=name != "pixel_error",
-        )
-        for name, (a, b) in both.items()
-        if a is not None and b is not None
-    }
+    found, episodes = {}, new.evaluation.episodes
+    for name in METRIC_NAMES:
+        a, b = getattr(old.evaluation, name), getattr(new.evaluation, name)
+        if a is not None and b is not None and comparable(name, old, new):
+            series = old.replicates[name], new.replicates[name]
+            found[name] = paired(b - a, *series, episodes, share=name != "pixel_error")
+    return found
 
 
 def comparable(metric: str, old: Resampled, new: Resampled) -> bool:

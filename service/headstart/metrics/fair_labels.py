@@ -3,10 +3,12 @@
 Labelers keep what is nearly right, so the first kind favours the model that it began as.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
-from headstart.metrics.evaluation import Evaluation, Resampled
+from headstart.metrics.evaluation import Difference, Evaluation, Resampled, differences
 from headstart.metrics.labels import LabelSet
 from headstart.metrics.measures import Options
 from headstart.metrics.scorer import score
@@ -21,20 +23,37 @@ class ScoresByOrigin(Struct):
     versions: list[str]  # of those prelabels, where known
 
 
+class ScoredFile(NamedTuple):
+    scored: Resampled
+    version: str | None
+    fair: Resampled | None  # on the labels that were made with no prelabels, if there are any
+    by_origin: ScoresByOrigin | None = None
+
+    def difference_from(self, old: "ScoredFile") -> dict[str, Difference]:
+        """Compares on the fair labels. With none, a change has no interval: it is never clear."""
+        if old.fair and self.fair:
+            return differences(old.fair, self.fair)
+        unfair = differences(old.scored, self.scored)
+        return {name: Difference(one.change, None, None) for name, one in unfair.items()}
+
+
 def score_apart(
-    truth: LabelSet, predicted: LabelSet, options: Options, whole: Resampled
-) -> tuple[Resampled | None, ScoresByOrigin | None]:
-    """Returns the scores that a verdict may rest on, and both groups' if any label is unfair."""
+    truth: LabelSet, predicted: LabelSet, version: str | None, options: Options
+) -> ScoredFile:
+    """Scores on all labels and, if any began as prelabels, on each kind by itself."""
+    whole = score(truth, predicted, options)
     began_as = [image.began_as for image in truth.images]
     fair = np.array([version is None for version in began_as])
     if fair.all():
-        return whole, None
+        return ScoredFile(whole, version, whole)
     versions = sorted(set(filter(None, began_as)))[:MOST_VERSIONS]
     whole.evaluation.notices.append(_notice(int((~fair).sum()), len(fair), versions))
     if not fair.any():
-        return None, ScoresByOrigin(None, whole.evaluation, versions)
+        return ScoredFile(whole, version, None, ScoresByOrigin(None, whole.evaluation, versions))
     own, rest = (score(truth.only(part), predicted.only(part), options) for part in (fair, ~fair))
-    return own, ScoresByOrigin(own.evaluation, rest.evaluation, versions)
+    return ScoredFile(
+        whole, version, own, ScoresByOrigin(own.evaluation, rest.evaluation, versions)
+    )
 
 
 def _notice(prelabeled: int, images: int, versions: list[str]) -> str:

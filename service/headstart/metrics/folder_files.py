@@ -14,7 +14,7 @@ from headstart.files.yolo import YoloRegion, read_yolo
 from headstart.metrics.detections import Detections, Shape
 from headstart.metrics.labels import LabeledImage, LabelSet, aligned, with_shared_classes
 from headstart.metrics.numbering import with_classes
-from headstart.metrics.scorer import image_sizes
+from headstart.metrics.regions import image_sizes
 from headstart.scoring.arrays import Floats, floats
 
 # Stands in for the size of a YOLO image that is not there. The overlap of boxes does not need it.
@@ -56,7 +56,7 @@ def read_predictions(path: Path, truth: LabelSet, class_ids: str | None) -> Labe
 
     found = aligned(_from_yolo(folder, is_truth=False), truth.images, str(path))
     assert found.detections
-    sizes = image_sizes(truth)
+    sizes = image_sizes(truth.images, {})
     if not sizes[found.detections.image].all():
         raise InputError(
             f"{path} is in shares of the images' sizes, which the truth does not give."

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headstart.metrics import detections, evaluation
-from headstart.metrics.detections import COCO_MAX_DETECTIONS, Detections, Scene
+from headstart.metrics import evaluation
+from headstart.metrics.detections import COCO_MAX_DETECTIONS, CocoRun, Detections, Scene
 from headstart.metrics.evaluation import ClassReplicates, ClassScore, Evaluation, Resampled, Series
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.thresholds import Thresholds
@@ -99,27 +99,21 @@ def evaluate(
             scored.replicates[name] = _series(
                 _ratio(in_halves(episode, values), in_halves(episode))
             )
+    ap = CocoRun(truth, predicted, scene, halves, options.max_detections)
     if not truth.crowd.all():
-        _add_map(scored, by_class, truth, predicted, scene, halves)
+        _add_map(scored, by_class, ap)
     if options.class_replicates or options.for_gate:
         halved = [[np.bincount(m.label, h[m.episode], classes) for h in halves] for m in marks]
         f1 = _rates(*np.array(halved))["f1"].T
         if options.class_replicates:
             scored.class_f1 = dict(zip(scene.classes, map(_series, f1), strict=True))
-        for label, row in enumerate(by_class):
-            if options.for_gate and row.truth:
-                series = f1[label]
-                if row.map is not None:
-                    cap = options.max_detections
-                    series = detections.class_replicates(
-                        truth, predicted, scene, halves, cap, label
-                    )
+        for label, row in enumerate(by_class if options.for_gate else ()):
+            if row.truth:
+                series = f1[label] if row.map is None else ap.class_replicates(label)
                 holding = len(np.unique(marks[0].episode[marks[0].label == label]))
                 scored.classes[row.label] = ClassReplicates(holding, series.astype("<f2").tobytes())
-    if (
-        not options.confidence_threshold
-        and (predicted.score < LOW_CONFIDENCE).sum() > found.predicted / 2
-    ):
+    unsure = (predicted.score < LOW_CONFIDENCE).sum()
+    if not options.confidence_threshold and unsure > found.predicted / 2:
         found.notices.append(
             f"Most detections have a confidence below {LOW_CONFIDENCE}, and precision and F1 "
             "count them all. Set the confidence threshold that the model is used with."
@@ -128,30 +122,22 @@ def evaluate(
     return scored
 
 
-def _add_map(
-    scored: Resampled,
-    by_class: list[ClassScore],
-    truth: Detections,
-    predicted: Detections,
-    scene: Scene,
-    halves: Bools,
-) -> None:
-    found, cap = scored.evaluation, scored.evaluation.max_detections
-    boxes = detections.average_precision(truth, predicted, scene, halves, cap)
+def _add_map(scored: Resampled, by_class: list[ClassScore], ap: CocoRun) -> None:
+    found, boxes = scored.evaluation, ap.average_precision()
     found.map, found.map50 = float(np.nanmean(boxes.by_class)), float(np.nanmean(boxes.by_class[0]))
     scored.replicates |= {"map": _series(boxes.map), "map50": _series(boxes.map50)}
     for row, values in zip(by_class, boxes.by_class.T, strict=True):
         if not np.isnan(values[0]):
             row.map, row.map50 = float(values.mean()), float(values[0])
-    if predicted.segmented and truth.segmented and scene.sizes[truth.image].all():
-        masks = detections.average_precision(truth, predicted, scene, halves, cap, masks=True)
+    if ap.predicted.segmented and ap.truth.segmented and ap.scene.sizes[ap.truth.image].all():
+        masks = ap.average_precision(masks=True)
         found.mask_map = float(np.nanmean(masks.by_class))
         scored.replicates["mask_map"] = _series(masks.map)
-    found.capped_images = detections.capped_images(predicted, len(scene.classes), cap)
+    found.capped_images = ap.capped_images()
     if found.capped_images:
         found.notices.append(
-            f"On {counted(found.capped_images, 'image')}, mAP counts only the {cap:,} most "
-            "confident detections of a class. --max-detections raises that cap."
+            f"On {counted(found.capped_images, 'image')}, mAP counts only the {ap.cap:,} "
+            "most confident detections of a class. --max-detections raises that cap."
         )
 
 

@@ -1,7 +1,6 @@
 """Tells a file's format, and hands it to that format's reader."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,26 +8,9 @@ from headstart.errors import InputError
 from headstart.files import coco
 from headstart.files.suffixes import YAML_SUFFIXES, suffix_of
 from headstart.metrics import artifact, coco_files, task_files
-from headstart.metrics.evaluation import Difference, Resampled, differences
-from headstart.metrics.fair_labels import ScoresByOrigin, score_apart
+from headstart.metrics.fair_labels import ScoredFile, score_apart
 from headstart.metrics.labels import LabelSet, aligned, with_shared_classes
 from headstart.metrics.measures import Options
-from headstart.metrics.scorer import score
-from headstart.metrics.task_files import truth_of_set as truth_of_set
-
-
-class ScoredFile(NamedTuple):
-    scored: Resampled
-    version: str | None
-    fair: Resampled | None  # on the labels that were made with no prelabels, if there are any
-    by_origin: ScoresByOrigin | None = None
-
-    def difference_from(self, old: "ScoredFile") -> dict[str, Difference]:
-        """Compares on the fair labels. With none, a change has no interval: it is never clear."""
-        if old.fair and self.fair:
-            return differences(old.fair, self.fair)
-        unfair = differences(old.scored, self.scored)
-        return {name: Difference(one.change, None, None) for name, one in unfair.items()}
 
 
 def read_truth(path: Path, split: str | None = None, iscrowd: str | None = None) -> LabelSet:
@@ -37,7 +19,7 @@ def read_truth(path: Path, split: str | None = None, iscrowd: str | None = None)
 
         return folder_files.read_truth(path, split)
     if path.is_dir() or {"format", "contents"} <= (keys := coco.keys_of(path)):
-        return truth_of_set(artifact.read_artifact(path))
+        return task_files.truth_of_set(artifact.read_artifact(path))
     if coco.form_of(keys) == "data set":
         return coco_files.read_dataset(path, is_truth=True, iscrowd=iscrowd)
     if coco.form_of(keys) == "results":
@@ -72,7 +54,7 @@ def read_predictions(
 
 def score_file(truth: LabelSet, path: Path, version: str | None, options: Options) -> ScoredFile:
     predicted = read_predictions(path, truth, version, options)
-    return _scored(truth, predicted, version or predicted.version, options)
+    return score_apart(truth, predicted, version or predicted.version, options)
 
 
 def score_baseline(
@@ -82,14 +64,7 @@ def score_baseline(
     predicted = read_predictions(path, truth, version, options, "--baseline-version")
     if version and predicted.version != version:
         raise InputError(f"{path} holds no predictions of the baseline version “{version}”.")
-    return _scored(truth, predicted, predicted.version, options)
-
-
-def _scored(
-    truth: LabelSet, predicted: LabelSet, version: str | None, options: Options
-) -> ScoredFile:
-    whole = score(truth, predicted, options)
-    return ScoredFile(whole, version, *score_apart(truth, predicted, options, whole))
+    return score_apart(truth, predicted, predicted.version, options)
 
 
 def _is_label_folder(path: Path) -> bool:

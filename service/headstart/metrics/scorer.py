@@ -12,7 +12,7 @@ from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
 from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import Options, evaluate
-from headstart.scoring.arrays import Floats, Ints
+from headstart.scoring.arrays import Ints
 
 
 def score(truth: LabelSet, predicted: LabelSet, options: Options) -> Resampled:
@@ -63,10 +63,6 @@ def scene_of(truth: LabelSet, predicted: LabelSet, places: regions.Places) -> Sc
         _episodes(truth.images).repeat(len(places) or 1),
         [*truth.classes, *(name for name in named if name not in truth.classes)],
     )
-
-
-def image_sizes(truth: LabelSet) -> Floats:
-    return regions.image_sizes(truth.images, {})
 
 
 def true_detections(truth: LabelSet) -> Detections:

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.files.images import ImageProblem, shrink
-from headstart.files.pixels import Pixels
+from headstart.files.images import ImageProblem
+from headstart.files.pixels import Pixels, shrink
 from headstart.pruning.difference import REDUCTION, Area, FrameDifference, compare, picture_of
 from headstart.pruning.flags import FrameMask, Group
 from headstart.pruning.footage import Footage

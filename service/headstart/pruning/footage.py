@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headstart.errors import InputError
-from headstart.files.images import ImageProblem, read_image, shrink
+from headstart.files.images import ImageProblem, read_image
 from headstart.files.paths import natural_order, without_suffix
-from headstart.files.pixels import Pixels, eight_bit
+from headstart.files.pixels import Pixels, eight_bit, shrink
 from headstart.files.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image, suffix_of
 from headstart.files.videos import video_frames
 

@@ -44,7 +44,7 @@ class Plan:
 
 def plan_pruning(
     footage: Footage,
-    files: OverrideFiles | None = None,
+    files: OverrideFiles = OverrideFiles(),  # noqa: B008 - it cannot change
     threshold: float = DEFAULT_THRESHOLD,
     ignore: Sequence[Area] = (),
     cache: Path | None = None,
@@ -56,8 +56,8 @@ def plan_pruning(
     measurer = Measurer(footage, thresholds, tuple(ignore), cache, progress)
     # A wrong list should be refused before the slow part, but a video's frames are not known yet.
     of_videos = measurer.measure_videos()
-    overrides = read_overrides(files or OverrideFiles(), footage, warnings.append)
-    if files and files.eval_set:
+    overrides = read_overrides(files, footage, warnings.append)
+    if files.eval_set:
         rare = {frame for name in overrides.rare for frame in overrides.classes[name]}
         overrides.held_out |= frames_of_eval_set(
             files.eval_set, footage, rare, warnings.append, progress
@@ -68,7 +68,7 @@ def plan_pruning(
     considered = np.ones(len(rows), bool)
     considered[list(overrides.held_out)] = False
     groups = flagged_groups(rows, footage.cameras, considered)
-    if files and files.decisions:
+    if files.decisions:
         check_flags(overrides, groups, files.decisions, warnings.append)
     copies = find_copies(footage, rows, groups, considered, ignore)
     selections = [

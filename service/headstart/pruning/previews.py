@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from headstart.files.images import shrink
-from headstart.files.pixels import Pixels
+from headstart.files.pixels import Pixels, scaled_down, shrink
 from headstart.pruning.copies import at_size_of
 from headstart.pruning.difference import REDUCTION, Area, difference_map, picture_of
 from headstart.pruning.footage import Footage
@@ -51,9 +50,7 @@ def thumbnails(footage: Footage, frames: Collection[int]) -> dict[int, str]:
 
 
 def _scaled(pixels: Pixels, longest: int) -> str:
-    scale = min(1.0, longest / max(pixels.shape))
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    return _data_url(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), "jpeg")
+    return _data_url(scaled_down(pixels, longest), "jpeg")
 
 
 def _compare(stand_in: Pixels, dropped: Pixels, ignore: Sequence[Area]) -> ChangePreview:

@@ -6,7 +6,8 @@ from headstart.errors import InputError
 from headstart.evalset.naming import set_named
 from headstart.metrics.evaluation import ClassScore, Resampled, differences, paired
 from headstart.metrics.measures import Options
-from headstart.metrics.score_files import read_truth, score_file, truth_of_set
+from headstart.metrics.score_files import read_truth, score_file
+from headstart.metrics.task_files import truth_of_set
 from headstart.pruning.manifest import ClassProof, Proof
 from headstart.pruning.plan import Plan
 

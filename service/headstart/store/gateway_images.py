@@ -39,7 +39,7 @@ trials = sql.Table(
     *(Column(name, LargeBinary, nullable=False) for name in Overlaps._fields),
 )
 
-Rows = Sequence[dict[str, Any]]
+NewRows = Sequence[dict[str, Any]]
 ImageKey = tuple[int, int]  # the task and the annotation
 
 
@@ -47,8 +47,8 @@ def replace(
     connection: Connection,
     project: int,
     tasks: Collection[int],
-    handled: Rows = (),
-    enrolled: Rows = (),
+    handled: NewRows = (),
+    enrolled: NewRows = (),
 ) -> None:
     """Replaces the tasks' rows. Call it where their scores are replaced: readers go by pages."""
     replace_rows(connection, images, project, tasks, handled)

@@ -8,7 +8,7 @@ from headstart.alerts.channels import configured_channels
 from headstart.alerts.delivery import Courier
 from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
-from headstart.evalset import background as eval_sets
+from headstart.evalset.background import LOOK_SECONDS, review_sets, start_eval_scoring
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.routing import accepting
 from headstart.routing.next_keeper import NextKeeper
@@ -28,17 +28,11 @@ def start_background(service: Service) -> Callable[[], None]:
     dispatcher = start_dispatcher(service)
     for channel in configured_channels(service.environment):
         service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
-    pause = eval_sets.LOOK_SECONDS
-    service.start_loop("eval-alerts", partial(eval_sets.review_sets, service, {}), pause)
-    service.start_loop("eval-scoring", eval_sets.EvalScoring(service).submit_due, pause)
+    service.start_loop("eval-alerts", partial(review_sets, service, {}), LOOK_SECONDS)
+    start_eval_scoring(service)
     service.start_loop("next-tabs", NextKeeper(service).submit_due, 1)
     accepts = ProjectPool(service, "accept", partial(accepting.run_job, service), MOST_ACCEPTS)
-
-    def start_accepts() -> None:
-        accepts.submit(accepting.waiting_projects(service))
-        accepts.raise_failure()
-
-    service.start_loop("accept-jobs", start_accepts, 1)
+    accepts.submit_regularly("accept-jobs", partial(accepting.waiting_projects, service), 1)
     service.start_loop("clock", ClockWatch(service).check, 1)
     pause = service.environment.sweep_seconds
     service.start_loop("webhook-revival", partial(revive_webhooks, service), pause)
@@ -54,11 +48,6 @@ def start_gateway(service: Service, relay: Relay) -> None:
     meanwhile = "The gateway goes by the rules that it last read."
     service.start_loop("gateway-rules", refresh, REFRESH_SECONDS, meanwhile)
     service.start_loop("gateway-journal", store, REFRESH_SECONDS, "Predictions wait on disk.")
-    probes = ProjectPool(service, "gateway-probe", partial(relay.probe, service), MOST_PROBES)
-
-    def start_probes() -> None:
-        probes.submit(relay.probes_due())
-        probes.raise_failure()
-
     if service.environment.probe_seconds:
-        service.start_loop("gateway-probes", start_probes, REFRESH_SECONDS)
+        probes = ProjectPool(service, "gateway-probe", partial(relay.probe, service), MOST_PROBES)
+        probes.submit_regularly("gateway-probes", relay.probes_due, REFRESH_SECONDS)

@@ -1,20 +1,14 @@
 """Accepting the sure tasks, in the API. The service does the work in the background."""
 
-from typing import TypeVar
-
-import msgspec
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 from msgspec import Struct
 
 from headstart.core.tabs import Tabs
-from headstart.errors import InputError
 from headstart.routing import accepting
 from headstart.routing.accepting import AcceptStatus
 from headstart.store.accept_records import AcceptJob, AcceptPlan, AcceptRecord
-from headstart.web.context import as_json, service
+from headstart.web.context import as_json, service, typed_body
 from headstart.web.openapi import described
-
-T = TypeVar("T")
 
 routes = Blueprint("accept", __name__, url_prefix="/api/projects/<int:project_id>/accept")
 
@@ -42,7 +36,7 @@ def status(project_id: int) -> Response:
 @described(AcceptStatus, body=AcceptRequest, status=202)
 def start(project_id: int) -> tuple[Response, int]:
     """Starts a job: "plan" only reads, "apply" makes the annotations and "undo" removes them."""
-    asked = _asked(AcceptRequest, "an accept job")
+    asked = typed_body(AcceptRequest, "an accept job")
     accepting.ask(
         service(), project_id, asked.job, asked.max_error, restart=asked.restart, wait=asked.wait
     )
@@ -70,12 +64,5 @@ def records(project_id: int) -> Response:
 def tab(project_id: int) -> Response:
     """Puts the audit tasks into a tab in Label Studio, or one for each of the `labelers`."""
     service().project(project_id)
-    labelers = _asked(AuditTabRequest, "for an audit's tab").labelers
+    labelers = typed_body(AuditTabRequest, "for an audit's tab").labelers
     return as_json(accepting.audit_tab(service(), project_id, labelers))
-
-
-def _asked(type_: type[T], what: str) -> T:
-    try:
-        return msgspec.json.decode(request.get_data() or b"{}", type=type_)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The request is not {what}: {error}.") from None

@@ -58,18 +58,8 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    for module in (
-        access,
-        hooks,
-        monitoring,
-        api,
-        pages,
-        corrections,
-        compare,
-        evalset,
-        next_tab,
-        accept,
-    ):
+    features = accept, compare, corrections, evalset, next_tab
+    for module in (access, hooks, monitoring, api, pages, *features):
         app.register_blueprint(module.routes)
     _share_threads(app)
     app.wsgi_app = express_webhooks(app, _HEADERS)  # type: ignore[method-assign]

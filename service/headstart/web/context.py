@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from flask import Response, current_app, request
@@ -14,9 +14,12 @@ from headstart.core.service import Service
 from headstart.environment import FOLLOW_SECONDS, Secrets
 from headstart.errors import HeadstartError, InputError
 from headstart.sync.intake import Intake
+from headstart.text import parse_json
 from headstart.web import page
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Context:
@@ -56,6 +59,20 @@ def asked(ignoring: Collection[str] = ()) -> tuple[Mapping[str, str], Filters]:
             given[name] = ",".join(distinct)
     filters = {name: given.pop(name) for name in FILTER_NAMES if name in given}
     return given, parse_filters(filters)
+
+
+def json_body(most_bytes: int) -> Any:
+    """Parses the request's body, which may be empty."""
+    request.max_content_length = most_bytes
+    return parse_json(request.get_data() or b"{}", "The body")
+
+
+def typed_body(type_: type[T], what: str) -> T:
+    """Reads a small body as a struct. `what` says what it should be."""
+    try:
+        return msgspec.convert(json_body(1 << 16), type_)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"The body is not {what}: {error}.") from None
 
 
 def status_and_message(error: Exception) -> tuple[int, str]:

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from flask import Blueprint, Response, request, url_for
 from msgspec import Struct
 
@@ -20,7 +19,7 @@ from headstart.store.evalsets import StoredSet
 from headstart.text import printable
 from headstart.web import keys
 from headstart.web.access import guarded_by
-from headstart.web.context import as_json, service
+from headstart.web.context import as_json, service, typed_body
 from headstart.web.openapi import described
 
 routes = Blueprint("evalset", __name__, url_prefix="/api/projects/<int:project_id>/eval")
@@ -97,14 +96,9 @@ def decide(project_id: int, task: int) -> Response:
     """Records which annotation is right. A task that this cannot settle is under `open`."""
     from headstart.evalset import labeling
 
-    try:
-        given = msgspec.json.decode(request.get_data(), type=AnnotationChoice)
-    except msgspec.DecodeError as error:
-        raise InputError(f"The body is not a decision: {error}.") from None
-    keep = {task: given.keep}
-    return as_json(
-        labeling.resolve(service(), project_id, keep, given.reviewer, given.labels_digest)
-    )
+    given = typed_body(AnnotationChoice, "a decision")
+    keep, seen = {task: given.keep}, given.labels_digest
+    return as_json(labeling.resolve(service(), project_id, keep, given.reviewer, seen))
 
 
 @routes.post("/freeze")
@@ -123,8 +117,7 @@ def freeze(project_id: int) -> Response:
 @described("image/webp")
 def image(project_id: int) -> Response:
     """A preview of the set's image that has the hash `sha256`."""
-    from headstart.files.images import UnreadableImage
-    from headstart.files.thumbnails import MEDIA_TYPE, thumbnail
+    from headstart.files.images import UnreadableImage, thumbnail
 
     service().project(project_id)
     content = sets.file_of(service(), project_id, printable(request.args.get("sha256", "")))
@@ -133,7 +126,7 @@ def image(project_id: int) -> Response:
     except UnreadableImage as error:
         raise NotFoundError(f"The image cannot be shown: {error}.") from None
     return Response(
-        preview, mimetype=MEDIA_TYPE, headers={"Cache-Control": "private, max-age=3600"}
+        preview, mimetype="image/webp", headers={"Cache-Control": "private, max-age=3600"}
     )
 
 

@@ -1,12 +1,11 @@
 """The routes of the tab of tasks to label next."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from headstart.routing import next_tab
 from headstart.routing.next_keeper import request_fill
 from headstart.store.next_tabs import NextOptions, NextState
-from headstart.text import parse_json
-from headstart.web.context import as_json, service
+from headstart.web.context import as_json, json_body, service
 from headstart.web.openapi import described
 
 LARGEST_OPTIONS = 1 << 12
@@ -25,8 +24,7 @@ def state(project_id: int) -> Response:
 @described(NextState, body=NextOptions, status=202)
 def fill(project_id: int) -> Response:
     """Has the service fill the tab. `requested` is true until it has, or has failed."""
-    request.max_content_length = LARGEST_OPTIONS
-    changes = parse_json(request.get_data() or b"{}", "The body")
+    changes = json_body(LARGEST_OPTIONS)
     request_fill(service(), project_id, next_tab.options_with(service(), project_id, changes))
     return as_json(next_tab.state_of(service(), project_id), 202)
 

@@ -5,14 +5,17 @@ import multiprocessing
 import os
 import socket
 import threading
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from flask import Flask
+from flask import Flask, request
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from headstart.admin.doctor import check_settings
 from headstart.core.logs import start_logging
+from headstart.core.loop import Loop
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
@@ -21,14 +24,39 @@ from headstart.gateway.relay import Relay
 from headstart.labelstudio import backend
 from headstart.labelstudio.client import LabelStudio
 from headstart.sync.background import start_background, start_gateway
-from headstart.web.app import REQUEST_THREADS, create_app
-from headstart.web.standby import Standby
+from headstart.web import gateway
+from headstart.web.app import REQUEST_THREADS, bare_app, create_app
 
 log = logging.getLogger(__name__)
 
 WEBHOOK_THREADS = 64
 THREADS = WEBHOOK_THREADS + REQUEST_THREADS + GATEWAY_THREADS
 STOP_SECONDS = 2
+RETRY_SECONDS = 1.0
+
+
+class Standby:
+    """Serves only the gateway while the database is down, until `start` can make the whole app."""
+
+    def __init__(self, relay: Relay, start: Callable[[], Flask]) -> None:
+        self._app = bare_app(relay)
+        self._app.before_request(_only_the_gateway)
+        self._loop = Loop("standby", lambda: self._hand_over(start), RETRY_SECONDS)
+        self._loop.start()
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        return self._app(environ, start_response)
+
+    def _hand_over(self, start: Callable[[], Flask]) -> None:
+        self._app = start()
+        self._loop.stop()
+        log.info("The database is back.")
+
+
+def _only_the_gateway() -> None:
+    if request.endpoint != "gateway.backend":
+        raise UnavailableError("Headstart's database cannot be used. Only the gateway is up.")
+    gateway.its_label_studio()  # answers a stranger itself
 
 
 def serve(host: str, port: int, processes: int) -> None:

@@ -54,8 +54,7 @@ class FolderFiles:
 
     def thumbnail(self, address: str, task: int, longest_side: int) -> bytes:
         content = self._read(address)
-        from headstart.files.images import UnreadableImage
-        from headstart.files.thumbnails import thumbnail
+        from headstart.files.images import UnreadableImage, thumbnail
 
         try:
             return thumbnail(content, longest_side)
