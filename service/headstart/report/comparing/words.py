@@ -74,9 +74,10 @@ def _act(evidence: list[Evidence], better: str, now: Situation) -> str:
     elif now.challenger:
         action = f"`headstart connect {now.project} --no-challenger` ends the split."
     if cutoff:
+        source = f"`headstart cutoff {now.project}`" if now.has_gateway else "the report"
         action += (
             f" It was judged with its regions below {cutoff:g} hidden. Once labelers get it, "
-            f"`headstart cutoff {now.project}` suggests its cut-offs from their corrections."
+            f"{source} suggests its cut-offs from their corrections."
         )
     return action
 
