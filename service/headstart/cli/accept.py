@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from headstart.cli.options import FILE, json_option, project_argument
+from headstart.cli.options import FILE, existing_service, json_option, project_argument
+from headstart.cli.terminal import print_json, print_table, progress_bar, say
 from headstart.errors import InputError
 from headstart.text import listed_ids
 
@@ -64,9 +65,6 @@ def accept(
     """
     import msgspec
 
-    from headstart.cli.output import print_json
-    from headstart.cli.terminal import progress_bar, say
-    from headstart.core.service import Service
     from headstart.files.outputs import Format, check_outputs
     from headstart.labelstudio.tasks import seconds
     from headstart.routing import accepting
@@ -74,7 +72,7 @@ def accept(
     if apply + undo + restart > 1:
         raise InputError("Give only one of --apply, --undo and --restart.")
     check_outputs([(record, Format("a record", rb'\[(\]|\{"project":\d+,"applied_at")'))])
-    service = Service.existing()
+    service = existing_service()
     job: AcceptJob = "apply" if apply else "undo" if undo else "plan"
     number = accepting.ask(service, project_id, job, max_error, restart=restart, wait=wait)
     with progress_bar() as progress:
@@ -112,7 +110,6 @@ def accept(
 
 
 def _print_details(plan: "AcceptPlan") -> None:
-    from headstart.cli.terminal import print_table, say
 
     rows = [[row.label, row.accepted, row.audited, row.errors] for row in plan.by_class]
     print_table(["Class", ">Tasks", ">Audited", ">Errors"], rows, MOST_CLASSES)

@@ -2,7 +2,8 @@ import sys
 
 import click
 
-from headstart.text import printable
+from headstart.cli.options import existing_service, json_option
+from headstart.cli.terminal import print_json, print_line
 
 
 @click.group()
@@ -11,7 +12,7 @@ def alerts() -> None:
 
 
 @alerts.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print them as JSON.")
+@json_option
 def list_(as_json: bool) -> None:
     """List the newest alerts, and how their delivery went.
 
@@ -20,17 +21,15 @@ def list_(as_json: bool) -> None:
       headstart alerts list --json
     """
     from headstart.alerts.alert import recent_alerts
-    from headstart.cli.output import print_json
-    from headstart.core.service import Service
 
-    found = recent_alerts(Service.existing())
+    found = recent_alerts(existing_service())
     if as_json:
         print_json(found)
         return
     for alert in found:
-        click.echo(printable(f"{alert.created_at:%Y-%m-%d %H:%M} UTC  {alert.title}"))
+        print_line(f"{alert.created_at:%Y-%m-%d %H:%M} UTC  {alert.title}")
         for sent in alert.deliveries:
-            click.echo(printable(f"    {sent.channel}: {sent.state} {sent.error or ''}".rstrip()))
+            print_line(f"    {sent.channel}: {sent.state} {sent.error or ''}")
     if not found:
         click.echo("No alerts yet.")
 
@@ -50,7 +49,7 @@ def test() -> None:
     with Service.existing_or_temporary(Environment()) as service:
         results = send_test(service)
     for channel, error in results:
-        click.echo(printable(f"{channel}: {error or 'sent'}"))
+        print_line(f"{channel}: {error or 'sent'}")
     sys.exit(1 if any(error for _, error in results) else 0)
 
 
@@ -63,6 +62,5 @@ def retry() -> None:
       headstart alerts retry
     """
     from headstart.alerts.delivery import retry_deliveries
-    from headstart.core.service import Service
 
-    click.echo(f"Deliveries to try again: {retry_deliveries(Service.existing())}")
+    click.echo(f"Deliveries to try again: {retry_deliveries(existing_service())}")

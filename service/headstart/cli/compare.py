@@ -2,16 +2,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import existing_service, json_option, project_argument
+from headstart.cli.terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
     from headstart.report.comparing.findings import ModelComparison
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 @click.argument("versions", nargs=-1, metavar="[VERSION VERSION]")
-@shared.json_option
+@json_option
 def compare(project_id: int, versions: tuple[str, ...], as_json: bool) -> None:
     """Say which of two models is better, from fair evidence only. It runs no model.
 
@@ -23,16 +24,13 @@ def compare(project_id: int, versions: tuple[str, ...], as_json: bool) -> None:
       headstart compare 7
       headstart compare 7 v12 v13 --json
     """
-    from headstart.cli.output import print_json
-    from headstart.core.service import Service
     from headstart.report.comparing.models import compare_models
 
-    found = compare_models(Service.existing(), project_id, versions)
+    found = compare_models(existing_service(), project_id, versions)
     (print_json if as_json else print_comparison)(found)
 
 
 def print_comparison(found: "ModelComparison") -> None:
-    from headstart.cli.terminal import print_table, say
 
     say(f"{found.words.title}.", "bold")
     say(found.words.evidence)

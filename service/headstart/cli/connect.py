@@ -3,14 +3,15 @@ import time
 
 import click
 
-from headstart.cli import options as shared
 from headstart.cli.gateway import connect_gateway
+from headstart.cli.options import existing_service, project_argument
+from headstart.cli.terminal import progress_bar
 from headstart.errors import InputError
 from headstart.text import printable
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 @click.option(
     "--ml-backend",
     metavar="URL",
@@ -57,7 +58,6 @@ def connect(
     """
     from headstart.admin import connecting
     from headstart.cli.report_output import print_report
-    from headstart.cli.terminal import progress_bar
     from headstart.core.change_guard import not_taken_over
     from headstart.core.service import Service
     from headstart.core.webhook import own_webhooks, webhook_url
@@ -88,7 +88,7 @@ def connect(
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @click.option("--keep-webhook", is_flag=True, help="Do not call Label Studio, as when it is gone.")
 def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
@@ -99,10 +99,9 @@ def forget(project_id: int, yes: bool, keep_webhook: bool) -> None:
       headstart forget 7
     """
     from headstart.admin import connecting
-    from headstart.core.service import Service
     from headstart.gateway.connecting import disconnect
 
-    service = Service.existing()
+    service = existing_service()
     title = printable(service.project(project_id).title)
     question = (
         f"Delete the scores, reports, alerts and eval sets of project {project_id} ({title})?"

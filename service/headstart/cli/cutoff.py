@@ -1,11 +1,12 @@
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import existing_service, project_argument
+from headstart.cli.terminal import say
 from headstart.errors import InputError
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 @click.argument("overall", metavar="[X]", type=float, required=False)
 @click.option(
     "--class",
@@ -31,8 +32,6 @@ def cutoff(
     """
     import shlex
 
-    from headstart.cli.terminal import say
-    from headstart.core.service import Service
     from headstart.gateway.cutoffs import read_change, set_cutoffs
     from headstart.gateway.findings import how_to_get_one
     from headstart.report import cutoffs
@@ -40,7 +39,7 @@ def cutoff(
     if suggested and off:
         raise InputError("Give either --suggested or --off.")
     change = read_change({"overall": overall, "classes": _classes(classes)})
-    service = Service.existing()
+    service = existing_service()
     if not (suggested or off or classes or overall is not None):
         status, unit = cutoffs.status_of(service, project_id)
         for line in status.describe(unit):

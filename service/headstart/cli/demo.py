@@ -7,13 +7,14 @@ from pathlib import Path
 
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import FILE
+from headstart.cli.terminal import progress_bar
 
 
 @click.command()
 @click.option(
     "--html",
-    type=shared.FILE,
+    type=FILE,
     default="headstart-demo.html",
     show_default=True,
     help="Where to write the report page.",
@@ -40,7 +41,6 @@ def demo(html: Path, as_json: bool, serve: bool | None, port: int) -> None:
       headstart demo
     """
     from headstart.cli.output import present, refuse_overwriting
-    from headstart.cli.terminal import progress_bar
     from headstart.demo.eval_set import add_eval_set
     from headstart.demo.run import PROJECT_ID, demo_service, play
     from headstart.demo.simulation import TITLE

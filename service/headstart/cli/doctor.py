@@ -3,6 +3,7 @@ import sys
 import click
 
 from headstart.cli.options import PROJECT
+from headstart.cli.terminal import print_json
 from headstart.text import counted, printable
 
 
@@ -20,7 +21,6 @@ def doctor(project_id: int | None, as_json: bool) -> None:
       headstart doctor
     """
     from headstart.admin.doctor import examine
-    from headstart.cli.output import print_json
     from headstart.environment import Environment
 
     findings = []

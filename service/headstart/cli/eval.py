@@ -1,15 +1,17 @@
 """`headstart eval`, and its commands that make a set."""
 
 import sys
+from typing import Any
 
 import click
 
+from headstart.cli.eval_export import SET_NUMBER, export, verify
 from headstart.cli.eval_score import remove, score
-from headstart.cli.eval_use import SET_NUMBER, export, verify
 from headstart.cli.leakage import check_leakage
-from headstart.cli.options import json_option, project_argument
+from headstart.cli.options import Number, existing_service, json_option, project_argument
+from headstart.cli.terminal import print_json, print_line, progress_bar
 from headstart.errors import HeadstartError, InputError
-from headstart.text import counted, printable
+from headstart.text import counted
 
 
 @click.group("eval", commands=[check_leakage, export, remove, score, verify])
@@ -45,7 +47,7 @@ def eval_() -> None:
 )
 @click.option(
     "--min-iou",
-    type=click.FloatRange(0.3, 0.95),
+    type=Number(0.3, 0.95),
     default=0.7,
     show_default=True,
     help="Two labelers' regions agree from this overlap up.",
@@ -53,17 +55,7 @@ def eval_() -> None:
 @click.option("--replace", is_flag=True, help="Archive the project's set, and draw a new one.")
 @click.option("--hold-out", "take", is_flag=True, help="Then run `hold-out`.")
 @json_option
-def create(
-    project_id: int,
-    size: int,
-    seed: int,
-    episode_field: str | None,
-    labelers: int,
-    min_iou: float,
-    replace: bool,
-    take: bool,
-    as_json: bool,
-) -> None:
+def create(project_id: int, take: bool, as_json: bool, **options: Any) -> None:
     """Draw a random sample of unfinished tasks, and copy it to a project of its own.
 
     \b
@@ -71,16 +63,11 @@ def create(
       headstart eval create 7 --episode-field clip --hold-out
     """
     from headstart.cli.eval_output import print_status
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.service import Service
     from headstart.evalset import creating, holding_out, sets
 
-    if min_iou != min_iou:
-        raise InputError("--min-iou must be a number from 0.3 to 0.95.")
-    service = Service.existing()
-    options = creating.SetOptions(size, seed, episode_field, labelers, min_iou, replace)
+    service = existing_service()
     with progress_bar() as progress:
-        stored = creating.create(service, project_id, options, progress)
+        stored = creating.create(service, project_id, creating.SetOptions(**options), progress)
         if take:
             holding_out.hold_out(service, project_id, progress)
     print_status(sets.status(service, stored), as_json)
@@ -98,14 +85,11 @@ def hold_out(project_id: int, as_json: bool) -> None:
     Example:
       headstart eval hold-out 7
     """
-    from headstart.cli.output import print_json
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.service import Service
     from headstart.evalset import holding_out
     from headstart.text import listed_ids
 
     with progress_bar() as progress:
-        done = holding_out.hold_out(Service.existing(), project_id, progress)
+        done = holding_out.hold_out(existing_service(), project_id, progress)
     if as_json:
         print_json(done)
     else:
@@ -129,10 +113,9 @@ def agree(project_id: int, as_json: bool) -> None:
       headstart eval agree 7
     """
     from headstart.cli.eval_output import print_progress
-    from headstart.core.service import Service
     from headstart.evalset.labeling import refresh
 
-    progress = refresh(Service.existing(), project_id)
+    progress = refresh(existing_service(), project_id)
     print_progress(project_id, progress, as_json)
     sys.exit(1 if progress.open or progress.unlabeled else 0)
 
@@ -165,13 +148,12 @@ def resolve(
       headstart eval resolve 7 --all-reviewed --reviewer 3
     """
     from headstart.cli.eval_output import print_open
-    from headstart.core.service import Service
     from headstart.evalset import labeling
 
     if (task is None) != all_reviewed or (all_reviewed and keep is not None):
         raise InputError("Give either --task, with --keep if it needs one, or --all-reviewed.")
     done = labeling.resolve(
-        Service.existing(), project_id, None if task is None else {task: keep}, reviewer
+        existing_service(), project_id, None if task is None else {task: keep}, reviewer
     )
     if done.decided or not done.open:
         click.echo(f"Recorded the decision on {counted(done.decided, 'task')}.")
@@ -196,11 +178,9 @@ def freeze(project_id: int, as_json: bool) -> None:
       headstart eval freeze 7
     """
     from headstart.cli.eval_output import print_progress, print_status
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.service import Service
     from headstart.evalset import labeling, sets
 
-    service = Service.existing()
+    service = existing_service()
     with progress_bar() as progress:
         stored = labeling.freeze(service, project_id, progress)
     if as_json or stored.info.frozen_at:
@@ -223,13 +203,12 @@ def status(project_id: int, number: int | None, as_json: bool) -> None:
       headstart eval status 7 --json
     """
     from headstart.cli.eval_output import print_status
-    from headstart.core.service import Service
     from headstart.evalset import labeling, sets
 
-    service = Service.existing()
+    service = existing_service()
     if not sets.find_set(service, project_id, number).info.archived_at:
         try:
             labeling.refresh(service, project_id)
         except HeadstartError as error:
-            click.echo(printable(f"Shown as last seen. {error}"), err=True)
+            print_line(f"Shown as last seen. {error}", err=True)
     print_status(sets.status(service, sets.find_set(service, project_id, number)), as_json)

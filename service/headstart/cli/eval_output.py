@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-import click
 import msgspec
 
-from headstart.cli.output import print_json
+from headstart.cli.terminal import print_json, print_line, print_table
 from headstart.evalset.clean_score import CleanScore, VersionScore
 from headstart.metrics.evaluation import METRIC_NAMES, Difference, show, show_difference
 from headstart.store.eval_records import LabelingStatus, UnsettledTask
-from headstart.text import counted, printable
+from headstart.text import counted
 
 if TYPE_CHECKING:
     from headstart.metrics.fair_labels import ScoredFile
@@ -34,7 +33,6 @@ def print_scores(
         found |= {"label_origins": new.by_origin}
         print_json(found | {"baseline": baseline, "difference": difference, "gate": gate})
         return
-    from headstart.cli.terminal import print_table  # rich is slow to import, and JSON needs none
 
     role = "" if stored is None else " (live)" if stored.live else " (a candidate)"
     notices, apart = scores.notices, new.by_origin
@@ -46,7 +44,7 @@ def print_scores(
     images = counted(scores.images, "image")
     if apart:
         images += " labeled with no prelabels" if new.fair else " whose labels began as prelabels"
-    _say(f"{new.version or 'The predictions'}{role}, on {images}{against}:")
+    print_line(f"{new.version or 'The predictions'}{role}, on {images}{against}:")
     rows = []
     for name, title in METRIC_NAMES.items():
         if scores.repeats_accuracy(name):
@@ -67,33 +65,32 @@ def print_scores(
     )
     if apart and new.fair:
         rest, metric = apart.prelabels, apart.prelabels.headline
-        _say(
+        print_line(
             f"Set apart: {METRIC_NAMES[metric]} is {_cell(rest, metric)} on the "
             f"{counted(rest.images, 'image')} whose labels began as prelabels."
         )
     for notice in notices:
-        _say(f"Note: {notice}")
+        print_line(f"Note: {notice}")
     if gate:
-        _say(f"The gate {'passed' if gate.passed else 'FAILED'}.")
+        print_line(f"The gate {'passed' if gate.passed else 'FAILED'}.")
         for reason in gate.reasons:
-            _say(f"  - {reason}")
+            print_line(f"  - {reason}")
 
 
 def print_status(found: CleanScore, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    from headstart.cli.terminal import print_table
 
     info, words = found.set, found.words
     episodes = f" from {counted(info.episodes, 'episode')}" if info.episodes else ""
-    _say(
+    print_line(
         f"Eval set {info.number}, {info.state}: {counted(info.frames, 'frame')}{episodes}, "
         f"{counted(found.age_days, 'day')} old. {found.url or ''}"
     )
     if info.sha256:
-        _say(f"SHA-256: {info.sha256}")
-    _say(f"{words.title}. {words.evidence} {words.action}")
+        print_line(f"SHA-256: {info.sha256}")
+    print_line(f"{words.title}. {words.evidence} {words.action}")
     metric = found.metric or ""
 
     def row(one: VersionScore) -> list[object]:
@@ -112,7 +109,7 @@ def print_status(found: CleanScore, as_json: bool) -> None:
             [[*row(one), one.id] for one in found.candidates[-MOST_ROWS:]],
         )
     for notice in found.notices:
-        _say(f"Note: {notice}")
+        print_line(f"Note: {notice}")
 
 
 def print_progress(project_id: int, progress: LabelingStatus, as_json: bool) -> None:
@@ -120,17 +117,19 @@ def print_progress(project_id: int, progress: LabelingStatus, as_json: bool) -> 
         print_json(progress)
         return
     print_open(progress.open)
-    _say(
+    print_line(
         f"Settled: {progress.settled:,}. Open: {len(progress.open):,}. "
         f"Waiting for labelers: {progress.unlabeled:,}."
     )
     if progress.open:
-        _say(
+        print_line(
             "Fix the labels in Label Studio, or decide on the Eval set page or with "
             f"`headstart eval resolve {project_id} --task ID --keep ANNOTATION`."
         )
     if progress.unlabeled:
-        _say("Have labelers use Label All Tasks: the table's quick view shows the other's work.")
+        print_line(
+            "Have labelers use Label All Tasks: the table's quick view shows the other's work."
+        )
 
 
 def print_open(tasks: list[UnsettledTask]) -> None:
@@ -139,15 +138,11 @@ def print_open(tasks: list[UnsettledTask]) -> None:
             f"annotation {one.annotation} by {one.name or f'user {one.labeler}'}"
             for one in task.annotations
         )
-        _say(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
+        print_line(f"Task {task.task} ({by or 'no annotation'}) {task.url or ''}")
         for problem in task.problems:
-            _say(f"  - {problem.text}")
+            print_line(f"  - {problem.text}")
 
 
 def _cell(scores: object, name: str) -> str:
     value = getattr(scores, name, None)
     return "–" if value is None else show(name, value)
-
-
-def _say(text: str) -> None:
-    click.echo(printable(text).rstrip())

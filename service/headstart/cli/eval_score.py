@@ -1,5 +1,6 @@
 """`headstart eval score` and `headstart eval remove`."""
 
+import gc
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from headstart.cli.options import EXISTING, PROJECT, json_option, project_argument
+from headstart.cli.options import (
+    EXISTING,
+    PROJECT,
+    Number,
+    existing_service,
+    json_option,
+    project_argument,
+)
+from headstart.cli.terminal import progress_bar
 from headstart.errors import InputError
 from headstart.text import counted
 
@@ -43,7 +52,7 @@ class _Scores(NamedTuple):
 )
 @click.option(
     "--max-drop",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     metavar="SHARE",
     help="Exit with 1 if the score is lower than the baseline's by more than this, such as 0.02: "
     "overall, or clearly in one class.",
@@ -58,7 +67,7 @@ class _Scores(NamedTuple):
 )
 @click.option(
     "--confidence-threshold",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
 )
 @click.option(
@@ -112,13 +121,13 @@ def score(
       headstart eval score --truth instances.json --predictions results.json --json
       headstart eval score --truth dataset/data.yaml --predictions runs/detect/val/labels
     """
+    gc.set_threshold(1_000_000)  # a file's polygons are many lists, and none of them is garbage
+
     from headstart.cli.eval_output import print_scores
     from headstart.metrics.gate import check_gate
     from headstart.metrics.measures import Options
     from headstart.metrics.score_files import read_truth
 
-    if max_drop != max_drop or confidence_threshold != confidence_threshold:
-        raise InputError("--max-drop and --confidence-threshold take a number from 0 to 1.")
     ids = partial(replace, image_ids=image_ids, class_ids=class_ids)
     if project_id is not None:
         of_files = truth or baseline or split or iscrowd or confidence_threshold is not None
@@ -187,13 +196,11 @@ def _on_project(
     max_detections: int | None,
     ids: Callable[["Options"], "Options"],
 ) -> _Scores:
-    from headstart.cli.terminal import progress_bar
     from headstart.core.backend import backend_of
-    from headstart.core.service import Service
     from headstart.evalset import candidates, sets, versions
     from headstart.metrics.fair_labels import ScoredFile
 
-    service = Service.existing()
+    service = existing_service()
     stored = sets.frozen_set(service, project_id)
     options = ids(versions.options_of(service, project_id, max_detections))
     if predictions:
@@ -227,11 +234,10 @@ def remove(project_id: int, version: str | None, id_: int | None) -> None:
     Example:
       headstart eval remove 7 v13-rc1
     """
-    from headstart.core.service import Service
     from headstart.evalset import candidates, sets
 
     if (version is None) == (id_ is None):
         raise InputError("Give either VERSION or --id.")
-    service = Service.existing()
+    service = existing_service()
     count = candidates.remove(service, sets.find_set(service, project_id), version=version, id_=id_)
     click.echo(f"Removed {counted(count, 'score')}.")

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import existing_service, project_argument
 
 if TYPE_CHECKING:
     from headstart.core.service import Service
@@ -40,7 +40,7 @@ def connect_gateway(
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 def disconnect(project_id: int) -> None:
     """Take the gateway out, and put the project back as `connect --ml-backend` found it.
 
@@ -50,10 +50,9 @@ def disconnect(project_id: int) -> None:
     Example:
       headstart disconnect 7
     """
-    from headstart.core.service import Service
     from headstart.gateway import connecting
 
-    service = Service.existing()
+    service = existing_service()
     if route := connecting.disconnect(service, project_id):
         click.echo(f"Project {project_id} is as it was before the gateway.")
         if not route.before.connected:
@@ -67,7 +66,7 @@ def disconnect(project_id: int) -> None:
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 def promote(project_id: int) -> None:
     """Make the challenger the champion: it gets all tasks, and the old one gets no more calls.
 
@@ -77,12 +76,11 @@ def promote(project_id: int) -> None:
     """
     from headstart.analysis.breakdowns import by_kind, unit
     from headstart.core.projects import selection_of, settings_of
-    from headstart.core.service import Service
     from headstart.gateway import route
     from headstart.gateway.comparison_status import comparison_of
     from headstart.gateway.findings import describe_comparison
 
-    service = Service.existing()
+    service = existing_service()
     project = service.project(project_id)
     old = route.promote(service, project_id)
     selection = selection_of(service, project, settings_of(project))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from headstart.cli.options import EXISTING, PROJECT, json_option
+from headstart.cli.terminal import print_json, print_line, progress_bar
 from headstart.errors import InputError
 from headstart.text import counted, printable
 
@@ -50,8 +51,6 @@ def check_leakage(
       headstart eval check-leakage data/test data/train
       headstart eval check-leakage 7 train.txt --project 7
     """
-    from headstart.cli.output import print_json
-    from headstart.cli.terminal import progress_bar
     from headstart.environment import Environment
     from headstart.evalset import leakage, training_data
     from headstart.evalset.naming import names_a_set, set_named
@@ -117,4 +116,5 @@ def _print(found: "Leakage") -> None:
         f"{'Passed' if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
         f"{len(found.leaks):,} leaked, {len(found.unread):,} unread."
     )
-    click.echo("\n".join(map(printable, lines)))
+    for line in lines:
+        print_line(line)

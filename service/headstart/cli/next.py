@@ -2,12 +2,13 @@ from typing import Any
 
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import existing_service, json_option, project_argument
+from headstart.cli.terminal import print_json, progress_bar, say
 from headstart.errors import InputError
 
 
 @click.command("next")
-@shared.project_argument
+@project_argument
 @click.option("--count", type=int, metavar="N", help="Tasks in the tab. Default 100; 1 to 800.")
 @click.option(
     "--labelers",
@@ -26,7 +27,7 @@ from headstart.errors import InputError
 )
 @click.option("--dry-run", is_flag=True, help="Make the list, but no tab.")
 @click.option("--off", is_flag=True, help="Remove the tab, and stop filling it.")
-@shared.json_option
+@json_option
 def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any) -> None:
     """Put the tasks to label next into a tab in Label Studio.
 
@@ -39,10 +40,7 @@ def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any
       headstart next 7 --keep-filled --labelers 3
       headstart next 7 --off
     """
-    import msgspec
 
-    from headstart.cli.terminal import progress_bar, say
-    from headstart.core.service import Service
     from headstart.routing import next_tab
     from headstart.routing.next_words import describe_fill, describe_sample
     from headstart.store.next_tabs import NextState
@@ -51,7 +49,7 @@ def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any
     changes = {name: value for name, value in given.items() if value is not None}
     if off and (changes or dry_run):
         raise InputError("--off takes no other option but --json.")
-    service = Service.existing()
+    service = existing_service()
     if off:
         state = next_tab.switch_off(service, project_id)
         lines = ["The tab is gone.", describe_sample(state.periods, False)]
@@ -72,7 +70,7 @@ def next_(project_id: int, dry_run: bool, off: bool, as_json: bool, **given: Any
             lines.append(f'Open it, and choose "Label Tasks As Displayed". {then}.')
             lines.append(describe_sample(state.periods, True))
     if as_json:
-        click.echo(msgspec.json.encode(state))
+        print_json(state)
     else:
         for line in lines:
             say(line)

@@ -1,12 +1,16 @@
-"""Options that several commands share."""
+"""What several commands share: their options, and the service that they work on."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from headstart import settings
+
+if TYPE_CHECKING:
+    from headstart.core.service import Service
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,6 +30,21 @@ _FILTERS = {
     "since": ("DATE", "Only annotations from this day on (UTC)."),
     "until": ("DATE", "Only annotations up to this day, included."),
 }
+
+
+class Number(click.FloatRange):
+    """Click's own range lets "nan" through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"give a number from {self.min} to {self.max}.", param, ctx)
+        return number
+
+
+def existing_service() -> "Service":
+    from headstart.core.service import Service
+
+    return Service.existing()
 
 
 def _stack(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

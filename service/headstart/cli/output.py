@@ -1,6 +1,5 @@
 """Presents a report: in the terminal, as JSON, and as files."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +8,9 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
 from headstart.analysis.selection import Selection
+from headstart.cli.terminal import print_json
 from headstart.errors import InputError
 from headstart.files.outputs import PAGE, Format, check_outputs, csv_format
 from headstart.report import spreadsheets
@@ -90,8 +89,3 @@ def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
         whole.seek(0)
         with path.open("wb") as file:
             copyfileobj(whole, file)
-
-
-def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
-    sys.stdout.buffer.flush()

@@ -4,12 +4,14 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from headstart.cli.options import EXISTING, EXISTING_FILE, FILE, PROJECT
+from headstart.cli.options import EXISTING, EXISTING_FILE, FILE, PROJECT, Number
+from headstart.cli.terminal import print_line, progress_bar
 from headstart.errors import InputError
-from headstart.text import counted, printable
+from headstart.text import counted
 
 
 def _area(text: str) -> tuple[int, int, int, int]:
@@ -26,17 +28,11 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise ValueError(f"not a regular expression: {error}.") from None
 
 
-def _threshold(text: str) -> float:
-    if not 0 <= float(text) <= 100:  # unlike click's range, this refuses "nan"
-        raise ValueError("give a number from 0 to 100.")
-    return float(text)
-
-
 @click.command()
 @click.argument("source", type=EXISTING)
 @click.option(
     "--threshold",
-    type=_threshold,
+    type=Number(0, 100),
     metavar="NUMBER",
     help="A change counts above this many times the footage's noise. Lower keeps more. Default: 2.",
 )
@@ -99,22 +95,17 @@ def prune(
     threshold: float | None,
     ignore: tuple[tuple[int, int, int, int], ...],
     camera: re.Pattern[str] | None,
-    labels: tuple[Path, ...],
-    rare: tuple[str, ...],
-    keep: tuple[str, ...],
-    held_out: tuple[str, ...],
-    eval_set: str | None,
     before: Path | None,
     after: Path | None,
     truth: Path | None,
     review: Path | None,
-    decisions: Path | None,
     output: Path | None,
     tasks: Path | None,
     project: int | None,
     url_prefix: str | None,
     no_cache: bool,
     as_json: bool,
+    **overrides: Any,
 ) -> None:
     """Choose the frames worth labeling, and keep every rare one.
 
@@ -131,7 +122,6 @@ def prune(
     import msgspec
 
     from headstart.cli.prune_output import print_counts
-    from headstart.cli.terminal import progress_bar
     from headstart.environment import Environment
     from headstart.pruning import outputs
     from headstart.pruning.footage import Footage
@@ -149,7 +139,7 @@ def prune(
 
         if not (before and after):
             raise InputError("Proof needs the predictions of both models: --before and --after.")
-        proof = compare(truth, eval_set, before, after)
+        proof = compare(truth, overrides["eval_set"], before, after)
     if project:
         from headstart.labelstudio.client import LabelStudio
         from headstart.labelstudio.importing import Importer
@@ -159,7 +149,7 @@ def prune(
     with progress_bar() as progress:
         plan = plan_pruning(
             footage,
-            OverrideFiles(keep, held_out, labels, rare, decisions, eval_set),
+            OverrideFiles(**overrides),
             DEFAULT_THRESHOLD if threshold is None else threshold,
             ignore,
             None if no_cache else environment.data_dir / "prune",
@@ -170,38 +160,45 @@ def prune(
     if not as_json:
         print_counts(plan.manifest)
     for warning in plan.manifest.warnings:
-        _say(f"Warning: {warning}")
+        print_line(f"Warning: {warning}", err=True)
 
     kept = plan.manifest.summary.kept
     if review:
         from headstart.pruning.review import write_review
 
         write_review(plan, review)
-        _say(f"Open {review} in a browser to review the result.")
+        print_line(f"Open {review} in a browser to review the result.", err=True)
     if output:
         with progress_bar() as progress:
             outputs.write_folder(plan, output, progress, for_tasks=bool(prefix))
-        _say(f"Wrote {counted(kept, 'frame')} to {output}.")
+        print_line(f"Wrote {counted(kept, 'frame')} to {output}.", err=True)
         if unshown := len(outputs.frames_to_convert(plan)):
             fate = "They are now 8-bit PNG" if prefix else "With --tasks they become 8-bit PNG"
-            _say(f"Label Studio cannot show {counted(unshown, 'frame')} as recorded. {fate}.")
+            print_line(
+                f"Label Studio cannot show {counted(unshown, 'frame')} as recorded. {fate}.",
+                err=True,
+            )
     elif prefix:
         outputs.refuse_unshown(plan)
     if tasks:
         written = outputs.write_tasks(plan, tasks, prefix)
-        _say(f"Wrote {counted(written, 'task')} to {tasks}, with images under {prefix}")
+        print_line(
+            f"Wrote {counted(written, 'task')} to {tasks}, with images under {prefix}", err=True
+        )
     if project:
         from headstart.pruning.project import import_frames
 
         with progress_bar() as progress:
             added = import_frames(plan, importer, url_prefix, progress)
-        _say(f"Added {counted(added, 'task')} to project {project}, for {counted(kept, 'frame')}.")
+        print_line(
+            f"Added {counted(added, 'task')} to project {project}, for {counted(kept, 'frame')}.",
+            err=True,
+        )
     if as_json:
         # The standard encoder, since a file name need not be valid Unicode.
         sys.stdout.write(json.dumps(msgspec.to_builtins(plan.manifest)) + "\n")
     elif not (review or output or tasks or project):
-        _say("Next: --review review.html to check the result, then --output, --tasks or --project.")
-
-
-def _say(message: str) -> None:
-    click.echo(printable(message), err=True)
+        print_line(
+            "Next: --review review.html to check the result, then --output, --tasks or --project.",
+            err=True,
+        )

@@ -2,15 +2,24 @@ from typing import Any
 
 import click
 
-from headstart.cli import options as shared
+from headstart.cli.options import (
+    existing_service,
+    filter_options,
+    given_filters,
+    given_settings,
+    output_options,
+    project_argument,
+    settings_options,
+)
+from headstart.cli.terminal import progress_bar
 from headstart.errors import InputError
 
 _OF_EVERY_IMAGE = ("images_csv", "inter_csv", "corrections")
 
 
 @click.command()
-@shared.project_argument
-@shared.output_options()
+@project_argument
+@output_options()
 @click.option("--keep", is_flag=True, help="Keep this report, to fetch it again by its id.")
 @click.option("--id", "report_id", metavar="REPORT_ID", help="Fetch a report that was kept.")
 @click.option(
@@ -25,8 +34,8 @@ _OF_EVERY_IMAGE = ("images_csv", "inter_csv", "corrections")
     metavar="V",
     help="Compare every annotation with this version's prediction, opened or not.",
 )
-@shared.settings_options()
-@shared.filter_options()
+@settings_options()
+@filter_options()
 def report(
     project_id: int,
     keep: bool,
@@ -44,15 +53,13 @@ def report(
     from headstart.analysis.examples import ExampleQuery
     from headstart.analysis.selection import Filters, Selection, parse_filters
     from headstart.cli.output import present, refuse_overwriting
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.service import Service
     from headstart.report import from_store
     from headstart.report.corrections.stored import StoredTasks, find_in_project, make_tab
     from headstart.report.fixed_model import fixed_model_report
 
-    overrides, filters = shared.given_settings(options), shared.given_filters(options)
+    overrides, filters = given_settings(options), given_filters(options)
     refuse_overwriting(options, [options["config"]])
-    service = Service.existing()
+    service = existing_service()
     source: StoredTasks | None = None
     selection: Selection | None
     kept_at = None

@@ -1,5 +1,7 @@
 import click
 
+from headstart.cli.options import existing_service
+
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -48,8 +50,7 @@ def login() -> None:
     Example:
       headstart login
     """
-    from headstart.core.service import Service
     from headstart.web.keys import login_link
 
-    service = Service.existing()
+    service = existing_service()
     click.echo(login_link(service.public_url, service.environment.secrets().token))

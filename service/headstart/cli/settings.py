@@ -4,7 +4,12 @@ from typing import Any
 import click
 import msgspec
 
-from headstart.cli import options as shared
+from headstart.cli.options import (
+    existing_service,
+    given_settings,
+    project_argument,
+    settings_options,
+)
 from headstart.settings import schema
 
 
@@ -15,7 +20,7 @@ def _print_schema(context: click.Context, _option: click.Parameter, wanted: bool
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 @click.option("--reset", is_flag=True, help="Go back to the defaults first.")
 @click.option(
     "--schema",
@@ -25,7 +30,7 @@ def _print_schema(context: click.Context, _option: click.Parameter, wanted: bool
     callback=_print_schema,
     help="Print the JSON schema of a config file, and exit.",
 )
-@shared.settings_options()
+@settings_options()
 def settings(project_id: int, reset: bool, **options: Any) -> None:
     """Print a project's saved settings as JSON, after saving any that are given.
 
@@ -34,9 +39,8 @@ def settings(project_id: int, reset: bool, **options: Any) -> None:
       headstart settings 7 --iou-perfect 0.8 --by-hand-project 3
     """
     from headstart.core.projects import save_settings, settings_of
-    from headstart.core.service import Service
 
-    service, given = Service.existing(), shared.given_settings(options)
+    service, given = existing_service(), given_settings(options)
     if given or reset:
         save_settings(service, project_id, given, merge=not reset)
     saved = settings_of(service.project(project_id))

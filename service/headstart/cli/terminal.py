@@ -1,26 +1,37 @@
-"""Lines, tables and progress bars, the same in every command."""
+"""Prints lines, tables, JSON and progress bars. Rich is slow to import, and JSON needs none."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
-from rich.progress import Progress as ProgressBar
-from rich.table import Table
+import click
+import msgspec
 
 from headstart.progress import Progress
 from headstart.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # Without a terminal there is no bar to redraw, so a log gets a line every so many steps.
 LOG_EVERY = 5000
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
     """A console that reads no markup or emoji codes, so that users' text stays text."""
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def print_line(text: str, *, err: bool = False) -> None:
+    """Prints one line, which is never wrapped, so that scripts can read it."""
+    click.echo(printable(text).rstrip(), err=err)
+
+
 def say(text: str, style: str = "") -> None:
+    """Prints a paragraph, wrapped to the terminal."""
     console().print(printable(text), style=style)
 
 
@@ -28,6 +39,8 @@ def print_table(
     headers: Sequence[str], rows: Sequence[Sequence[object]], most: int | None = None
 ) -> None:
     """Prints the first `most` rows. A header that starts with ">" aligns its column right."""
+    from rich.table import Table
+
     if not rows:
         return
     table = Table(box=None, pad_edge=False)
@@ -46,6 +59,9 @@ def print_table(
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Shows progress on the standard error, from the first call on, so a refusal comes first."""
+    from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+    from rich.progress import Progress as ProgressBar
+
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     out = console(stderr=True)
     with ProgressBar(*columns, console=out, transient=True, disable=not out.is_terminal) as bar:
@@ -59,3 +75,8 @@ def progress_bar() -> Iterator[Progress]:
                 bar.console.print(f"{step}: {done:,} of {total or done:,}")
 
         yield progress
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()

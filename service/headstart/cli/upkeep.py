@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from headstart.cli import options as shared
-from headstart.text import counted, printable
+from headstart.cli.options import FILE, existing_service, project_argument
+from headstart.cli.terminal import print_line, progress_bar
+from headstart.text import counted
 
 
 @click.command()
-@click.argument("file", type=shared.FILE)
+@click.argument("file", type=FILE)
 @click.option("--replace", is_flag=True, help="Overwrite an earlier backup at FILE.")
 def backup(file: Path, replace: bool) -> None:
     """Write the database and the generated secrets to one file. Safe while the service runs.
@@ -19,12 +20,10 @@ def backup(file: Path, replace: bool) -> None:
       headstart backup headstart.backup
     """
     from headstart.admin.backup import back_up
-    from headstart.cli.terminal import progress_bar
-    from headstart.core.service import Service
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it removes its draft
     with progress_bar() as progress:
-        back_up(Service.existing(), file, replace=replace, progress=progress)
+        back_up(existing_service(), file, replace=replace, progress=progress)
     click.echo(f"Wrote {click.format_filename(file)}. It holds secrets, so keep it private.")
 
 
@@ -39,7 +38,6 @@ def restore(file: Path, replace: bool) -> None:
       headstart restore headstart.backup
     """
     from headstart.admin.backup import restore as load
-    from headstart.cli.terminal import progress_bar
     from headstart.core.service import Service
     from headstart.environment import TOKEN_FILE, Environment
 
@@ -57,7 +55,7 @@ def restore(file: Path, replace: bool) -> None:
 
 
 @click.command()
-@shared.project_argument
+@project_argument
 def retry(project_id: int) -> None:
     """Try the tasks that could not be scored again, now. Exits with 1 if some still fail.
 
@@ -65,12 +63,11 @@ def retry(project_id: int) -> None:
     Example:
       headstart retry 7
     """
-    from headstart.core.service import Service
     from headstart.sync.step import retry_failures
 
-    failures = retry_failures(Service.existing(), project_id)
+    failures = retry_failures(existing_service(), project_id)
     for task, _, cause in failures:
-        click.echo(printable(f"Task {task}: {cause}"))
+        print_line(f"Task {task}: {cause}")
     click.echo(f"Still failing: {counted(len(failures), 'task')}.")
     sys.exit(1 if failures else 0)
 
@@ -87,7 +84,6 @@ def rotate(secret: str) -> None:
       headstart rotate webhook-secret
     """
     from headstart.admin import rotation
-    from headstart.core.service import Service
     from headstart.environment import Environment
 
     environment = Environment()
@@ -95,7 +91,7 @@ def rotate(secret: str) -> None:
         rotation.rotate_token(environment)
         click.echo(f"The new token is in {environment.data_dir / 'token'}. See `headstart login`.")
         return
-    updated = rotation.rotate_webhook_secret(Service.existing())
+    updated = rotation.rotate_webhook_secret(existing_service())
     click.echo(f"The new secret is in {counted(updated, 'webhook')}.")
     if environment.previous_webhook_secret:
         click.echo("Now unset HEADSTART_PREVIOUS_WEBHOOK_SECRET, and restart the service.")

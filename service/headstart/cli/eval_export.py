@@ -1,11 +1,12 @@
-"""The commands of `headstart eval` that use a set."""
+"""`headstart eval export` and `headstart eval verify`."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from headstart.cli.options import json_option, project_argument
+from headstart.cli.options import existing_service, json_option, project_argument
+from headstart.cli.terminal import print_json, print_line
 from headstart.text import counted, printable
 
 SET_NUMBER = click.option(
@@ -25,15 +26,14 @@ def export(project_id: int, folder: Path, number: int | None, no_files: bool) ->
     Example:
       headstart eval export 7 eval/
     """
-    from headstart.core.service import Service
     from headstart.evalset import exporting, sets
 
-    service = Service.existing()
+    service = existing_service()
     artifact = sets.artifact_of(service, sets.frozen_set(service, project_id, number))
     read = None if no_files else exporting.from_store(service, project_id)
     exporting.export(artifact, folder, read)
     frames = counted(len(artifact.contents.frames), "frame")
-    click.echo(printable(f"Wrote {frames} to {folder}. SHA-256: {artifact.sha256}"))
+    print_line(f"Wrote {frames} to {folder}. SHA-256: {artifact.sha256}")
 
 
 @click.command()
@@ -50,7 +50,6 @@ def verify(eval_set: str, sha256: str | None, as_json: bool) -> None:
     Example:
       headstart eval verify eval/
     """
-    from headstart.cli.output import print_json
     from headstart.evalset.exporting import verify_set
 
     found = verify_set(eval_set, sha256)
