@@ -17,7 +17,8 @@ from headstart.metrics import scorer
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.report.from_store import project_report
-from headstart.store import evalsets, projects
+from headstart.store import audits, evalsets, projects
+from headstart.store.accept_records import Audit
 from headstart.store.eval_records import EvalSet, LabelingStatus, LabelProblem, UnsettledTask
 from headstart.web.page import offline_page
 from tests.support.build import box, prediction, task
@@ -105,6 +106,17 @@ def test_a_rise_that_the_eval_set_does_not_show_is_said_and_alerted_once(project
     project.version("v3", kept=0.85, right=0.52)
     assert project.alerts() == ["eval_diverged"]
     assert project.client.get("/api/projects/1/eval").json == project.clean
+
+
+def test_an_audit_of_the_surest_tasks_is_no_rise(project):
+    project.version("v1", kept=0.4, right=0.5)
+    project.version("v2", kept=0.4, right=0.5)
+    project.label("v2", kept=1)
+    assert project.clean["divergence"]
+    audit = Audit(number=1, max_error=0.05, risk=0.04, seed=0, drawn=list(range(301, 451)))
+    with project.service.database.write() as connection:
+        audits.save(connection, 1, audit)
+    assert project.clean["divergence"] is None
 
 
 @pytest.mark.parametrize(

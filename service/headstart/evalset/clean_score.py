@@ -162,7 +162,8 @@ def _assistance(own: Ints, starts: list[int], selection: Selection) -> Summary |
         next_scored = min((start for start in starts if start > first), default=len(timeline.rows))
         following = np.arange(first, min(first + FEWEST_ASSISTED, next_scored))
         own = np.union1d(own, following[timeline.session[following] == timeline.session[first]])
-    summary = summarize(selection.scored.counts[timeline.rows[own]])
+    rows = timeline.rows[own]  # an audit's tasks, or the least confident, would bias the score
+    summary = summarize(selection.scored.counts[rows[selection.sample[rows]]])
     return None if summary.score is None else summary
 
 
