@@ -53,9 +53,9 @@ def play_gateway(
     album: Album,
     first: int,
     progress: Progress,
-) -> SimulatedBackend:
-    """Labels the tasks from `first` on, each with what the gateway answers for it. Returns the
-    champion, which runs as long as the stand-in does."""
+) -> None:
+    """Labels the tasks from `first` on, each with what the gateway answers for it. The backends
+    run as long as the stand-in does."""
     run, rng = simulation.RUNS[-1], random.Random(3)
     version = f"v{run.images // simulation.IMAGES_PER_VERSION}"
     start = stand_in.backends_running.enter_context
@@ -89,7 +89,6 @@ def play_gateway(
             stand_in.submit(project, labeled)
             progress("Simulated labelers work behind the gateway", done, TASKS)
         time.sleep(2 * REFRESH_SECONDS)  # for the last predictions to be stored
-    return champion
 
 
 def _corrected(

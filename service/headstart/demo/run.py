@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import httpx
 
@@ -17,7 +18,7 @@ from headstart.core.service import Service
 from headstart.demo import simulation, team
 from headstart.demo.gateway import play_gateway
 from headstart.demo.pictures import Album
-from headstart.demo.saving_work import play_saving_work
+from headstart.demo.saving_work import AUDIT_BEFORE_END, SavingWork
 from headstart.demo.stand_in import StandIn
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
@@ -69,13 +70,16 @@ def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> No
     connecting.connect(service, project.id)
     connecting.backfill(service, project.id, started)
     save_settings(service, project.id, {"hourly_rate": team.HOURLY_RATE}, merge=True)
+    settle = partial(_wait, lambda: _is_idle(service))
+    saving = SavingWork(service, stand_in, project, settle, progress)
     for number, task in enumerate(tasks, 1):
         stand_in.submit(project, task)
+        if number == len(tasks) - AUDIT_BEFORE_END:
+            saving.audit(album, task)
         progress("Simulated labelers submit", number, len(tasks))
-    _wait(lambda: _is_idle(service))
-    champion = play_gateway(service, stand_in, project, album, len(tasks) + 1, progress)
-    _wait(lambda: _is_idle(service))
-    play_saving_work(service, project, champion, progress)
+    settle()
+    play_gateway(service, stand_in, project, album, len(tasks) + 1, progress)
+    saving.finish()
 
 
 def free_port(wanted: int = 0) -> int:

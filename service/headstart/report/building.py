@@ -49,6 +49,7 @@ from headstart.scoring.drawing import Panel
 from headstart.scoring.matching import Outcome
 from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings
+from headstart.store.accept_records import AcceptStatus
 from headstart.store.next_records import Filled
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     hold: Hold | None = None
     comparison: ChallengerResult | None = None
     next: Filled | None = None  # the tasks to label next, as last listed
+    accept: AcceptStatus | None = None  # where the newest audit stands
     last_activity: datetime | None
     model_version: str | None  # the fixed model, if there is one
     label_origins: LabelOrigins | None = None  # with a fixed model
@@ -127,6 +129,7 @@ class Source:
     clean_score: CleanScore | None = None
     experiment: Experiment | None = None
     next: Filled | None = None
+    accept: AcceptStatus | None = None
     gateway: "GatewayReport | None" = None
 
 
@@ -200,6 +203,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         eval=source.clean_score,
         experiment=source.experiment,
         next=source.next,
+        accept=source.accept,
         last_activity=last_activity(scored.images),
         model_version=source.model_version,
         label_origins=origins,

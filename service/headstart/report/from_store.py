@@ -25,6 +25,7 @@ from headstart.report.building import Report, Source, build_report
 from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
 from headstart.report.threads import begin
+from headstart.routing.accepting import status_of
 from headstart.routing.next_tab import state_of
 from headstart.scoring.arrays import Table, run_starts
 from headstart.scoring.drawing import Panel, draw
@@ -55,6 +56,7 @@ def project_report(
         return selection_of(service, project, replace(settings, **asdict(under)), filters)
 
     seen = replace(settings.thresholds, confidence_threshold=0.0)
+    accept = status_of(service, project_id)
     source = Source(
         lambda row: _draw(service, project, images[row], settings.thresholds),
         selected,
@@ -64,6 +66,7 @@ def project_report(
         baseline=baseline,
         notices=(*sync_notices(service, project), *missing),
         next=state_of(service, project_id).filled,
+        accept=replace(accept, running=False, doing=None) if accept.words else None,
         clean_score=clean_score(service, project_id, selection),
         gateway=GatewayReport(service, project_id),
         experiment=experiment_of(service, project_id, selected(seen), seen),

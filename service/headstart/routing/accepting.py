@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 
 from headstart.core.backend import route_of
 from headstart.core.service import Service
@@ -25,10 +24,15 @@ from headstart.routing.applying import Applier, describe_record
 from headstart.routing.audit import State
 from headstart.routing.holding import Held, ProjectTasks
 from headstart.store import audits
-from headstart.store.accept_records import AcceptedClass, AcceptJob, AcceptPlan, AcceptRecord, Audit
-from headstart.text import Advice
+from headstart.store.accept_records import (
+    DEFAULT_MAX_ERROR,
+    AcceptJob,
+    AcceptPlan,
+    AcceptRecord,
+    AcceptStatus,
+    Audit,
+)
 
-DEFAULT_MAX_ERROR = 0.05
 MOST_LABELERS = 20
 MOST_CLASSES = 100  # on the page
 # Audits that are begun again until one passes share the 5%: this, then half of what is left.
@@ -45,20 +49,6 @@ def audit_tasks(service: Service, project_id: int) -> list[int]:
 def audits_of(service: Service, project_id: int) -> list[Audit]:
     with service.database.read() as connection:
         return audits.every(connection, project_id)
-
-
-class AcceptStatus(Struct):
-    """Where the newest audit stands."""
-
-    max_error: float = DEFAULT_MAX_ERROR
-    words: Advice | None = None  # None before the first plan
-    audit: int = 0  # tasks that people must label
-    acceptable: int = 0
-    applied: bool = False
-    running: bool = False
-    doing: str | None = None  # how far a job has come, or why it stopped
-    by_class: list[AcceptedClass] = []
-    notices: list[str] = []
 
 
 def status_of(service: Service, project_id: int) -> AcceptStatus:
@@ -114,10 +104,12 @@ def ask(
     *,
     restart: bool = False,
     wait: bool = True,
+    seed: int | None = None,
 ) -> int:
     """Stores a job, and returns its audit's number.
 
-    With `restart` a plan is for a new audit, whatever past work suggests.
+    With `restart` a plan is for a new audit, whatever past work suggests. Its `seed` is random
+    unless one is given.
     """
     service.project(project_id)
     if restart and job != "plan":
@@ -135,7 +127,7 @@ def ask(
             if last and not last.asked:  # it cost nothing, so today's predictions take its place
                 max_error, found = last.max_error if max_error is None else max_error, found[:-1]
             audit, fresh = (
-                _new_audit(found, max_error, anyway=restart),
+                _new_audit(found, max_error, seed, anyway=restart),
                 {"held": None, "plan": None},
             )
         else:
@@ -277,7 +269,9 @@ class _Job:
             self.save()
 
 
-def _new_audit(earlier: list[Audit], max_error: float | None, *, anyway: bool) -> Audit:
+def _new_audit(
+    earlier: list[Audit], max_error: float | None, seed: int | None = None, *, anyway: bool
+) -> Audit:
     if max_error is None:
         max_error = earlier[-1].max_error if earlier else DEFAULT_MAX_ERROR
     check_max_error(max_error)
@@ -285,10 +279,8 @@ def _new_audit(earlier: list[Audit], max_error: float | None, *, anyway: bool) -
     for audit in earlier:
         tries = 0 if audit.applied_at else tries + bool(audit.drawn)
     risk = (RISK - FIRST_RISK) / 2**tries if tries else FIRST_RISK
-    number = len(earlier) + 1
-    return Audit(
-        number=number, max_error=max_error, risk=risk, seed=secrets.randbits(31), anyway=anyway
-    )
+    number, seed = len(earlier) + 1, secrets.randbits(31) if seed is None else seed
+    return Audit(number=number, max_error=max_error, risk=risk, seed=seed, anyway=anyway)
 
 
 def _part(

@@ -7,6 +7,8 @@ from msgspec import Struct, field
 
 from headstart.text import Advice
 
+DEFAULT_MAX_ERROR = 0.05
+
 AcceptJob = Literal["plan", "apply", "undo"]
 
 
@@ -51,6 +53,20 @@ class AcceptRecord(Struct, kw_only=True):
     bound: float | None = None  # for those: higher than the plan's if some were left alone
     undone_at: datetime | None = None
     kept_at_undo: list[int] = []  # edited since, and so not removed
+
+
+class AcceptStatus(Struct):
+    """Where the newest audit stands."""
+
+    max_error: float = DEFAULT_MAX_ERROR
+    words: Advice | None = None  # None before the first plan
+    audit: int = 0  # tasks that people must label
+    acceptable: int = 0
+    applied: bool = False
+    running: bool = False
+    doing: str | None = None  # how far a job has come, or why it stopped
+    by_class: list[AcceptedClass] = []
+    notices: list[str] = []
 
 
 class Audit(Struct, kw_only=True):
