@@ -31,6 +31,8 @@ def print_report(report: Report, title: str) -> None:
         say(f"Trend: {verdict.trend.title}. {verdict.trend.evidence} {verdict.trend.action}")
     for line in (*report.sample_notes, *_details(report)):
         say(line)
+    if report.accept and (words := report.accept.words):
+        say(f"Accept: {words.title}. {words.evidence}")
     if report.next:
         say(f"Label next: {describe_fill(report.next)[0]}")
     if report.eval:

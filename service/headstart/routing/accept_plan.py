@@ -126,15 +126,19 @@ def make_plan(
     return plan, found
 
 
+def describe_audit(plan: AcceptPlan) -> str:
+    audited, errors = len(plan.audited), len(plan.errors)
+    return f"Of the {audited:,} audited from among them, {errors:,} counted as errors."
+
+
 def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
     share, total = f"{plan.max_error * 100:g}%", counted(plan.open_tasks, "prelabeled open task")
     saving = f" That saves about {duration(plan.saved_seconds)}." if plan.saved_seconds else ""
     if plan.accept:
         return Advice(
             f"{len(plan.accept):,} of {total} can be accepted",
-            f"With 95% confidence, a labeler would have changed at most {share} of them. Of the "
-            f"{len(plan.audited):,} drawn from among them, {len(plan.errors):,} counted as errors."
-            f"{saving}",
+            f"With 95% confidence, a labeler would have changed at most {share} of them. "
+            f"{describe_audit(plan)}{saving}",
             "Accept them.",
         )
     if plan.audit:

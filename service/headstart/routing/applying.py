@@ -10,6 +10,7 @@ from functools import partial
 from headstart.core.service import Service
 from headstart.labelstudio import annotating
 from headstart.progress import Progress
+from headstart.routing.accept_plan import describe_audit
 from headstart.routing.holding import Held, HeldTask, ProjectTasks
 from headstart.routing.lull import Lull
 from headstart.routing.open_tasks import tasks_with_drafts
@@ -100,6 +101,7 @@ def describe_record(record: AcceptRecord) -> Advice:
     if record.undone_at:
         kept = counted(len(record.kept_at_undo), "annotation")
         evidence = f"It left {kept} that someone has edited or begun to."
+        evidence = evidence if record.kept_at_undo else "None of its annotations is left."
         return Advice("The accept was undone", evidence, "Ask again to see what can be accepted.")
     if not record.finished:
         evidence = f"It is for {counted(planned, 'task')}, and makes none twice."
@@ -108,6 +110,7 @@ def describe_record(record: AcceptRecord) -> Advice:
     if record.bound is not None:
         most = f"{-(-record.bound * 1000 // 1) / 10:g}%"  # rounded up
         evidence = f"With 95% confidence, a labeler would have changed at most {most} of them. "
+        evidence += f"{describe_audit(record.plan)} "
     if left := planned - len(record.tasks):
         evidence += f"Left alone, since they changed meanwhile: {left:,}."
     return Advice(

@@ -5,8 +5,7 @@ from msgspec import Struct
 
 from headstart.core.tabs import Tabs
 from headstart.routing import accepting
-from headstart.routing.accepting import AcceptStatus
-from headstart.store.accept_records import AcceptJob, AcceptPlan, AcceptRecord
+from headstart.store.accept_records import AcceptJob, AcceptPlan, AcceptRecord, AcceptStatus
 from headstart.web.context import as_json, service, typed_body
 from headstart.web.openapi import described
 
