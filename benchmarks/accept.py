@@ -1,6 +1,6 @@
-"""`headstart accept` on generated projects: its speed, its promise under real use, and an apply.
+"""`headstart accept` on generated projects: its speed, its promise, and an apply.
 
-python -m benchmarks.accept [speed|promise|apply] [--runs N] [--tasks N]
+python -m benchmarks.accept [speed|service|promise|apply] [--runs N] [--tasks N]
 """
 
 import argparse
@@ -11,18 +11,30 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 import headstart
-from benchmarks.timing import show, side_by_side
+from benchmarks.timing import seconds, show, side_by_side
+from headstart.demo.stand_in import StandIn
 from headstart.errors import HeadstartError
 from headstart.labelstudio.annotating import saved_tasks
 from tests.support.deployment import Deployment
 from tests.support.open_project import CONFIG, OpenProject, choice
-from tests.support.real_parts import label_studio_server
+from tests.support.real_parts import label_studio_server, wait_for
+
+
+class TimedStandIn(StandIn):
+    seconds = requests = 0
+
+    def respond(self, call):
+        began = time.perf_counter()
+        reply = super().respond(call)
+        self.seconds, self.requests = self.seconds + time.perf_counter() - began, self.requests + 1
+        return reply
 
 
 def audited(project, label, seed=0):
@@ -47,6 +59,42 @@ def speed(_):
             timed = side_by_side({"plan": [sys.executable, "-c", code, path]}, runs=3)["plan"]
         show(f"a plan for 100,000 open tasks with {each}", timed.seconds, "s", most=2)
         show("  memory", timed.megabytes, "MB", most=500)
+
+
+def service(options):
+    """The stand-in's own time is left out, since Label Studio's is another."""
+    generated = OpenProject(options.open, labeled=2000)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        TimedStandIn() as stand_in,
+        Deployment(Path(folder), stand_in.variables) as site,
+    ):
+        project = stand_in.add_project("Generated")
+        project.put(generated.tasks.values())
+        site.serve()
+        site.run("connect", project.id)
+
+        def timed(what, action):
+            stand_in.seconds = stand_in.requests = 0
+            taken = seconds(action) - stand_in.seconds
+            show(f"{what}, in {stand_in.requests:,} requests", taken, "s")
+
+        def by_api(path, is_running):
+            url = f"/api/projects/{project.id}/{path}"
+            site.http.post(url, json={}).raise_for_status()
+            wait_for(lambda: not site.http.get(url).json()[is_running], 3600)
+
+        command = partial(site.json, "accept", project.id)
+        timed(f"`accept` on {options.open:,} open tasks: the first plan", command)
+        while audit := command()["audit"]:
+            generated.label(audit)
+            for id_ in audit:
+                stand_in.submit(project, generated.tasks[id_])
+        timed("  the plan after the audit", command)
+        timed("  the same through the API", partial(by_api, "accept", "running"))
+        assert site.http.get(f"/api/projects/{project.id}/accept").json()["acceptable"]
+        timed("`next`: the first fill", partial(site.run, "next", project.id))
+        timed("  another, through the API", partial(by_api, "next", "requested"))
 
 
 def promise(options):
@@ -161,9 +209,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="all if none is named")
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--tasks", type=int, default=10_500)
+    parser.add_argument("--tasks", type=int, default=10_500, help="for `apply`")
+    parser.add_argument("--open", type=int, default=100_000, help="tasks, for `service`")
     options = parser.parse_args()
-    for part in (speed, promise, apply):
+    for part in (speed, service, promise, apply):
         if part.__name__ in (options.parts or [part.__name__]):
             part(options)
 

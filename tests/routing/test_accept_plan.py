@@ -1,13 +1,18 @@
 import json
 import random
 
+import msgspec
 import numpy as np
 import pytest
 
 import headstart
 from headstart.errors import InputError
+from headstart.labelstudio.tasks import Prediction, decode_task
+from headstart.routing.accept_plan import classes_of
 from headstart.routing.audit import Pool, State, binomial_cdf, run_audit
+from headstart.scoring.regions import class_name, labels_of, regions_of
 from tests.support.open_project import OpenProject, choice
+from tests.support.real_parts import ROOT
 
 
 def plan_of(project, **options):
@@ -221,3 +226,16 @@ def test_another_order_of_regions_is_a_change_unless_the_editor_made_it(step, by
             project.tasks[id_]["annotations"][0]["result"] = [s | by_editor for s in spans[::step]]
 
     assert bool(audited(project, label).accept) == accepts
+
+
+def test_classes_are_named_as_the_report_names_them():
+    tasks = [
+        task
+        for path in sorted((ROOT / "tests/cases").glob("ui_*.json"))
+        for task in map(decode_task, msgspec.json.decode(path.read_bytes(), type=list[msgspec.Raw]))
+    ]
+    results = [one.result for task in tasks for one in task.annotations]
+    assert len(results) > 20
+    for result in results:
+        named = set(map(class_name, labels_of(regions_of(result)[0])))
+        assert classes_of(Prediction(result=result)) == tuple(sorted(named))

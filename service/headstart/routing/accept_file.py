@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import DecodeError, Raw, Struct
-from msgspec.json import Decoder
+from numpy.typing import NDArray
 
 from headstart.analysis.labeling_time import working_times
 from headstart.analysis.selection import Filters, select
 from headstart.errors import InputError
+from headstart.labelstudio.batches import map_batches
 from headstart.labelstudio.export import Export
 from headstart.labelstudio.reading import Reading, measure_images, read_images
-from headstart.labelstudio.tasks import Prediction, Task, decode_leniently, seconds
+from headstart.labelstudio.tasks import Prediction, Task, seconds
 from headstart.routing.accept_plan import (
     Terms,
     check_max_error,
@@ -23,11 +24,27 @@ from headstart.routing.accept_plan import (
 from headstart.routing.audit import Pool, State
 from headstart.routing.error_model import features_of
 from headstart.routing.grading import MOST_PAST, Grader
-from headstart.scoring.arrays import Bools, Floats
+from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.thresholds import Thresholds
 from headstart.store.accept_records import AcceptPlan
 
-AT_ONCE = 1000  # open tasks are decoded, of which only a few numbers are kept
+
+class _Rows(NamedTuple):
+    """What a plan needs of predictions, with a row for each task and version."""
+
+    tasks: Ints
+    state: Ints
+    features: Floats
+    stated: Bools
+    versions: NDArray[Any]
+    classes: NDArray[Any]
+
+
+class _Batch(NamedTuple):
+    ids: list[int | None]
+    annotated: list[Task]
+    open: _Rows
+    first_made: dict[str, float]  # by version
 
 
 def plan_for_export(
@@ -39,82 +56,62 @@ def plan_for_export(
     prediction was made, and one that has been labeled since needs no second look.
     """
     check_max_error(terms.max_error)
-    export.require_tasks()
-    rows, annotated = _read(export)
-    version = rows.commonest_version() if version is None else version
-    pool_rows = [row for row, own in enumerate(rows.versions) if own == version]
-    labeled, earlier = [], []
+    batches = map_batches(export, _read)
+    ids = [id_ for batch in batches for id_ in batch.ids]
+    if None in ids or len(set(ids)) < len(ids):
+        raise InputError(f"Each task of {export.name} needs an id of its own.")
+    rows = _joined([batch.open for batch in batches])
+    if version is None:  # of equals the oldest, so that a retrained model does not end an audit
+        counts = Counter(rows.versions.tolist())
+        made = {v: at for batch in reversed(batches) for v, at in batch.first_made.items()}
+        version = max(counts, key=lambda v: (counts[v], -made[v]), default="")
+    own = rows.versions == version
+    annotated, labeled, earlier = [task for batch in batches for task in batch.annotated], [], []
     for task in annotated:
         if prediction := _prediction_while_open(task, version):
             labeled.append((task, prediction))
         else:
             earlier.append(task)
-    if pool_rows:
-        pool_rows += range(len(rows.tasks), len(rows.tasks) + len(labeled))
-    rows.add(labeled)
-    require_confidences(np.concatenate(rows.stated)[pool_rows])
+    rows = _joined([_Rows(*(column[own] for column in rows)), _rows(labeled)])
+    require_confidences(rows.stated if own.any() else rows.stated[:0])
 
     images = measure_images(read_images(annotated, reading)).graded(thresholds)
     selection = select(images, Filters(), None)
     grader = Grader(reading, thresholds, [flag.labeler for flag in selection.flags])
-    ids = np.array(rows.tasks, np.int64)[pool_rows]
-    state = np.where(np.isin(ids, rows.begun), State.BUSY, State.OPEN)
-    state[len(ids) - len(labeled) :] = grader.states(labeled)
+    rows.state[own.sum() :] = grader.states(labeled)
     earlier.sort(key=lambda task: (seconds((task.annotations or ())[-1].created_at), task.id))
     times = working_times(selection.trusted().column("lead_time")).seconds
     return make_plan(
-        Pool(ids, np.concatenate(rows.features)[pool_rows], state),
+        Pool(rows.tasks, rows.features, rows.state),
         grader.past(earlier[-MOST_PAST:]),
         terms,
-        [version] * len(ids),
-        [rows.classes[row] for row in pool_rows],
+        rows.versions.tolist(),
+        rows.classes.tolist(),
         float(times.mean()) if len(times) else None,
     )[0]
 
 
-class _Rows:
-    """What a plan needs of predictions, with a row for each task and version."""
-
-    def __init__(self) -> None:
-        self.tasks: list[int | None] = []
-        self.versions: list[str] = []
-        self.classes: list[tuple[str, ...]] = []
-        self.features: list[Floats] = []  # in batches, as is the next
-        self.stated: list[Bools] = []
-        self.begun: list[int] = []  # tasks with a draft
-        self._first: dict[str, Prediction] = {}
-
-    def add(self, pairs: Sequence[tuple[Task, Prediction]]) -> None:
-        predictions = [prediction for _, prediction in pairs]
-        versions = [prediction.version for prediction in predictions]
-        features, stated = features_of(predictions)
-        self.tasks += [task.id for task, _ in pairs]
-        self.versions += versions
-        self.classes += map(classes_of, predictions)
-        self.features.append(features)
-        self.stated.append(stated)
-        self._first = dict(zip(versions[::-1], predictions[::-1], strict=True)) | self._first
-
-    def commonest_version(self) -> str:
-        """Of equals it takes the oldest, so that a retrained model does not end an audit."""
-        counts, first = Counter(self.versions), self._first
-        return max(counts, key=lambda v: (counts[v], -seconds(first[v].created_at)), default="")
+def _read(tasks: list[Task]) -> _Batch:
+    pairs = [(task, first) for task in tasks if not task.annotations for first in _firsts(task)]
+    rows = _rows(pairs)
+    firsts = dict(zip(rows.versions[::-1], reversed(pairs), strict=True))
+    made = {version: seconds(pair[1].created_at) for version, pair in firsts.items()}
+    return _Batch([t.id for t in tasks], [t for t in tasks if t.annotations], rows, made)
 
 
-def _read(export: Export) -> tuple[_Rows, list[Task]]:
-    """Returns the open tasks' rows, and the annotated tasks."""
-    rows, annotated, ids = _Rows(), list[Task](), set[int | None]()
-    for start in range(0, len(export.raw_tasks), AT_ONCE):
-        raws = export.raw_tasks[start : start + AT_ONCE]
-        tasks = export.tasks(range(start, start + len(raws)))
-        ids.update([task.id for task in tasks])
-        annotated += [task for task in tasks if task.annotations]
-        rows.begun += [t.id or 0 for t, raw in zip(tasks, raws, strict=True) if _has_draft(raw)]
-        rows.add([(t, first) for t in tasks if not t.annotations for first in _firsts(t)])
-        export.release()
-    if None in ids or len(ids) < len(export.raw_tasks):
-        raise InputError(f"Each task of {export.name} needs an id of its own.")
-    return rows, annotated
+def _rows(pairs: Sequence[tuple[Task, Prediction]]) -> _Rows:
+    predictions = [prediction for _, prediction in pairs]
+    return _Rows(
+        np.array([task.id or 0 for task, _ in pairs], np.int64),
+        np.where([bool(task.drafts) for task, _ in pairs], State.BUSY, State.OPEN),
+        *features_of(predictions),
+        np.array([prediction.version for prediction in predictions], object),
+        np.fromiter(map(classes_of, predictions), object),
+    )
+
+
+def _joined(parts: Sequence[_Rows]) -> _Rows:
+    return _Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _firsts(task: Task) -> list[Prediction]:
@@ -131,17 +128,3 @@ def _prediction_while_open(task: Task, version: str) -> Prediction | None:
     made = seconds(first.created_at) if first else 0
     times = (seconds(annotation.created_at) for annotation in task.annotations or ())
     return None if any(0 < time < made for time in times) else first
-
-
-class _Drafts(Struct, gc=False):
-    drafts: list[Raw] | None = None
-
-
-_decode_drafts = Decoder(_Drafts).decode
-
-
-def _has_draft(raw: memoryview) -> bool:
-    try:
-        return bool(_decode_drafts(raw).drafts)
-    except DecodeError:  # it has NaN, say
-        return bool(decode_leniently(raw).get("drafts"))

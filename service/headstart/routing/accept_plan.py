@@ -14,7 +14,13 @@ from headstart.routing.audit import AuditOutcome, Pool, State, forecast, run_aud
 from headstart.routing.error_model import ErrorModel, confidence_of
 from headstart.scoring.arrays import Bools
 from headstart.scoring.kinds.base import Labels
-from headstart.scoring.regions import ANSWER_TYPES, class_name, labels_of, regions_of
+from headstart.scoring.regions import (
+    ANSWER_TYPES,
+    KIND_OF_REGION,
+    class_name,
+    labels_of,
+    regions_of,
+)
 from headstart.scoring.results import Result
 from headstart.store.accept_records import AcceptedClass, AcceptPlan
 from headstart.text import Advice, counted, duration
@@ -23,6 +29,8 @@ RISK = 0.05
 LOWEST_MAX_ERROR, HIGHEST_MAX_ERROR = 0.002, 0.5
 FEWEST_WORTHWHILE = 20  # tasks that past work must promise
 FEWEST_TO_SPEAK = 30  # audited tasks of a class
+
+_LABELED = {type_ for type_ in (*KIND_OF_REGION, "labels") if type_.endswith("labels")}
 
 
 class Terms(NamedTuple):
@@ -55,15 +63,16 @@ def require_confidences(stated: Bools) -> None:
 
 
 def classes_of(prediction: Prediction) -> tuple[str, ...]:
+    """Names the classes in a prediction. The two usual forms need no grouping into regions."""
     results = prediction.result or ()
     if len(results) == 1 and (one := results[0]).type in ANSWER_TYPES:
         return _classes_of_answer(one.type, one.from_name, one.value)
-    return _classes(results)
+    own = {r.id: getattr(r.value, r.type) or r.value.labels for r in results if r.type in _LABELED}
+    return _names(frozenset(own.values())) if len(own) == len(results) else _classes(results)
 
 
 @lru_cache(maxsize=4096)
 def _classes_of_answer(type_: str, control: str | None, value: Hashable) -> tuple[str, ...]:
-    """Answers are slow to read, and most of a project's are alike."""
     return _classes([Result(type_, from_name=control, value=value)])
 
 
