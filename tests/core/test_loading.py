@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from headstart.analysis.scored import join
+from headstart.analysis.selection import put_in_order
 from headstart.core.loading import Loader
 from headstart.environment import Environment
 from headstart.errors import InputError
@@ -69,9 +70,12 @@ def _changed_task(rng, id_):
     return task(id_, *sides, version=f"v{rng.randrange(9)}", completed_by=person)
 
 
-def _contents(scored):
+def _contents(scored, ordered):
     arrays = scored.images[:], scored.counts, scored.notes, scored.edits, *scored.outcomes
-    return scored.names, [(array.dtype, array.tobytes()) for array in arrays]
+    arrays += ordered.status, *ordered.whole[:3]
+    keys = *scored.images["version"], *scored.notes["text"], *scored.outcomes.classes
+    names = [scored.names[key] for key in keys], list(map(scored.name_of, scored.images["labeler"]))
+    return names, ordered.flags, [(array.dtype, array.tobytes()) for array in arrays]
 
 
 @pytest.mark.parametrize(("seed", "budget"), [(1, 10**7), (2, 10**7), (3, 14_000), (4, 0)])
@@ -89,12 +93,17 @@ def test_after_any_changes_a_load_equals_all_pages_read_anew(service, seed, budg
                 connection.execute(tables.scores.delete().where(scores.on_page(1, gone)))
                 connection.execute(tables.pages.delete().where(tables.pages.c.page == gone))
         thresholds = rng.choice([Thresholds(), Thresholds(confidence_threshold=0.5)])
-        with service.database.read() as connection:
-            numbers = scores.revisions(connection, 1)
-            anew = join([scores.load_page(connection, 1, n, thresholds) for n in numbers])
-        loaded = loader.load(1, thresholds)
-        assert _contents(loaded) == _contents(anew)
-        assert loader.size <= budget
-        loaded.names[1] = "a caller's own"
+        for _ in range(2):
+            people, pattern = rng.choice([{}, {1: "Ada"}]), rng.choice([None, "(?P<session>.*)"])
+            with service.database.read() as connection:
+                numbers = scores.revisions(connection, 1)
+                pages = [scores.load_page(connection, 1, n, thresholds) for n in numbers]
+            anew = join(pages)
+            for page in pages:  # a labeler is named by the last page that has their work
+                anew.names.update({id_: page.names[id_] for id_ in page.images["labeler"].tolist()})
+            anew.names.update(people)
+            loaded = loader.load_in_order(1, thresholds, people, pattern)
+            assert _contents(*loaded) == _contents(anew, put_in_order(anew, pattern))
+            assert loader.size <= budget
         seen.add((len(anew.notes) > 0, len(anew.edits) > 0))
     assert (True, True) in seen

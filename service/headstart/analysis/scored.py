@@ -1,6 +1,6 @@
 """Annotations after scoring, as tables. Files and the store both end up in this form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple, overload
@@ -165,6 +165,9 @@ def join(parts: Sequence[Scored]) -> Scored:
         joined["image"] += np.repeat(first_images, list(map(len, tables)))
         return joined
 
+    names = Names()
+    for own in {id(part.names): part.names for part in parts}.values():  # stretches share theirs
+        names.update(own)
     columns = parts[0].images.columns
     counts = np.empty((sum(len(part.images) for part in parts), len(Outcome)), np.int32, order="F")
     return Scored(
@@ -172,16 +175,9 @@ def join(parts: Sequence[Scored]) -> Scored:
         np.concatenate([part.counts for part in parts], out=counts),
         join_outcomes([part.outcomes for part in parts], first_images.tolist()),
         renumbered([part.notes for part in parts]),
-        join_names(part.names for part in parts),
+        names,
         renumbered([part.edits for part in parts]),
     )
-
-
-def join_names(parts: Iterable[Names]) -> Names:
-    names = Names()
-    for part in parts:
-        names.update(part)
-    return names
 
 
 def find_rows(images: Images, keyed: Table) -> tuple[Ints, Bools]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -178,6 +178,22 @@ def counts_by_image(scored: Scored, filters: Filters) -> Ints:
     return of_class.tally(of_class.image, len(scored.images))
 
 
+class Ordered(NamedTuple):
+    """What every selection of the same images starts from, whatever its filters."""
+
+    status: Table
+    whole: Timeline
+    flags: list[LabelerFlag]
+
+
+def put_in_order(scored: Scored, version_pattern: str | None, fixed_model: bool = False) -> Ordered:
+    status = scored.images["status"].copy()
+    if not fixed_model:
+        status[cold_start(scored.images)] = Status.NO_PREDICTION
+    whole = build_timeline(scored.images, status == Status.COMPARED, scored.names, version_pattern)
+    return Ordered(status, whole, flag_labelers(scored, whole))
+
+
 def select(
     scored: Scored,
     filters: Filters,
@@ -185,17 +201,15 @@ def select(
     *,
     fixed_model: bool = False,
     as_worked: Selection | None = None,
+    ordered: Ordered | None = None,
 ) -> Selection:
-    """Orders and filters the images.
+    """Orders the images, unless they come `ordered`, and filters them.
 
     Where `scored` has a confidence threshold, give the selection with none as `as_worked`:
     flags, the trend and the current model rest on what labelers saw.
     """
     images = scored.images
-    status = images["status"].copy()
-    if not fixed_model:
-        status[cold_start(images)] = Status.NO_PREDICTION
-    whole = build_timeline(images, status == Status.COMPARED, scored.names, version_pattern)
+    status, whole, flags = ordered or put_in_order(scored, version_pattern, fixed_model)
 
     matching = filters.fits_labeler(images["labeler"])
     if filters.since:
@@ -216,7 +230,7 @@ def select(
 
     timeline = whole.only(wanted)
     in_order = take_rows(counts, timeline.rows)
-    flags = as_worked.flags if as_worked else flag_labelers(scored, whole)
+    flags = as_worked.flags if as_worked else flags
     sample = _unflagged(images, flags)
     if fixed_model:
         sample &= ~scored.noted(Topic.OTHER_PRELABELS)

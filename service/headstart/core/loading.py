@@ -2,6 +2,8 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -9,35 +11,85 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.analysis.outcomes import join_classes
-from headstart.analysis.scored import Scored, join, join_names
+from headstart.analysis.scored import Scored, join
+from headstart.analysis.selection import Ordered, put_in_order
+from headstart.analysis.sorting import distinct
 from headstart.scoring.arrays import Ints, Table
 from headstart.scoring.names import Names
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import scores
-from headstart.store.database import Connection, Database
+from headstart.store.database import Database
 from headstart.store.scores import TASKS_PER_PAGE
 
 VIEW_OVERHEAD_BYTES = 8192  # of the objects around its arrays
 PAGE_OVERHEAD_BYTES = 512
 NAME_OVERHEAD_BYTES = 150
+ORDER_BYTES = 25  # for each image
 
 
 class _Page(NamedTuple):
-    """A page's part in a view. Its names and classes go when it does."""
+    """A page's part in a view, besides its images."""
 
     revision: int
-    names: Names
     classes: Ints
+    labelers: dict[int, str]  # a name can change, unlike the text behind a hash
     size: int  # in bytes
+
+    @classmethod
+    def of(cls, revision: int, scored: Scored) -> "_Page":
+        ids = scored.names.keys() & distinct(scored.images["labeler"]).tolist()
+        size = (
+            PAGE_OVERHEAD_BYTES + NAME_OVERHEAD_BYTES * len(ids) + ORDER_BYTES * len(scored.images)
+        )
+        size += sum(array.nbytes for array in _arrays(scored))
+        return cls(revision, scored.outcomes.classes, {id_: scored.names[id_] for id_ in ids}, size)
+
+
+@dataclass
+class _Joined:
+    """Some pages of a project, as one."""
+
+    pages: dict[int, _Page]
+    scored: Scored
+    ordered: tuple[object, Ordered] | None = None  # the last order, after what it was made for
+
+    @classmethod
+    def of(cls, pages: dict[int, _Page], parts: list[Scored]) -> "_Joined":
+        scored, classes = join(parts), join_classes([page.classes for page in pages.values()])
+        scored = scored._replace(outcomes=scored.outcomes.coded_by(classes))
+        for page in pages.values():
+            scored.names.update(page.labelers)
+        _freeze(_arrays(scored))
+        return cls(pages, scored)
+
+    def part(self, numbers: list[int]) -> Scored:
+        """Gives the images from the first of these pages to the last."""
+        edges = numbers[0] * TASKS_PER_PAGE - 1, (numbers[-1] + 1) * TASKS_PER_PAGE - 1
+        start, stop = np.searchsorted(self.scored.images["task"], edges, "right").tolist()
+        return self.scored.between(start, stop)
+
+    def within(self, most_bytes: int) -> tuple["_Joined", int]:
+        """Gives as many of the first pages as fit, and their size."""
+        names = self.scored.names
+        fixed = (
+            VIEW_OVERHEAD_BYTES + NAME_OVERHEAD_BYTES * len(names) + sum(map(len, names.values()))
+        )
+        sizes = np.cumsum([fixed, *(page.size for page in self.pages.values())])
+        fitting = int((sizes[1:] <= most_bytes).sum())
+        if fitting == len(self.pages):
+            return self, int(sizes[-1])
+        if not fitting:
+            return _Joined.of({}, []), VIEW_OVERHEAD_BYTES
+        pages = dict(list(self.pages.items())[:fitting])
+        return _Joined.of(pages, [self.part(list(pages))]), int(sizes[fitting])
 
 
 @dataclass
 class _View:
-    """One project under one set of thresholds. `scored` is all of `pages`, joined."""
+    """One project under one set of thresholds."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
-    pages: dict[int, _Page] = field(default_factory=dict)
-    scored: Scored = field(default_factory=lambda: join([]))
+    kept: _Joined = field(default_factory=lambda: _Joined.of({}, []))
     size: int = VIEW_OVERHEAD_BYTES
 
 
@@ -55,78 +107,60 @@ class Loader:
         return sum(view.size for view in self._views.values())
 
     def load(self, project: int, thresholds: Thresholds) -> Scored:
-        """Returns the project's scores as of now. The arrays are shared, and so read-only."""
+        """Returns the project's scores as of now. They are shared, and not to be changed."""
+        with self._current(project, thresholds) as joined:
+            return joined.scored
+
+    def load_in_order(
+        self, project: int, thresholds: Thresholds, people: Mapping[int, str], pattern: str | None
+    ) -> tuple[Scored, Ordered]:
+        """Also names the labelers and orders the images, once for all who ask until a change."""
+        with self._current(project, thresholds) as joined:
+            scored = joined.scored._replace(names=Names({**joined.scored.names, **people}))
+            if not joined.ordered or joined.ordered[0] != (people, pattern):
+                ordered = put_in_order(scored, pattern)
+                _freeze([ordered.status, *ordered.whole[:3]])
+                joined.ordered = (dict(people), pattern), ordered
+            return scored, joined.ordered[1]
+
+    @contextmanager
+    def _current(self, project: int, thresholds: Thresholds) -> Iterator[_Joined]:
         with self._lock:
             view = self._views.setdefault((project, thresholds), _View())
             self._views.move_to_end((project, thresholds))
-        with view.lock, self._database.read() as connection:
-            revisions, scored = scores.revisions(connection, project), view.scored
-            if revisions != {number: page.revision for number, page in view.pages.items()}:
-                pages, scored = _updated(view, revisions, connection, project, thresholds)
-                self._keep(view, pages, scored)
-        with self._lock:
-            excess = self.size - self._most_bytes
-            while excess > 0 and self._views:
-                excess -= self._views.popitem(last=False)[1].size
-        for array in _arrays(scored):
-            array.flags.writeable = False
-        return scored._replace(names=Names(scored.names))
+        with view.lock:
+            joined = self._updated(view.kept, project, thresholds)
+            if joined is not view.kept:
+                view.kept, view.size = joined.within(self._most_bytes)
+            with self._lock:
+                excess = self.size - self._most_bytes
+                while excess > 0 and self._views:
+                    excess -= self._views.popitem(last=False)[1].size
+            yield joined
 
-    def _keep(self, view: _View, pages: dict[int, _Page], scored: Scored) -> None:
-        """Keeps as many of a view's first pages as fit."""
-        kept: dict[int, _Page] = {}
-        size = VIEW_OVERHEAD_BYTES
-        for number, page in pages.items():
-            if size + page.size > self._most_bytes:
-                scored = _joined([_on_pages(scored, list(kept))] if kept else [], kept)
-                break
-            kept[number] = page
-            size += page.size
-        view.pages, view.scored, view.size = kept, scored, size
-
-
-def _updated(
-    view: _View,
-    revisions: dict[int, int],
-    connection: Connection,
-    project: int,
-    thresholds: Thresholds,
-) -> tuple[dict[int, _Page], Scored]:
-    """Joins the pages that changed, read anew, with the stretches of the view between them."""
-    pages = {n: page for n, page in view.pages.items() if revisions.get(n) == page.revision}
-    parts = []
-    for unchanged, numbers in groupby(sorted({*revisions, *view.pages}), set(pages).__contains__):
-        if unchanged:
-            parts.append(_on_pages(view.scored, list(numbers)))
-            continue
-        for number in filter(revisions.__contains__, numbers):
-            part = scores.load_page(connection, project, number, thresholds)
-            pages[number] = _Page(revisions[number], part.names, part.outcomes.classes, _size(part))
-            parts.append(part)
-    pages = dict(sorted(pages.items()))
-    return pages, _joined(parts, pages)
+    def _updated(self, old: _Joined, project: int, thresholds: Thresholds) -> _Joined:
+        """Joins the pages that changed, read anew, with the stretches of `old` between them."""
+        with self._database.read() as connection:
+            revisions = scores.revisions(connection, project)
+            same = {n for n, page in old.pages.items() if revisions.get(n) == page.revision}
+            if len(same) == len(revisions) == len(old.pages):
+                return old
+            pages, parts = dict(old.pages), []
+            for unchanged, numbers in groupby(sorted({*revisions, *pages}), same.__contains__):
+                if unchanged:
+                    parts.append(old.part(list(numbers)))
+                    continue
+                for number in filter(revisions.__contains__, numbers):
+                    parts.append(scores.load_page(connection, project, number, thresholds))
+                    pages[number] = _Page.of(revisions[number], parts[-1])
+        return _Joined.of({number: pages[number] for number in revisions}, parts)
 
 
-def _on_pages(scored: Scored, numbers: list[int]) -> Scored:
-    """Gives the images from the first of these pages to the last."""
-    before, last = numbers[0] * TASKS_PER_PAGE - 1, (numbers[-1] + 1) * TASKS_PER_PAGE - 1
-    return scored.between(*np.searchsorted(scored.images["task"], [before, last], "right").tolist())
-
-
-def _joined(parts: list[Scored], pages: dict[int, _Page]) -> Scored:
-    """Joins the parts, with only the names and the classes that their pages have."""
-    scored = join([part._replace(names=Names()) for part in parts])
-    return scored._replace(
-        names=join_names(page.names for page in pages.values()),
-        outcomes=scored.outcomes.coded_by(join_classes([page.classes for page in pages.values()])),
-    )
+def _freeze(arrays: list[Table]) -> None:
+    for array in arrays:
+        array.flags.writeable = False
 
 
 def _arrays(scored: Scored) -> list[Table]:
     columns = scored.images.columns.values()
     return [*columns, scored.counts, scored.notes, scored.edits, *scored.outcomes]
-
-
-def _size(scored: Scored) -> int:
-    names = NAME_OVERHEAD_BYTES * len(scored.names) + sum(map(len, scored.names.values()))
-    return PAGE_OVERHEAD_BYTES + names + sum(array.nbytes for array in _arrays(scored))

@@ -29,8 +29,11 @@ def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = No
 def selection_of(
     service: Service, project: StoredProject, settings: Settings, filters: Filters | None = None
 ) -> Selection:
-    scored = service.loader.load(project.project_id, settings.thresholds)
-    scored.names.update({int(id_): name for id_, name in (project.people or {}).items()})
+    people = {int(id_): name for id_, name in (project.people or {}).items()}
+    pattern = settings.version_pattern
+    scored, ordered = service.loader.load_in_order(
+        project.project_id, settings.thresholds, people, pattern
+    )
     as_worked = None
     if settings.confidence_threshold:
         as_worked = selection_of(
@@ -38,7 +41,7 @@ def selection_of(
         )
         if len(as_worked.status) != len(scored.images):  # a task was scored between the two loads
             return selection_of(service, project, settings, filters)
-    found = select(scored, filters or Filters(), settings.version_pattern, as_worked=as_worked)
+    found = select(scored, filters or Filters(), pattern, as_worked=as_worked, ordered=ordered)
     return model_sample(service, project.project_id, found)
 
 

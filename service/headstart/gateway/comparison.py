@@ -10,6 +10,7 @@ from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
+from headstart.analysis.sorting import distinct
 from headstart.analysis.versions import CHALLENGER
 from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, always_valid_z, contrast
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
@@ -66,7 +67,7 @@ class Split(NamedTuple):
         self, amount: Floats, per: Floats, *, with_fallbacks: bool = False
     ) -> Contrast | None:
         """Compares the arms within each share, since its change may fall on harder tasks."""
-        period = np.searchsorted(np.unique(self.share[run_starts(self.share)]), self.share)
+        period = np.searchsorted(distinct(self.share[run_starts(self.share)]), self.share)
         design = SplitDesign.of(self.side != Side.CHAMPION, period, self.task)
         counts = with_fallbacks | (self.side != Side.FALLBACK)
         found = contrast(design, amount * counts, per * counts)
@@ -114,12 +115,12 @@ def compare_challenger(
     compared = np.zeros(len(scored.images) + 1, bool)  # one more, for a project with none
     compared[selection.whole.rows] = selection.matching[selection.whole.rows]
     found &= compared[rows]
-    handled, rows = handled[found], rows[found]
+    handled, rows = handled.compress(found), rows[found]
 
     seconds, side = scored.images["lead_time"][rows], handled["side"].astype(np.int64)
     idle = max(idle_limit(seconds[(side == Side.CHALLENGER) == arm]) for arm in (True, False))
     seconds[seconds > idle] = np.nan
-    credit, total = credit_and_total(scored.counts[rows])
+    credit, total = (each[rows] for each in credit_and_total(scored.counts))
     split = Split(handled["task"], side, handled["share"], credit, total, seconds)
 
     result = compare_split(split, share, min_gain)
@@ -172,13 +173,14 @@ def _by_class(split: Split, rows: Ints, selection: Selection) -> list[ClassCompa
     position[rows] = np.where(split.side == Side.FALLBACK, -1, np.arange(len(rows)))
     outcomes = scored.outcomes.of_images(position >= 0)
     cells = 2 * len(outcomes.classes)  # each class in each arm
-    image = position[outcomes.image]
-    cell = 2 * outcomes.label + split.side[image]
+    image = position.take(outcomes.image)
+    cell = 2 * outcomes.label + split.side.take(image)
     credit, total = credit_and_total(outcomes.tally(cell, cells))
 
     # Each image counts once in each of its classes.
-    pairs = np.sort(image * cells + cell)  # `np.unique` takes many times as long
-    image, cell = np.divmod(pairs[run_starts(pairs)], max(cells, 1))
+    bits = cells.bit_length()
+    pairs = distinct((image << bits | cell).astype(np.min_scalar_type((len(rows) + 1) << bits)))
+    image, cell = (part.astype(np.int64) for part in (pairs >> bits, pairs & (2**bits - 1)))
     timed = ~np.isnan(split.seconds[image])
     images, clocked = (np.bincount(x, minlength=cells) for x in (cell, cell[timed]))
     seconds = np.bincount(cell[timed], split.seconds[image[timed]], cells)

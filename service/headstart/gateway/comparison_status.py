@@ -23,7 +23,7 @@ def latest_split(service: Service, project_id: int) -> tuple[Table, float | None
     if not id_:
         return None
     handled = read_handled(service.database, project_id)
-    return handled[handled["challenger"] == id_], running.share if running else None
+    return handled.compress(handled["challenger"] == id_), running.share if running else None
 
 
 def comparison_of(

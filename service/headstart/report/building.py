@@ -122,7 +122,7 @@ class Source:
     reselect: Callable[[Thresholds], Selection]  # the same images; see `thresholds_used`
     match_rows: labelers.MatchRows
     project: Project | None = None
-    remaining: int | None = None
+    remaining: Callable[[], int | None] = lambda: None
     baseline: Images | None = None  # images of another export or project, for the by-hand time
     model_version: str | None = None
     notices: tuple[str, ...] = ()
@@ -141,11 +141,13 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     history = begin(
         lambda: (points.series(selection, size), labelers.by_labeler(worked)), len(counts)
     )
+    gateway = source.gateway
+    comparison = begin(lambda: gateway.comparison(worked) if gateway else None, len(counts))
     outlook = outlook_of(selection, settings)
     current, recent = outlook.current, outlook.recent
     seen = _rescored(recent, settings, source, 0.0)
     whole = _with_hidden(seen, settings, source, 0.0)
-    in_force = source.gateway.cutoffs if source.gateway else Cutoffs()
+    in_force = gateway.cutoffs if gateway else Cutoffs()
     confidence = _begin_confidence(recent, whole, in_force, settings, source, link)
     classes, by_class = class_figures(recent), breakdowns.by_class(recent)
     series, by_labeler = history()
@@ -202,6 +204,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         confidence=confidence()[0],
         eval=source.clean_score,
         experiment=source.experiment,
+        comparison=comparison(),
         next=source.next,
         accept=source.accept,
         last_activity=last_activity(scored.images),
@@ -233,8 +236,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         report.verdict = verdict.mostly_unscored(report, unscored_types)
     else:
         report.verdict = verdict.scored(report, past)
-    if source.gateway:
-        source.gateway.add_to(report, worked, seen, whole)
+    if gateway:
+        gateway.add_to(report, worked, seen, whole)
     elif source.model_version is None:
         report.notices += one_name_notices(selection, None, breakdowns.unit(by_kind))
     report.decisions = decide(report)
@@ -319,7 +322,7 @@ def _trusted(selection: Selection) -> Selection:
 def _time(
     work: Selection, past: Summary, current: Current | None, settings: Settings, source: Source
 ) -> LabelingTime | None:
-    remaining = source.remaining if settings.remaining is None else settings.remaining
+    remaining = source.remaining if settings.remaining is None else lambda: settings.remaining
     blind = source.experiment.time if source.experiment else None
     time = time_of(work, past.score, source.baseline, blind, remaining)
     if time and time.on_remaining and current:

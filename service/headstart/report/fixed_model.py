@@ -25,7 +25,7 @@ from headstart.progress import Progress, silent
 from headstart.report.building import Report, Source, build_report
 from headstart.report.corrections.source import Work
 from headstart.report.corrections.stored import StoredTasks
-from headstart.report.from_store import baseline_of, count_tasks, remaining_of
+from headstart.report.from_store import baseline_of, remaining_of
 from headstart.report.staleness import sync_notices
 from headstart.scoring.drawing import draw
 from headstart.scoring.thresholds import Thresholds
@@ -101,7 +101,7 @@ def fixed_model_report(
         selected,
         lambda pairs: match_labels([(both[a], both[b]) for a, b in pairs], thresholds),
         describe(service, project),
-        remaining=remaining_of(count_tasks(service, project_id), stored.scored.images),
+        remaining=lambda: remaining_of(service, project_id, stored.scored.images),
         baseline=baseline,
         model_version=version,
         notices=(*sync_notices(service, project), *missing),

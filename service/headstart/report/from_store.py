@@ -24,7 +24,6 @@ from headstart.labelstudio.reading import Reading, compare
 from headstart.report.building import Report, Source, build_report
 from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
-from headstart.report.threads import begin
 from headstart.routing.accepting import status_of
 from headstart.routing.next_tab import state_of
 from headstart.scoring.arrays import Table, run_starts
@@ -43,8 +42,6 @@ def project_report(
 ) -> tuple[Report, Selection]:
     project = service.project(project_id)
     settings = settings_of(project, overrides)
-    size = (project.sweep or {}).get("total", 0)
-    total = begin(partial(count_tasks, service, project_id), size)
     selection = selection_of(service, project, settings, filters)
     images = selection.scored.images
     baseline, missing = baseline_of(service, settings)
@@ -62,7 +59,7 @@ def project_report(
         selected,
         lambda pairs: _match_rows(service, project, images[np.array(pairs)], seen),
         describe(service, project),
-        remaining=remaining_of(total(), images),
+        remaining=partial(remaining_of, service, project_id, images),
         baseline=baseline,
         notices=(*sync_notices(service, project), *missing),
         next=state_of(service, project_id).filled,
@@ -108,14 +105,11 @@ def baseline_of(service: Service, settings: Settings) -> tuple[Images | None, li
     return service.loader.load(project_id, thresholds).images, []
 
 
-def count_tasks(service: Service, project_id: int) -> int:
-    with service.database.read() as connection:
-        return tasks.count(connection, project_id)
-
-
-def remaining_of(total: int, images: Images) -> int | None:
+def remaining_of(service: Service, project_id: int, images: Images) -> int | None:
     """Counts the tasks that nobody has finished, if there are any."""
     finished = images["task"][images["status"] != Status.SKIPPED]
+    with service.database.read() as connection:
+        total = tasks.count(connection, project_id)
     return max(total - len(run_starts(finished)), 0) or None
 
 

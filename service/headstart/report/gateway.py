@@ -14,6 +14,7 @@ from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.gateway import handled
+from headstart.gateway.comparison import ChallengerResult
 from headstart.gateway.comparison_status import comparison_of
 from headstart.gateway.cutoff_status import count_hidden, judge_cutoffs
 from headstart.gateway.findings import how_to_get_one, one_name_notices
@@ -36,17 +37,19 @@ class GatewayReport:
     def with_hidden(self, selection: Selection, thresholds: Thresholds) -> Selection:
         return handled.with_hidden(self._service.database, self._project, selection, thresholds)
 
+    def comparison(self, past: Selection) -> ChallengerResult | None:
+        by_chance = past.filters.label is None  # chance picks images, not classes
+        return comparison_of(self._service, self._project, past) if by_chance else None
+
     def add_to(
         self, report: "Report", past: Selection, recent: Selection, whole: Selection
     ) -> None:
-        """Fills in the report's `comparison`, `cutoffs` and `hold`, and their notices. The
+        """Fills in the report's `cutoffs` and `hold`, and their notices. The
         selections have no confidence threshold, and `whole` is `recent` with its hidden regions."""
         service, project, route = self._service, self._project, self._route
         unit = breakdowns.unit(report.by_kind)
         prelabel_from = settings_of(service.project(project)).prelabel_from
 
-        if past.filters.label is None:  # chance picks images, not classes
-            report.comparison = comparison_of(service, project, past)
         if not route:
             report.notices += one_name_notices(past, project, unit)
             if prelabel_from:
@@ -74,7 +77,9 @@ class GatewayReport:
         if self.cutoffs == Cutoffs():
             return
         known = handled.read_handled(self._service.database, self._project)
-        rows, found = find_rows(past.scored.images, known[known["cutoffs"] == self.cutoffs.id])
+        rows, found = find_rows(
+            past.scored.images, known.compress(known["cutoffs"] == self.cutoffs.id)
+        )
         under_them = np.zeros(len(past.status), bool)
         under_them[rows[found]] = True
         status.applied = judge_cutoffs(self.cutoffs, under_them, past, recent, whole)

@@ -1,5 +1,7 @@
 """Chooses the times that a report compares, and words the saving."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -22,7 +24,7 @@ def time_of(
     score: float | None,
     baseline: Images | None,
     blind: BlindTime | None,
-    remaining: int | None,
+    remaining: Callable[[], int | None],
 ) -> LabelingTime | None:
     """Times the selection against `baseline`, or else against its own by-hand images.
 
@@ -36,7 +38,7 @@ def time_of(
     flagged = np.isin(baseline["labeler"], [flag.labeler for flag in selection.flags])
     without = working_times(np.sort(baseline["lead_time"][unaided & ~flagged]))
     if blind and (blind.enough or 2 * blind.blind_images >= len(without.seconds)):
-        time = labeling_time(*blind.arms(), blind, score, compared, remaining)
+        time = labeling_time(*blind.arms(), blind, score, compared, remaining())
         return replace(time, by_experiment=True)
     if not len(without.seconds):
         return None
@@ -44,7 +46,7 @@ def time_of(
     prelabeled = (images["as_opened"] & ~by_hand(images))[selection.timeline.rows]
     aided = working_times(selection.column("lead_time")[prelabeled])
     saving = time_saved(without.seconds, aided.seconds)
-    return labeling_time(without.mean(), aided.mean(), saving, score, compared, remaining)
+    return labeling_time(without.mean(), aided.mean(), saving, score, compared, remaining())
 
 
 def images_meant(time: LabelingTime, unit: str = "image") -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from headstart.analysis.confidence.subjects import Subjects
 from headstart.analysis.selection import Selection
+from headstart.analysis.sorting import distinct
 from headstart.scoring.arrays import run_starts
 from headstart.scoring.thresholds import TOLERANCE
 
@@ -40,9 +41,12 @@ def find_inter(
     starts = run_starts(rows)
     rows, lowest = rows[starts], np.minimum.reduceat(score.take(between), starts)
     task, annotation = (selection.scored.images[name][rows] for name in ("task", "annotation"))
-    order = np.lexsort((annotation, lowest, task))
     # Each task once, by its least confident annotation. Tasks with no id, 0 here, stay apart.
+    count = len(distinct(task[task != 0])) + int((task == 0).sum())
+    enough = len(task) if most is None else most + len(task) - count  # were all repeats among them
+    order = np.flatnonzero(lowest <= np.sort(lowest)[:enough].max(initial=-np.inf))
+    order = order[np.lexsort((annotation[order], lowest[order], task[order]))]
     order = order[(np.diff(task[order], prepend=-1) != 0) | (task[order] == 0)]
-    count, order = len(order), order[np.argsort(lowest[order], kind="stable")[:most]]
+    order = order[np.argsort(lowest[order], kind="stable")[:most]]
     listed = zip(*(column[order].tolist() for column in (task, annotation, lowest)), strict=True)
     return Inter(count, [InterImage(t, a, c, task_url(t)) for t, a, c in listed])
