@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from headstart.core.served import served_version
+from headstart.core.backend import served_version
 from headstart.gateway.route import store_route
 from tests.support.build import box, left_out, outcomes
 from tests.support.deployment import on_both_databases

@@ -8,7 +8,7 @@ _SUBJECT = "untouched "
 
 
 def review_flags(service: Service, project_id: int, flags: list[LabelerFlag], unit: str) -> None:
-    """A flag that comes and goes is announced only the first time."""
+    """Announces the new flags. A flag that comes and goes is announced only the first time."""
     known = announced(service, project_id, _SUBJECT) if flags else {}
     for flag in flags:
         if str(flag.labeler) not in known:

@@ -57,7 +57,7 @@ def _stack(*options: Callable[[Command], Command]) -> Callable[[Command], Comman
 
 
 def settings_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """A flag for each setting, and --config."""
+    """Gives a flag for each setting, and --config."""
     fields = settings.schema()["properties"]
     options = []
     for name in settings.Settings.__struct_fields__:

@@ -48,7 +48,8 @@ def present(
     kept_at: datetime | None = None,
     models: "ModelComparison | None" = None,
 ) -> None:
-    """`tasks` is where the examples come from. A kept report has neither it nor a selection."""
+    """Writes and prints all that the options ask for. `tasks` is where the examples come from. A
+    kept report has neither it nor a selection."""
     if path := options.get("html"):
         from headstart.report.corrections.embedded import choose_gallery
         from headstart.web.page import brief_page, offline_page

@@ -19,7 +19,7 @@ LOG_EVERY = 5000
 
 
 def console(*, stderr: bool = False) -> "Console":
-    """A console that reads no markup or emoji codes, so that users' text stays text."""
+    """Gives a console that reads no markup or emoji codes, so that users' text stays text."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

@@ -74,7 +74,7 @@ class Service:
         return loop
 
     def loop_problems(self) -> dict[str, str | None]:
-        """Each loop of this process by its name, with what is wrong with it, if anything."""
+        """Gives each loop of this process by its name, with what is wrong with it, if anything."""
         return {loop.name: loop.problem for loop in self._loops}
 
     @cached_property

@@ -28,7 +28,7 @@ class Tabs(Struct):
     links: list[TabLink]
 
     def describe(self) -> str:
-        """A line for each tab, for the terminal."""
+        """Gives a line for each tab, for the terminal."""
         lines = [f"Tab of {counted(link.tasks, 'task')}: {link.url}" for link in self.links]
         rest = [f"{self.left_out:,} more did not fit."] if self.left_out else []
         return "\n".join([*rest, *lines])

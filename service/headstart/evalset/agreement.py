@@ -123,14 +123,14 @@ def prediction_signs(task: WholeTask, source: WholeTask | None) -> Iterator[Labe
 
 
 def are_independent(first: Submitted, second: Submitted) -> bool:
-    """Whether two people made the annotations, and neither copied the other."""
+    """Tells whether two people made the annotations, and neither copied the other."""
     ids = [{result.get("id") for result in s.result or ()} - {None, ""} for s in (first, second)]
     copied = first.parent_annotation or second.parent_annotation or ids[0] & ids[1]
     return first.author != second.author and not copied
 
 
 def _drawn(results: Sequence[Result]) -> list[Result]:
-    """The regions with an area. A person and a model never draw the very same shape."""
+    """Gives the regions with an area. A person and a model never draw the very same shape."""
     return [r for r in regions_of(results)[0] if has_area(r)]
 
 

@@ -17,7 +17,8 @@ QUIET_SECONDS = 3600  # until someone acts, labelers meet one eval task after an
 
 
 def review_set(service: Service, stored: StoredSet) -> None:
-    """Only one process at a time may run this for a project."""
+    """Raises the alerts that are due for a set. Only one process at a time may run this for a
+    project."""
     project_id, prefix = stored.project_id, f"eval {stored.info.number} "
     found = sets.status(service, stored, VERSIONS_ON_REPORT)
     for type_, state, words in _due(project_id, found, announced(service, project_id, prefix)):
@@ -27,7 +28,7 @@ def review_set(service: Service, stored: StoredSet) -> None:
 def _due(
     project: int, found: CleanScore, said: dict[str, Any]
 ) -> Iterator[tuple[AlertType, Any, Advice]]:
-    """The type of each new alert, what to remember of it, and its words."""
+    """Gives the type of each new alert, what to remember of it, and its words."""
     replace_it = f"Run `headstart eval create {project} --replace`."
     labeled = found.labeled_in_training
     told, told_at = said.get(AlertType.EVAL_LABELED, ((), 0))

@@ -63,7 +63,8 @@ def look_if_due(service: Service, stored: StoredSet) -> None:
 
 
 def _is_due(service: Service, stored: StoredSet) -> bool:
-    """A due time further off than the pause is from an idle time, or the clock has gone back."""
+    """Tells whether to look at a set now. A due time further off than the pause is from an idle
+    time, or the clock has gone back."""
     if stored.info.eval_project is None:
         return False
     return not 0 < stored.due_at - time.time() <= _pause(service, stored) + 1

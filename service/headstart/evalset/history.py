@@ -42,7 +42,7 @@ class History(NamedTuple):
 
 
 def history_of(scores: Sequence[StoredScore], selection: Selection) -> History:
-    """`scores` are in the order of scoring."""
+    """Sorts scores into live versions and candidates. `scores` are in the order of scoring."""
     timeline, images = selection.whole, selection.scored.images
     opened = np.flatnonzero(images["as_opened"][timeline.rows])
     keys, times = images["version"][timeline.rows], images["predicted_at"][timeline.rows]
@@ -60,7 +60,8 @@ def history_of(scores: Sequence[StoredScore], selection: Selection) -> History:
 
 
 def _version(score: StoredScore, places: Ints, sessions: Ints, times: Floats) -> Version:
-    """A restart uses names again, so only the training session nearest to the scoring counts."""
+    """Finds what labelers had under a score's name. A restart uses names again, so only the
+    training session nearest to the scoring counts."""
     if not len(places):
         return Version(score, places, None, None)
     nearest = places[np.abs(times[places] - score.scored_at).argmin()]
@@ -86,7 +87,7 @@ def _used(versions: list[Version], served: list[Version]) -> list[Version]:
 
 
 def _is_stand_in(version: Version, following: list[Version]) -> bool:
-    """Whether the backend's own score of the same release takes this one's place."""
+    """Tells whether the backend's own score of the same release takes this one's place."""
     return not version.served and any(
         one.served and one.score.version == version.score.version for one in following
     )

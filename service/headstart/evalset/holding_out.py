@@ -53,13 +53,15 @@ def hold_out(service: Service, project_id: int, progress: Progress = silent) -> 
 
 
 def shows(task: WholeTask, frame: SetFrame | None) -> bool:
-    """Whether a task of the training project has the frame's files or, with none, its data."""
+    """Tells whether a task of the training project has the frame's files or, with none, its
+    data."""
     if frame is None or not frame.files:
         return frame is not None and task.data == frame.data
     return {file.address for file in frame.files} <= copying.all_addresses(task.data)
 
 
 def _is_another(task: WholeTask, frame: SetFrame | None, info: EvalSet) -> bool:
-    """Whether the id no longer stands for an eval frame. On SQLite, a new task may reuse one."""
+    """Tells whether the id no longer stands for an eval frame. On SQLite, a new task may reuse
+    one."""
     is_newer = seconds(task.created_at) > seconds(info.created_at)
     return frame is None or (is_newer and bool(task.data) and not shows(task, frame))

@@ -175,7 +175,8 @@ def _check_project(
 
 
 def _awaits_review(checked: CheckedTask, reviewer: int | None) -> bool:
-    """Whether the task is unsettled and has one annotation, by someone other than the reviewer."""
+    """Tells whether the task is unsettled and has one annotation, by someone other than the
+    reviewer."""
     annotations = checked.task.finished
     return not checked.truth and len(annotations) == 1 and annotations[0].author != reviewer
 

@@ -198,6 +198,6 @@ def _chroma(pixels: Pixels, side: int = SIDE) -> Pixels:
 
 
 def _turns(pixels: Pixels) -> list[Pixels]:
-    """The eight orientations that EXIF can name."""
+    """Gives the eight orientations that EXIF can name."""
     sides = pixels, pixels.swapaxes(0, 1)
     return [side[::down, ::across] for side in sides for down in (1, -1) for across in (1, -1)]

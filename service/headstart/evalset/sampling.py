@@ -45,5 +45,5 @@ def draw(
 
 
 def _hash_order(seed: int, name: str | None) -> bytes:
-    """A sort key that, unlike a library's shuffle, gives the same sample in every version."""
+    """Gives a sort key that, unlike a library's shuffle, gives the same sample in every version."""
     return hashlib.sha256(f"{seed}:{name}".encode()).digest()

@@ -51,7 +51,7 @@ def contents_of(service: Service, stored: StoredSet) -> Contents:
 
 
 def artifact_of(service: Service, stored: StoredSet) -> Artifact:
-    """The set with the hash that it was frozen under, so that damage in the store shows."""
+    """Gives the set with the hash that it was frozen under, so that damage in the store shows."""
     return Artifact(sha256=stored.info.sha256 or "", contents=contents_of(service, stored))
 
 

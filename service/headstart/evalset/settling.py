@@ -42,7 +42,8 @@ def check_task(
     decided: Resolution | None,
     info: EvalSet,
 ) -> CheckedTask:
-    """`source` is the same task in the training project, if it is still there."""
+    """Judges a task's labels. `source` is the same task in the training project, if it is still
+    there."""
     standing = [one for one in task.finished if not one.rejected]
     try:
         if signs := list(agreement.prediction_signs(task, source)):
@@ -78,7 +79,8 @@ def labels_digest(task: WholeTask | None) -> str:
 
 
 def _skips(task: WholeTask) -> list[LabelProblem]:
-    """Label Studio never offers a task again to someone who skipped it."""
+    """Lists the skips, which block a task. Label Studio never offers a task again to someone who
+    skipped it."""
     return [
         LabelProblem(
             "skipped",

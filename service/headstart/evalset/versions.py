@@ -4,9 +4,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from headstart.core.backend import set_up
+from headstart.core.backend import served_version, set_up
 from headstart.core.projects import settings_of
-from headstart.core.served import served_version
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.evalset import sets
@@ -33,7 +32,7 @@ class VersionChanged(BackendError):
 
 
 def options_of(service: Service, project_id: int, max_detections: int | None = None) -> Options:
-    """The project's options. A raised cap stays, so that later versions are scored alike."""
+    """Gives the project's options. A raised cap stays, so that later versions are scored alike."""
     threshold = settings_of(service.project(project_id)).confidence_threshold
     with service.database.read() as connection:
         rows = evalsets.list_scores(connection, sets.find_set(service, project_id))
@@ -81,7 +80,8 @@ def score_from_backend(
     tasks = [_as_task(service, stored, frame) for frame in contents.frames]
 
     def known_as(version: str) -> str:
-        """The gateway tells its backend's versions apart by their answers, not their names."""
+        """Names a version. The gateway tells its backend's versions apart by their answers, not
+        their names."""
         return served_version(service, project_id, version) if backend.live else version
 
     # A prediction's own version is what Label Studio stores, and may differ from that of /setup.
@@ -145,7 +145,8 @@ def _storable(version: str) -> str:
 
 
 def _as_task(service: Service, stored: StoredSet, frame: SetFrame) -> dict[str, Any]:
-    """A backend cannot fetch uploads with the token that it is given, so Headstart serves them."""
+    """Makes a frame into a task for the backend. A backend cannot fetch uploads with the token that
+    it is given, so Headstart serves them."""
     base = f"{service.internal_url}/api/projects/{stored.project_id}/eval/files/{stored.key}"
     served = {file.address: f"{base}/{file.stored_name}" for file in frame.files}
     return {

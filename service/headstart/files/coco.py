@@ -72,7 +72,7 @@ class Dataset(Struct, gc=False):
         return [category for category in self.categories if str(category.id) not in roots]
 
     def resolve(self, annotations: list[CocoAnnotation], path: Path) -> list[tuple[CocoImage, str]]:
-        """The image and class of each annotation. Tools write the same id as 7 and as "7"."""
+        """Gives the image and class of each annotation. Tools write the same id as 7 and as "7"."""
         images = {str(image.id): image for image in self.images}
         classes = {str(category.id): str(category.name) for category in self.categories}
         try:
@@ -90,11 +90,11 @@ def keys_of(path: Path) -> set[str]:
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
     head = start.decode(json.detect_encoding(start), "ignore").lstrip()
-    with suppress(ValueError, RecursionError, TypeError):
-        return set(json.JSONDecoder().raw_decode(head.removeprefix("[").lstrip())[0])
     if head.startswith("{"):
         with suppress(InputError):
             return set(_read(path, dict[str, msgspec.Raw], "JSON", lenient=True))
+    with suppress(ValueError, RecursionError, TypeError):
+        return set(json.JSONDecoder().raw_decode(head.removeprefix("[").lstrip())[0])
     return set()
 
 

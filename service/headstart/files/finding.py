@@ -29,7 +29,8 @@ class FileFinder:
         self._indexes: dict[int, dict[str, list[int]]] = {}
 
     def closest(self, address: str) -> ClosestFiles:
-        """The files with the most similar name, and of those, with the most folders in common."""
+        """Gives the files with the most similar name, and of those, with the most folders in
+        common."""
         path = file_path(address)
         for likeness in (EXACT, SAME_NAME, SAME_NAME_BEFORE_UPLOAD, SAME_STEM):
             for key in self._keys(path, likeness):
@@ -38,7 +39,7 @@ class FileFinder:
         return ClosestFiles(SAME_STEM, 0, [])
 
     def _keys(self, path: str, likeness: int) -> list[str]:
-        """Every tail of the path, the longest first."""
+        """Gives every tail of the path, the longest first."""
         if not (parts := path_parts(path)):
             return []
         if likeness == EXACT:

@@ -15,7 +15,7 @@ UPLOAD_PREFIX, _UPLOAD_PREFIXES = re.compile(f"^{_PREFIX}"), re.compile(f"^(?:{_
 
 
 def file_path(address: str) -> str:
-    """The path in an address, without the query, which may hold a signature."""
+    """Gives the path in an address, without the query, which may hold a signature."""
     if address.startswith("data:"):
         return "embedded." + re.split(r"[/;,]", address[:40] + "/")[1]
     if not re.match(r"[\w-]+://|/data/", address):
@@ -25,12 +25,12 @@ def file_path(address: str) -> str:
 
 
 def file_name(address: str) -> str:
-    """The name that a file had before any upload."""
+    """Gives the name that a file had before any upload."""
     return _UPLOAD_PREFIXES.sub("", file_path(address).rpartition("/")[2])
 
 
 def embedded_file(address: str) -> bytes:
-    """The content of a `data:` address."""
+    """Gives the content of a `data:` address."""
     form, _, content = address.partition(",")
     try:
         return (

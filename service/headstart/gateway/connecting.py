@@ -87,7 +87,8 @@ def training_hooks(service: Service, project_id: int, *backend_urls: str | None)
 
 
 def is_meant_to_be_off(hook: Webhook, route: Route) -> bool:
-    """Whether a person wants no training events, as against a webhook that is off by mishap."""
+    """Tells whether a person wants no training events, as against a webhook that is off by
+    mishap."""
     if hook.is_active:
         return False
     if hook.consecutive_failures is not None:

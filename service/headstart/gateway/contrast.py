@@ -74,7 +74,8 @@ class Contrast(NamedTuple):
         return float(always_valid_z(np.array(self.tasks))) * small_sample * self.cautious_error
 
     def ratio(self) -> tuple[float, float, float] | None:
-        """Control over treated, with Fieller's 95% interval. None while treated may be zero."""
+        """Gives control over treated, with Fieller's 95% interval. None while treated may be
+        zero."""
         (under, under_variance), (over, over_variance) = self.treated[:2], self.control[:2]
         squared = student(self.tasks - 1) ** 2
         a, c = under**2 - squared * under_variance, over**2 - squared * over_variance

@@ -51,7 +51,7 @@ class BlindTime(TimeSaved):
     slower: bool  # beyond doubt, however often one has looked
 
     def arms(self) -> tuple[MeanTime, MeanTime]:
-        """The blind arm's mean time and the prelabeled one's."""
+        """Gives the blind arm's mean time and the prelabeled one's."""
         return (
             MeanTime(self.blind_seconds, self.blind_images, self.blind_idle_tabs),
             MeanTime(self.prelabeled_seconds, self.prelabeled_images, self.prelabeled_idle_tabs),
@@ -80,7 +80,8 @@ class Experiment(Struct):
 
 
 def agreement(counts: Ints) -> tuple[Ints, Ints]:
-    """For each row of outcomes, the regions predicted and those that the labeler agreed with."""
+    """Counts, in each row of outcomes, the regions predicted and those that the labeler agreed
+    with."""
     agreed = counts[:, Outcome.KEPT] + counts[:, Outcome.ADJUSTED]
     return agreed + counts[:, CLASS_CHANGES].sum(axis=1) + counts[:, Outcome.DELETED], agreed
 
@@ -145,7 +146,7 @@ def compare_arms(
 
 
 def _within(trials: Table, selection: Selection) -> tuple[Table, Ints]:
-    """The trials that fit the filters, and their rows among the images."""
+    """Gives the trials that fit the filters, and their rows among the images."""
     images, filters = selection.scored.images, selection.filters
     rows, wanted = find_rows(images, trials)
     if not len(images):
@@ -234,7 +235,7 @@ def describe_anchoring(anchoring: Anchoring) -> str:
 
 
 def slowdown_change(time: BlindTime | None, announced: bool, unit: str) -> Advice | None:
-    """The alert, if the state changes. It ends only when the whole loss is gone, so that an
+    """Gives the alert, if the state changes. It ends only when the whole loss is gone, so that an
     estimate which hovers at the bound cannot make it flap."""
     if time and time.slower and not announced:
         return Advice(

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from headstart.analysis.scored import Status
 from headstart.analysis.versions import CHALLENGER
-from headstart.core.served import version_at
+from headstart.core.backend import version_at
 from headstart.core.service import Service
 from headstart.gateway.protocol import as_prediction, milliseconds
 from headstart.labelstudio.opened import candidates, find_opened
@@ -138,7 +138,7 @@ class GatewayHistory:
         return version_at(self._stretches, name, row.asked_at)
 
     def handled(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
-        """Makes the rows for `gateway_images.replace`."""
+        """Makes the rows that say under which cut-offs, hold and challenger each image was."""
         found: list[tuple[Image, Handling]] = []
         unseen = []
         for image in images:
@@ -158,7 +158,7 @@ class GatewayHistory:
         ]
 
     def trials(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
-        """Makes the rows for `gateway.replace_trials`. An annotation counts in the arm that its
+        """Makes the blind sample's rows. An annotation counts in the arm that its
         task was given, whatever became of its prelabels: else a draft would decide who counts."""
         enrolled = [image for image in images if self._is_trial(image)]
         overlaps = self._overlaps([s for image in enrolled for s in self._shadow(image, reading)])
@@ -263,7 +263,8 @@ def _prediction(row: Recorded) -> Prediction:
 
 
 def _same(served: Prediction, stored: Prediction) -> bool:
-    """Whether Label Studio's prediction is its copy of the served one, edited since or not."""
+    """Tells whether Label Studio's prediction is its copy of the served one, edited since or
+    not."""
     ids = {result.id for result in served.result or ()} - {None}
     return (served.result or ()) == (stored.result or ()) or (
         served.version == stored.version and any(r.id in ids for r in stored.result or ())

@@ -145,7 +145,7 @@ def delete_tasks(api: LabelStudio, project: int, ids: Collection[int]) -> None:
 
 
 def addresses(data: Json, fields: Collection[str]) -> list[tuple[str, str]]:
-    """The field and the address of each file that a task shows."""
+    """Gives the field and the address of each file that a task shows."""
     values = [(field, data.get(field)) for field in fields]
     return [
         (field, address)
@@ -161,7 +161,7 @@ def all_addresses(data: Json) -> set[str]:
 
 
 def with_addresses(data: Json, new: dict[str, str]) -> Json:
-    """The same data, with each address that `new` knows replaced."""
+    """Gives the same data, with each address that `new` knows replaced."""
 
     def swap(value: Any) -> Any:
         if isinstance(value, list):

@@ -33,7 +33,8 @@ class Media:
         self._http.close()
 
     def belongs_to_project(self, address: str) -> bool:
-        """Whether the file stops showing without its project, or without that project's storage."""
+        """Tells whether the file stops showing without its project, or without that project's
+        storage."""
         return address.startswith(CLOUD_SCHEMES) or self._own_path(address) is not None
 
     def fetch(

@@ -142,7 +142,7 @@ def newest_change(api: LabelStudio, project: int) -> TaskPage[Listed]:
 
 
 def last_submit(api: LabelStudio, project: int) -> float:
-    """When a labeler last saved an annotation on one of the tasks that changed last, or 0."""
+    """Gives when a labeler last saved an annotation on one of the tasks that changed last, or 0."""
     query = {"ordering": ["-tasks:updated_at"]}
     fields = ",".join(("annotations", *_Made.__struct_fields__))
     page = _task_list(api, project, _Annotated, query, fields="all", include=fields)

@@ -62,7 +62,7 @@ def touching_boxes(predicted: Detections, truth: Detections) -> CandidatePairs:
 
 
 def _overlaps(predicted: Detections, truth: Detections, classes: int) -> CandidatePairs:
-    """The IoU of regions of one image and class: of their shapes, but of their upright bounds
+    """Gives the IoU of regions of one image and class: of their shapes, but of their upright bounds
     where a box meets a segment."""
 
     def by_shape(i: Ints, j: Ints) -> Bools:
@@ -143,7 +143,7 @@ def _edges(side: Detections, rows: Ints) -> tuple[Edges, Floats, Ints]:
 
 
 def _same_attributes(predicted: Detections, truth: Detections, i: Ints, j: Ints) -> Bools:
-    """Whether pairs agree on the per-region controls that the image's prediction fills."""
+    """Tells whether pairs agree on the per-region controls that the image's prediction fills."""
     if not (predicted.attributes and truth.attributes):
         return np.ones(len(i), bool)
     filled: dict[int, set[str | None]] = defaultdict(set)
@@ -157,7 +157,8 @@ def _same_attributes(predicted: Detections, truth: Detections, i: Ints, j: Ints)
 
 
 def _in_crowd(predicted: Detections, truth: Detections) -> Bools:
-    """As in COCO, a detection that lies in a crowd of its class is neither right nor wrong."""
+    """Marks the detections inside crowds. As in COCO, a detection that lies in a crowd of its class
+    is neither right nor wrong."""
     inside = np.zeros(len(predicted.image), bool)
     order = np.argsort(predicted.image, kind="stable")
     images = predicted.image[order]
@@ -173,7 +174,7 @@ def _in_crowd(predicted: Detections, truth: Detections) -> Bools:
 def _keypoint_errors(
     predicted: Detections, truth: Detections, i: Ints, j: Ints, scene: Scene
 ) -> Samples:
-    """The distances between the labeled keypoints of each matched object."""
+    """Gives the distances between the labeled keypoints of each matched object."""
     episodes: list[int] = []
     errors: list[float] = []
     if predicted.keypoints and truth.keypoints:

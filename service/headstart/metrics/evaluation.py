@@ -87,7 +87,8 @@ class Evaluation(Matches, kw_only=True):
         return next(name for name in ("map", "accuracy", "f1") if getattr(self, name) is not None)
 
     def repeats_accuracy(self, name: str) -> bool:
-        """With one answer for each task, precision, recall and F1 all equal the accuracy."""
+        """Tells whether a metric adds nothing. With one answer for each task, precision, recall and
+        F1 all equal the accuracy."""
         if self.accuracy is None or name not in ("precision", "recall", "f1"):
             return False
         return bool(np.allclose([self.precision, self.recall], self.accuracy))
@@ -126,13 +127,14 @@ class Resampled(Struct):
     at_best_cutoff: AtBestCutoff | None = None
 
     def same_scores(self, other: "Resampled") -> bool:
-        """Whether the two scored alike in every replicate, as only the same predictions do."""
+        """Tells whether the two scored alike in every replicate, as only the same predictions
+        do."""
         a, b = (replace(one.evaluation, notices=[], intervals={}) for one in (self, other))
         return a == b and self.replicates == other.replicates
 
 
 def halves(episodes: int) -> Bools:
-    """(replicates, episodes): which episodes each replicate holds."""
+    """Picks the episodes of each replicate: (replicates, episodes)."""
     count = min(max(REPLICATED_EPISODES // episodes, FEWEST_REPLICATES), MOST_REPLICATES)
     half = np.arange(episodes) < episodes // 2
     return np.random.default_rng(0).permuted(np.tile(half, (count, 1)), axis=1)
@@ -151,7 +153,8 @@ def intervals(scored: Resampled) -> dict[str, Interval]:
 
 
 def _around_share(value: float, series: Floats, of: Evaluation) -> Interval | None:
-    """The interval of a share, on the arcsine scale, which evens out the variance near 0 and 1.
+    """Gives the interval of a share, on the arcsine scale, which evens out the variance near 0 and
+    1.
 
     Average precision is biased upwards on few images. The halves show by how much, and the
     interval extends that much lower."""
@@ -170,7 +173,7 @@ def _angle(shares: Floats) -> Floats:
 
 
 def differences(old: Resampled, new: Resampled) -> dict[str, Difference]:
-    """The paired difference in each metric that both have, and measured in the same way."""
+    """Gives the paired difference in each metric that both have, and measured in the same way."""
     found, episodes = {}, new.evaluation.episodes
     for name in METRIC_NAMES:
         a, b = getattr(old.evaluation, name), getattr(new.evaluation, name)
@@ -198,7 +201,7 @@ def paired(
     *,
     share: bool = True,
 ) -> Difference:
-    """The interval of a change. `informative` counts the episodes that hold a class."""
+    """Gives the interval of a change. `informative` counts the episodes that hold a class."""
     half_width = _half_width(np.array(new, float) - np.array(old, float), episodes, informative)
     if half_width is None:
         return Difference(change, None, None)
@@ -207,8 +210,8 @@ def paired(
 
 
 def _half_width(series: Floats, episodes: int, informative: int | None = None) -> float | None:
-    """The half-width of the 95% interval. A half varies about the whole as the whole does about
-    the truth."""
+    """Gives the half-width of the 95% interval. A half varies about the whole as the whole does
+    about the truth."""
     values = series[np.isfinite(series)]
     if (freedom := min(informative or episodes, len(values)) - 1.0) < 1:
         return None

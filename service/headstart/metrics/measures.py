@@ -159,7 +159,7 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _series(values: Floats | Series) -> Series:
-    """Rounded, since they are stored."""
+    """Rounds values for the store, with None for NaN."""
     return [None if v != v else v for v in np.array(values, float).round(6).tolist()]
 
 

@@ -38,7 +38,8 @@ def places_in(images: Iterable[LabeledImage]) -> Places:
 
 
 def image_sizes(images: Sequence[LabeledImage], places: Places) -> Floats:
-    """The width and height of each place of each image: as stated, or from its first region."""
+    """Gives the width and height of each place of each image: as stated, or from its first
+    region."""
     sizes = np.array([image.size for image in images], float).repeat(len(places) or 1, axis=0)
     rows, regions = _with_area(images, places)
     given = np.array([(r.original_width, r.original_height) for r in regions], float).reshape(-1, 2)
@@ -116,7 +117,7 @@ def other_matcher(
 
 
 def overlaps_of(overlaps: Overlaps, i: Ints, j: Ints) -> list[float]:
-    """The overlap of each pair that `match` made."""
+    """Gives the overlap of each pair that `match` made."""
     predicted, final, pairs = overlaps
     rows = np.searchsorted(predicted["image"], pairs["image"]) + pairs["predicted"]
     columns = np.searchsorted(final["image"], pairs["image"]) + pairs["final"]
@@ -131,7 +132,7 @@ def _place(region: Result) -> Hashable:
 
 
 def _with_area(images: Sequence[LabeledImage], places: Places) -> tuple[Ints, list[Result]]:
-    """The regions that have an area, each with its row in the scene."""
+    """Gives the regions that have an area, each with its row in the scene."""
     found = [(n, r) for n, image in enumerate(images) for r in image.regions if has_area(r)]
     rows = [n * len(places) + places[_place(r)] if places else n for n, r in found]
     return np.array(rows, np.int64), [region for _, region in found]
@@ -163,7 +164,8 @@ def _shape_of_box(rings: Any) -> Shape:
 
 
 def _right_answers(comparisons: list[Comparison], counted: Bools) -> Iterator[tuple[int, bool]]:
-    """For each image and categorical control, whether exactly the true answers were predicted."""
+    """Yields, for each image and categorical control, whether exactly the true answers were
+    predicted."""
 
     def answers(regions: Sequence[Result]) -> dict[str | None, set[str]]:
         found = defaultdict(set)

@@ -73,7 +73,7 @@ def true_detections(truth: LabelSet) -> Detections:
 def _detections(
     side: LabelSet, scene: Scene, places: regions.Places, in_pixels: bool
 ) -> Detections:
-    """A side's regions that have an area, with the scene's class numbers."""
+    """Gives a side's regions that have an area, with the scene's class numbers."""
     if side.detections is None:
         found = regions.detections_of(side.images, scene, places)
         if in_pixels and not scene.sizes[found.image].all():

@@ -124,7 +124,8 @@ def _true_annotation(task: Task, export: Export, position: int) -> Annotation | 
 
 
 def _predictions(task: Task, path: Path) -> list[Prediction]:
-    """A task's predictions. The Export button gives them as ids, and a copy in each annotation."""
+    """Gives a task's predictions. The Export button gives them as ids, and a copy in each
+    annotation."""
     found = [p for p in task.predictions or () if isinstance(p, Prediction)]
     found = found or [a.copy for a in task.annotations or () if a.copy]
     if task.predictions and not found:

@@ -47,7 +47,8 @@ def find_copies(
     considered: FrameMask,
     ignore: Sequence[Area],
 ) -> Copies:
-    """Of a picture and its copies, the largest is the original, and of equals the first."""
+    """Finds each frame's original. Of a picture and its copies, the largest is the original, and of
+    equals the first."""
     count = len(rows)
     copies = Copies(
         np.arange(count), np.zeros(count, np.float32), np.full(count, MIN_NOISE, np.float32)

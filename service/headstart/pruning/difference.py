@@ -81,7 +81,8 @@ def compare(earlier: BlockImage, later: BlockImage) -> FrameDifference:
 
 
 def difference_map(earlier: BlockImage, later: BlockImage) -> Pixels:
-    """(rows, columns, 3): how far each block is, in brightness and colour, from only flickering."""
+    """Measures how far each block is, in brightness and colour, from only flickering. The shape is
+    (rows, columns, 3)."""
     relit = cv2.transform(earlier.blocks, _light_between(earlier, later))
     relit *= _bands(relit, later.blocks, earlier.usable & later.usable)
     if (clipped := cv2.max(earlier.clipped, later.clipped)).any():
@@ -136,7 +137,7 @@ def _cuts(length: int) -> list[int]:
 
 
 def _span(start: int, length: int) -> slice:
-    """Every block that these pixels can reach, also through a JPEG's 16-pixel squares."""
+    """Gives every block that these pixels can reach, also through a JPEG's 16-pixel squares."""
     return slice(
         start // 16 * 16 // REDUCTION, math.ceil((start + length) / 16) * 16 // REDUCTION + 1
     )

@@ -23,7 +23,8 @@ class FrameFinder:
         self._warn = warn
 
     def named(self, entry: str) -> list[int]:
-        """The frame or the whole folder at this path, or else the frames whose paths end alike."""
+        """Gives the frame or the whole folder at this path, or else the frames whose paths end
+        alike."""
         parts = path_parts(entry)
         if not parts:
             return []
@@ -37,7 +38,8 @@ class FrameFinder:
         return [frame for frame in frames if shared in (len(parts), names[frame].count("/") + 1)]
 
     def pictured(self, address: str) -> list[int]:
-        """The frames that best fit an image's address in a label file from another machine."""
+        """Gives the frames that best fit an image's address in a label file from another
+        machine."""
         parts = path_parts(file_path(address))
         if not parts:
             return []
@@ -48,7 +50,7 @@ class FrameFinder:
         return next(filter(None, map(self._by_upload_name.get, names)), [])
 
     def listed(self, path: Path) -> set[int]:
-        """The frames that a list file names, by themselves or by their folders."""
+        """Gives the frames that a list file names, by themselves or by their folders."""
         listed = read_list(path)
         if not listed.entries:
             raise InputError(f"{path} is empty. List one frame or folder a line.")
@@ -109,6 +111,7 @@ class FrameFinder:
 
 
 def upload_name(path: str) -> str:
-    """One file name for a path, of the characters and length that Label Studio leaves alone."""
+    """Gives one file name for a path, of the characters and length that Label Studio leaves
+    alone."""
     flat = unicodedata.normalize("NFC", path).replace("/", "__").replace(" ", "_")
     return re.sub(r"[^-\w.]", "", flat)[-64:]

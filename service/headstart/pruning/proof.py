@@ -36,7 +36,7 @@ def compare(truth: Path | None, eval_set: str | None, before: Path, after: Path)
 
 
 def add_proof(plan: Plan, proof: Proof) -> None:
-    """For each class that fell, the frames with it that this run leaves out."""
+    """Adds, for each class that fell, the frames with it that this run leaves out."""
     for row in proof.classes:
         frames = plan.overrides.classes.get(row.name)
         if row.fell and frames is None:

@@ -26,20 +26,16 @@ class _Superseded(Exception):
     """The options changed during the fill, or the tab was switched off."""
 
 
-class NextKeeper:
+def start_next_keeper(service: Service) -> None:
     """Works on each project that is due, in a pool, since a backend can hang."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._pool = ProjectPool(
-            service, "next-threads", lambda id_: keep_filled(service, id_), MOST_THREADS
-        )
-
-    def submit_due(self) -> None:
-        with self._service.database.read() as connection:
+    def due() -> list[int]:
+        with service.database.read() as connection:
             states = next_tabs.every(connection)
-        self._pool.submit([id_ for id_, one in states.items() if _is_due(self._service, id_, one)])
-        self._pool.raise_failure()
+        return [id_ for id_, one in states.items() if _is_due(service, id_, one)]
+
+    pool = ProjectPool(service, "next-threads", lambda id_: keep_filled(service, id_), MOST_THREADS)
+    pool.submit_regularly("next-tabs", due, 1)
 
 
 def request_fill(service: Service, project_id: int, options: NextOptions) -> None:

@@ -63,7 +63,7 @@ class UnsettledTask(Struct):
 
 
 def can_be_decided(problems: list[LabelProblem]) -> bool:
-    """Whether choosing an annotation settles these, or the task must be labeled anew."""
+    """Tells whether choosing an annotation settles these, or the task must be labeled anew."""
     return not any(one.reason in ("prediction", "unreadable") for one in problems)
 
 

@@ -72,7 +72,7 @@ class StoredSet(NamedTuple):
 
 
 def held_out_tasks(connection: Connection, project: int) -> set[int]:
-    """The tasks of a training project that belong to its current eval set."""
+    """Gives the tasks of a training project that belong to its current eval set."""
     current = sql.select(sets.c.number).where(sets.c.project_id == project, sets.c.current)
     wanted = members.c.project_id == project, members.c.in_training, members.c.number.in_(current)
     return set(connection.scalars(sql.select(members.c.task_id).where(*wanted)))
@@ -189,7 +189,7 @@ def score_bodies(connection: Connection, ids: Collection[int]) -> dict[int, Resa
 
 
 def score_stamp(connection: Connection, project: int) -> tuple[Any, ...]:
-    """A value that changes when a score is added, confirmed or removed."""
+    """Gives a value that changes when a score is added, confirmed or removed."""
     sizes = sql.func.sum(sql.func.length(scores.c.body))
     stamp = sql.select(sql.func.max(scores.c.scored_at), sql.func.count(), sizes)
     return tuple(connection.execute(stamp.where(scores.c.project_id == project)).one())

@@ -141,7 +141,7 @@ def put(connection: Connection, project: int, route: Route | None) -> None:
 
 
 def blind_above(connection: Connection, project: int, share: float) -> set[tuple[int, int]]:
-    """The tasks that were made blind while the share was higher."""
+    """Gives the tasks that were made blind while the share was higher."""
     wanted = arms.c.project_id == project, arms.c.blind == sql.true(), arms.c.share > share
     rows = connection.execute(sql.select(arms.c.task_id, arms.c.created_ms).where(*wanted))
     return {(task, created_ms) for task, created_ms in rows}

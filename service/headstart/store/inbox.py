@@ -110,7 +110,7 @@ def projects_with_entries(connection: Connection) -> set[int]:
 
 
 def oldest_waiting(connection: Connection, project: int) -> float | None:
-    """When the oldest webhook arrived that has not had its first try."""
+    """Gives when the oldest webhook arrived that has not had its first try."""
     oldest = sql.select(sql.func.min(inbox.c.received_at)).where(inbox.c.project_id == project)
     found: float | None = connection.scalar(oldest.where(inbox.c.live, inbox.c.due_at == 0))
     return found

@@ -11,7 +11,7 @@ from headstart.core.service import Service
 from headstart.evalset.background import LOOK_SECONDS, review_sets, start_eval_scoring
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.routing import accepting
-from headstart.routing.next_keeper import NextKeeper
+from headstart.routing.next_keeper import start_next_keeper
 from headstart.sync.clock import ClockWatch
 from headstart.sync.queue import start_dispatcher
 from headstart.sync.revival import revive_webhooks
@@ -30,7 +30,7 @@ def start_background(service: Service) -> Callable[[], None]:
         service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
     service.start_loop("eval-alerts", partial(review_sets, service, {}), LOOK_SECONDS)
     start_eval_scoring(service)
-    service.start_loop("next-tabs", NextKeeper(service).submit_due, 1)
+    start_next_keeper(service)
     accepts = ProjectPool(service, "accept", partial(accepting.run_job, service), MOST_ACCEPTS)
     accepts.submit_regularly("accept-jobs", partial(accepting.waiting_projects, service), 1)
     service.start_loop("clock", ClockWatch(service).check, 1)

@@ -28,8 +28,8 @@ def relay() -> Relay:
 
 
 def its_label_studio() -> bool:
-    """The password is write-only in Label Studio. A webhook's header is not, so the webhook
-    secret opens the training hook and nothing else."""
+    """Lets in only the project's Label Studio. The password is write-only in Label Studio. A
+    webhook's header is not, so the webhook secret opens the training hook and nothing else."""
     asked = request.view_args or {}
     g.rules = rules = relay().rules.get(asked.get("project_id", 0))
     header = request.headers.get("Authorization", "")

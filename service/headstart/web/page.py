@@ -17,6 +17,7 @@ from headstart.analysis.examples import NO_NAME
 from headstart.analysis.untouched import describe_flag
 from headstart.core.links import task_url
 from headstart.gateway.findings import describe_comparison
+from headstart.metrics import evaluation
 from headstart.report import brief, savings, verdict
 from headstart.report.building import Report
 from headstart.report.comparing.findings import ModelComparison
@@ -63,6 +64,8 @@ def _templates() -> jinja2.Environment:
         wording=verdict,
         savings=savings,
         next_words=next_words,
+        METRIC_NAMES=evaluation.METRIC_NAMES,
+        show_metric=evaluation.show,
         describe_flag=describe_flag,
         describe_comparison=describe_comparison,
         task_url=task_url,

@@ -40,11 +40,4 @@
       };
     });
   });
-
-  document.addEventListener("click", ({ target }) => {
-    const button = target.closest("[data-action=remove-candidate]");
-    if (!button) return;
-    const { once, send, refresh } = window.headstartLive;
-    once(button, () => send("DELETE", button.dataset.url).then(() => refresh())).catch((error) => alert(error.message));
-  });
 })();

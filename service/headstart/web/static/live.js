@@ -106,7 +106,7 @@
     const button = target.closest("[data-post]");
     if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
     once(button, async () => {
-      const answer = await send("POST", button.dataset.post);
+      const answer = await send(button.dataset.method ?? "POST", button.dataset.post);
       if (!button.dataset.then) return refresh();
       location.assign(button.dataset.then.replace(/\{(\w+)\}/, (_, name) => answer[name]));
     }).catch((error) => alert(error.message));

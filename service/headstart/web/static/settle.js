@@ -83,10 +83,7 @@
   });
 
   document.addEventListener("click", ({ target }) => {
-    const action = target.closest("#eval [data-action]");
-    if (action?.dataset.action === "compare") show(rows().indexOf(action.closest("[data-task]")));
-    if (action?.dataset.action === "freeze" && confirm("Freeze the set? Its labels can never change afterwards.")) {
-      live().once(action, () => live().send("POST", action.dataset.url).then(() => live().refresh())).catch((error) => alert(error.message));
-    }
+    const row = target.closest("#eval [data-action=compare]")?.closest("[data-task]");
+    if (row) show(rows().indexOf(row));
   });
 })();
