@@ -18,7 +18,7 @@ from benchmarks.timing import HEADSTART, show
 from headstart.metrics.detections import Detections
 from headstart.metrics.evaluation import differences
 from headstart.metrics.labels import LabeledImage, LabelSet
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.scorer import score
 from tests.support.coco import coco_files, write_yolo
 
@@ -112,7 +112,7 @@ def intervals(trials=2000):
             truth._replace(box=box + rng.normal(0, 1, box.shape) * blur, score=rng.random(count))
             for _ in range(2)
         )
-        return [score(true, true._replace(detections=model), Options()) for model in models]
+        return [score(true, true._replace(detections=model), EvalOptions()) for model in models]
 
     rng, tally = np.random.default_rng(0), Counter()
     true = scored(rng, 5000)[0].evaluation

@@ -21,7 +21,7 @@ from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.environment import Environment
-from headstart.gateway.experiment_status import experiment_of
+from headstart.gateway.blind_sample_status import experiment_of
 from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic

@@ -178,7 +178,7 @@ def test_alerts_that_wait_behind_a_dead_channel_show(service, follow, client, in
 
 def test_alerts_are_sent_when_the_clock_has_gone_back(service, follow, inbox, monkeypatch):
     project, real = follow(()), time.time
-    courier = delivery.Courier(service, channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url))
+    courier = delivery.ChannelSender(service, channel(HEADSTART_ALERT_WEBHOOK_URL=inbox.url))
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: real() + 24 * HOUR)
         courier.deliver()

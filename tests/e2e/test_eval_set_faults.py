@@ -149,7 +149,7 @@ def test_files_in_s3(label_studio, s3, tmp_path, presign):
 
         def leaks():
             found = training_data.in_project(service.label_studio, media, project, contents)
-            checked = leakage.check(leakage.Reference(Recognizer.of_set(contents)), list(found))
+            checked = leakage.check(leakage.HeldOutData(Recognizer.of_set(contents)), list(found))
             assert not checked.unread
             return len(checked.leaks)
 

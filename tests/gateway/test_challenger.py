@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from headstart.core.backend import route_of
-from headstart.gateway.comparison import compare_split
+from headstart.gateway.challenger_result import compare_split
 from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic
 from headstart.store.gateway import Challenger

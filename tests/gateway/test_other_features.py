@@ -8,7 +8,7 @@ from headstart.admin.backup import back_up, restore
 from headstart.core.backend import backend_of
 from headstart.core.service import Service
 from headstart.environment import Environment
-from headstart.gateway.trials import prediction_history
+from headstart.gateway.prediction_history import prediction_history
 from headstart.labelstudio.backend import Backend, BackendClient, basic
 from headstart.web.app import create_app
 from tests.support.build import at, box

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from headstart.cli import headstart
 from headstart.errors import InputError
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.score_files import read_truth, score_file
 from tests.support.rivals import NEW, OLD, labeled
 
@@ -55,6 +55,8 @@ def test_corrected_labels_alone_decide_nothing(run):
 def test_the_best_cutoff_hides_the_junk(tmp_path):
     path = tmp_path / "export.json"
     path.write_text(json.dumps(BY_HAND))
-    scored = score_file(read_truth(path), path, NEW.version, Options(at_best_cutoff=True)).scored
+    scored = score_file(
+        read_truth(path), path, NEW.version, EvalOptions(at_best_cutoff=True)
+    ).scored
     assert 0.29 <= scored.at_best_cutoff.cutoff <= 0.5
     assert scored.evaluation.f1 < 0.6 and scored.at_best_cutoff.f1 > 0.95

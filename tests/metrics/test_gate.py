@@ -9,7 +9,7 @@ from headstart.metrics import scorer
 from headstart.metrics.detections import Detections
 from headstart.metrics.gate import check_gate
 from headstart.metrics.labels import LabeledImage, LabelSet
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from tests.support.build import annotation, box, prediction
 from tests.support.coco import coco_files
 
@@ -72,7 +72,7 @@ def test_equal_models_seldom_fail_by_a_class():
 
     def scored():
         guess = true._replace(box=boxes + rng.normal(0, 8, boxes.shape), score=rng.random(240))
-        return scorer.score(truth, truth._replace(detections=guess), Options(for_gate=True))
+        return scorer.score(truth, truth._replace(detections=guess), EvalOptions(for_gate=True))
 
     models = [scored() for _ in range(8)]
     gates = [check_gate(a, b, 0.02) for a in models for b in models if a is not b]

@@ -17,7 +17,7 @@ from headstart.errors import InputError
 from headstart.metrics import scorer
 from headstart.metrics.evaluation import differences
 from headstart.metrics.labels import LabeledImage, LabelSet
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.task_files import results_of
 from tests.support.build import annotation, box, prediction
 from tests.support.coco import coco_files
@@ -295,9 +295,12 @@ def test_a_wrong_attribute_makes_a_region_wrong(score):
 def test_scores_under_other_rules_are_not_compared():
     region = result("polygonlabels", points=[[0, 0], [9, 0], [0, 9]], polygonlabels=["car"])
     labels = LabelSet([LabeledImage(regions=results_of([region]))])
-    now = scorer.score(labels, labels, Options())
+    now = scorer.score(labels, labels, EvalOptions())
     assert {"map", "f1"} <= differences(now, now).keys()
-    for other in (replace(now, matched_by=None), scorer.score(labels, labels, Options(100, 0.5))):
+    for other in (
+        replace(now, matched_by=None),
+        scorer.score(labels, labels, EvalOptions(100, 0.5)),
+    ):
         assert differences(other, now).keys() == {"map", "map50", "mask_map"}
 
 

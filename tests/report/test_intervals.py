@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from headstart.gateway.experiment import BlindTime
+from headstart.gateway.blind_sample import BlindTime
 from headstart.metrics.evaluation import paired
 from headstart.report.from_file import report_on_export
 from headstart.report.savings import time_of

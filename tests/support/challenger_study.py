@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headstart.gateway.comparison import Split, winner
+from headstart.gateway.challenger_result import Split, winner
 
 
 def split(rng, tasks, gap, *, share=0.5, regions=5, level=0.6, labelers=1):

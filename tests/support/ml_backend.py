@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from headstart.demo.run import free_port
 from headstart.store import evalsets, gateway
-from headstart.store.gateway import Before, Route
+from headstart.store.gateway import OriginalSetup, Route
 from tests.support.build import at, box
 from tests.support.real_parts import ROOT, listens, require, running, wait_for
 from tests.support.receiver import Received
@@ -72,7 +72,7 @@ class Scripted(ThreadingHTTPServer):
 
 def put_route(service, project, url, blind_share=0.0, login=None, hook_authorization=None):
     """As `connect` stores it, with no Label Studio."""
-    before = Before(None, "", None, None, [], True)
+    before = OriginalSetup(None, "", None, None, [], True)
     route = Route(url, login, hook_authorization, LOGIN[1], blind_share, "salt", before)
     with service.database.write() as connection:
         gateway.put(connection, project, route)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headstart.gateway.experiment import compare_arms, lay_out
+from headstart.gateway.blind_sample import compare_arms, lay_out
 
 
 def study(rng, tasks, share, saving, waved=0.0, *, labelers=1, spread=0.5):

@@ -18,7 +18,7 @@ MOST_ATTEMPTS = 35  # about a day
 LOOK_BACK_SECONDS = 3600  # `connect` can raise an alert before the first `serve`
 
 
-class Courier:
+class ChannelSender:
     """Delivers the alerts of one channel, as the work of a background loop."""
 
     def __init__(self, service: Service, channel: Channel) -> None:

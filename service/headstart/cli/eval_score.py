@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from headstart.evalset.clean_score import VersionScore
     from headstart.metrics.fair_labels import ScoredFile
     from headstart.metrics.labels import LabelSet
-    from headstart.metrics.measures import Options
+    from headstart.metrics.measures import EvalOptions
 
 
 class _Scores(NamedTuple):
@@ -125,7 +125,7 @@ def score(
 
     from headstart.cli.eval_output import print_scores
     from headstart.metrics.gate import check_gate
-    from headstart.metrics.measures import Options
+    from headstart.metrics.measures import EvalOptions
     from headstart.metrics.score_files import read_truth
 
     ids = partial(replace, image_ids=image_ids, class_ids=class_ids)
@@ -144,8 +144,8 @@ def score(
     elif max_drop is not None and not (baseline or baseline_version):
         raise InputError("--max-drop needs a baseline: give --baseline or --baseline-version.")
     else:
-        cap = max_detections or Options.max_detections
-        options = Options(cap, confidence_threshold or 0, for_gate=max_drop is not None)
+        cap = max_detections or EvalOptions.max_detections
+        options = EvalOptions(cap, confidence_threshold or 0, for_gate=max_drop is not None)
         true = read_truth(truth, split, iscrowd)
         found = _on_files(
             true, predictions, baseline, model_version, baseline_version, ids(options)
@@ -175,7 +175,7 @@ def _on_files(
     baseline: Path | None,
     version: str | None,
     baseline_version: str | None,
-    options: "Options",
+    options: "EvalOptions",
 ) -> _Scores:
     from headstart.metrics.score_files import score_baseline, score_file
 
@@ -194,7 +194,7 @@ def _on_project(
     version: str | None,
     baseline_version: str | None,
     max_detections: int | None,
-    ids: Callable[["Options"], "Options"],
+    ids: Callable[["EvalOptions"], "EvalOptions"],
 ) -> _Scores:
     from headstart.core.backend import backend_of
     from headstart.evalset import candidates, sets, versions

@@ -77,7 +77,7 @@ def promote(project_id: int) -> None:
     from headstart.analysis.breakdowns import by_kind, unit
     from headstart.core.projects import selection_of, settings_of
     from headstart.gateway import route
-    from headstart.gateway.comparison_status import comparison_of
+    from headstart.gateway.challenger_status import comparison_of
     from headstart.gateway.findings import describe_comparison
 
     service = existing_service()

@@ -16,7 +16,7 @@ from headstart.errors import InputError
 from headstart.text import counted, printable
 
 if TYPE_CHECKING:
-    from headstart.evalset.leakage import Candidate, Leakage
+    from headstart.evalset.leakage import DataFile, Leakage
 
 MOST_NAMED = 10
 
@@ -73,7 +73,7 @@ def check_leakage(
         files, ignored = _without(ignore, [file for own in sources.values() for file in own])
         progress = stack.enter_context(progress_bar())
         if contents:
-            reference = leakage.Reference(Recognizer.of_set(contents))
+            reference = leakage.HeldOutData(Recognizer.of_set(contents))
         else:
             held_out, more = _without(ignore, training_data.at_path(Path(test), None, root))
             reference, ignored = leakage.read_test_files(test, held_out, progress), ignored + more
@@ -88,7 +88,7 @@ def check_leakage(
     sys.exit(0 if found.passed else 1)
 
 
-def _without(globs: Sequence[str], files: list["Candidate"]) -> tuple[list["Candidate"], list[str]]:
+def _without(globs: Sequence[str], files: list["DataFile"]) -> tuple[list["DataFile"], list[str]]:
     """Splits files into those to check, and the names of those that a glob matches."""
     globs = [*globs, *(f"*/{glob}" for glob in globs)]
     ignored = dict.fromkeys(f.name for f in files if any(fnmatch(f.path, glob) for glob in globs))

@@ -4,8 +4,7 @@ from headstart.analysis.breakdowns import unit
 from headstart.analysis.counts import OUTCOMES, level_of
 from headstart.analysis.interval import Estimate
 from headstart.cli.terminal import print_table, say
-from headstart.gateway.experiment import describe_anchoring, describe_sample
-from headstart.gateway.findings import describe_comparison
+from headstart.gateway.findings import describe_anchoring, describe_comparison, describe_sample
 from headstart.report.brief import without_names
 from headstart.report.building import Report
 from headstart.routing.next_words import describe_fill

@@ -11,7 +11,7 @@ from headstart.demo.gateway import CHALLENGER_NAME, CHALLENGER_SKILL
 from headstart.evalset import creating, labeling, sets, versions
 from headstart.labelstudio.tasks import Prediction
 from headstart.metrics.artifact import SetFrame
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.scorer import score
 from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.store import evalsets
@@ -50,5 +50,5 @@ def add_eval_set(service: Service, project_id: int) -> None:
     for name, skill in (skills | {CHALLENGER_NAME: CHALLENGER_SKILL}).items():
         results = [{"result": simulation.guess(rng, f.result or [], skill)} for f in frames]
         predicted = predictions_of(msgspec.convert(results, list[Prediction]))
-        scored = score(truth, predicted, Options(at_best_cutoff=True))
+        scored = score(truth, predicted, EvalOptions(at_best_cutoff=True))
         versions.record(service, stored, name, "file", scored)

@@ -18,7 +18,7 @@ from headstart.gateway.route import store_route
 from headstart.gateway.rules import USER, Rules
 from headstart.progress import Progress
 from headstart.report.cutoffs import with_suggested
-from headstart.store.gateway import Before, Challenger, Route
+from headstart.store.gateway import Challenger, OriginalSetup, Route
 from headstart.text import Json
 
 TASKS = 300
@@ -62,7 +62,7 @@ def play_gateway(
     champion = start(SimulatedBackend(version, run.skill(run.images - 1), 1))
     challenger = start(SimulatedBackend(CHALLENGER_NAME, CHALLENGER_SKILL, -1))
     with httpx.Client(auth=(USER, PASSWORD), trust_env=False, timeout=60) as label_studio:
-        before = Before(project.created_at, "", None, None, [], connected=True)
+        before = OriginalSetup(project.created_at, "", None, None, [], connected=True)
         rival = Challenger(challenger.url, None, share=0.5, wait=30, id=1)
         route = Route(champion.url, None, None, PASSWORD, 0.05, "demo", before, challenger=rival)
         store_route(service, project.id, route)

@@ -7,9 +7,9 @@ from typing import Any
 from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.core.service import Service
 from headstart.evalset import sets
-from headstart.evalset.clean_score import SATURATED_NOTICE, CleanScore, labeled_words
-from headstart.evalset.notices import OLDEST_DAYS
+from headstart.evalset.clean_score import CleanScore
 from headstart.evalset.status import VERSIONS_ON_REPORT
+from headstart.evalset.words import OLDEST_DAYS, SATURATED_NOTICE, labeled_words
 from headstart.store.evalsets import StoredSet
 from headstart.text import Advice, listed_ids
 

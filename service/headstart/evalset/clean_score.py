@@ -10,25 +10,18 @@ from msgspec import Struct
 
 from headstart.analysis.points import Summary, summarize
 from headstart.analysis.selection import Selection
-from headstart.evalset.history import History, Version
+from headstart.evalset.history import History, ScoredVersion
 from headstart.metrics.evaluation import (
-    METRIC_NAMES,
     Difference,
     Evaluation,
     Resampled,
     differences,
-    show,
-    show_difference,
 )
 from headstart.scoring.arrays import Ints
 from headstart.store.eval_records import EvalSet, LabelingStatus, Origin
-from headstart.text import Advice, counted
+from headstart.text import Advice
 
 SATURATED = 0.985
-SATURATED_NOTICE = (
-    "The clean score is near 99%, so this set can no longer tell versions apart. Replace it with "
-    "one from harder or newer footage."
-)
 FEWEST_ASSISTED = 25  # images; some backends name a new version after every annotation
 LEAST_RISE = 0.03
 LEAST_DROP = 0.01
@@ -97,11 +90,13 @@ class CleanCurve(NamedTuple):
 def curve(history: History, bodies: Mapping[int, Resampled], selection: Selection) -> CleanCurve:
     """Compares the versions. No filter applies: the eval set has no labelers or dates."""
 
-    def repeats(a: Version, b: Version) -> bool:
+    def repeats(a: ScoredVersion, b: ScoredVersion) -> bool:
         same_name = a.score.version == b.score.version
         return same_name and bodies[a.score.id].same_scores(bodies[b.score.id])
 
-    def described(one: Version, baseline: Version | None, *, live: bool) -> VersionScore:
+    def described(
+        one: ScoredVersion, baseline: ScoredVersion | None, *, live: bool
+    ) -> VersionScore:
         row, scored = one.score, bodies[one.score.id]
         return VersionScore(
             id=row.id,
@@ -190,80 +185,3 @@ def _divergence(versions: list[VersionScore], scored: list[Resampled]) -> Diverg
 
 def is_saturated(versions: Sequence[VersionScore]) -> bool:
     return any(getattr(v.scores, v.scores.headline) >= SATURATED for v in versions[-1:])
-
-
-def describe_clean(
-    project: int, eval_set: EvalSet, progress: LabelingStatus, found: CleanCurve
-) -> Advice:
-    if not eval_set.frozen_at:
-        return _unfrozen(project, eval_set, progress)
-    if not found.current:
-        scored = "only candidates are scored" if found.candidates else "no version is scored"
-        return Advice(
-            "No live model version has been scored yet",
-            f"The set is frozen, with {counted(eval_set.frames, 'frame')}, and {scored}.",
-            "With an ML backend on the project, this happens by itself. Else run "
-            f"`headstart eval score {project} --predictions FILE --model-version V`, with the "
-            "version's name as labelers' prelabels have it.",
-        )
-    newest = found.current
-    metric = newest.scores.headline
-    name = METRIC_NAMES[metric]
-    evidence = f"{name} of {newest.version} is {show(metric, getattr(newest.scores, metric))}."
-    if newest is not found.versions[-1]:
-        evidence += f" Labelers have had it again since {found.versions[-1].version}."
-        return Advice("An earlier version is live again", evidence, "Score the next one.")
-    if drop := found.drop:
-        evidence += f" Against {drop.since}, that is {show_difference(metric, drop.change)}."
-        return Advice("The model got worse", evidence, f"Consider going back to {drop.since}.")
-    if apart := found.divergence:
-        return Advice(
-            "The assistance score is rising, and the clean score is not",
-            f"Since {apart.since}, the assistance score has risen by "
-            f"{apart.assistance_change * 100:.1f} points. On the eval set, {name} has changed by "
-            f"{show_difference(metric, apart.clean_change)}.",
-            "Do not read the rise as a better model. Labelers may be accepting its mistakes: "
-            "review a sample of the regions that they kept, or see whether the footage got easier.",
-        )
-    if newest.baseline is None:
-        return Advice("One version is scored", evidence, "Score the next one to see a change.")
-    if (change := newest.difference.get(metric)) is None:
-        evidence += f" That of {newest.baseline} was measured under other settings."
-        return Advice("The last two versions cannot be compared", evidence, "Score the next one.")
-    evidence += f" Against {newest.baseline}, that is {show_difference(metric, change)}."
-    if change.rose:
-        return Advice("The model really got better", evidence, "Keep going.")
-    return Advice(
-        "The model got slightly worse" if change.fell else "No clear change on the eval set",
-        evidence,
-        "A difference this small may be noise. Go by the curve over several versions.",
-    )
-
-
-def _unfrozen(project: int, eval_set: EvalSet, progress: LabelingStatus) -> Advice:
-    frames = eval_set.frames - progress.deleted
-    evidence = f"Settled: {progress.settled:,} of {counted(frames, 'frame')}."
-    if frames and progress.settled == frames:
-        action = f"Run `headstart eval freeze {project}`."
-        return Advice("The eval set is ready to freeze", evidence, action)
-    evidence += f" Waiting for a decision: {len(progress.open):,}."
-    if progress.open and not progress.unlabeled:
-        action = (
-            f"Decide on the dashboard's Eval set page, or see `headstart eval agree {project}`."
-        )
-        return Advice("The eval set waits for decisions", evidence, action)
-    return Advice(
-        "The eval set is being labeled",
-        evidence,
-        "Have labelers use Label All Tasks: a task opened from the table shows the other "
-        f"labeler's work. `headstart eval agree {project}` lists what is open.",
-    )
-
-
-def labeled_words(project: int, tasks: str) -> Advice:
-    return Advice(
-        "Eval frames were labeled in the training project",
-        f"These tasks are in the eval set: {tasks}. A model that trains on them scores too well.",
-        "Delete their annotations, and run "
-        f"`headstart eval hold-out {project}`. If a model has trained on them, replace the set.",
-    )

@@ -26,7 +26,7 @@ from headstart.metrics.task_files import truth_of_set
 
 FILES, COCO_NAME = "images", "coco.json"
 
-Read = Callable[[SetFile], bytes]
+FileReader = Callable[[SetFile], bytes]
 
 
 class Verified(msgspec.Struct):
@@ -35,7 +35,7 @@ class Verified(msgspec.Struct):
     faults: list[str]
 
 
-def export(artifact: Artifact, folder: Path, read: Read | None) -> None:
+def export(artifact: Artifact, folder: Path, read: FileReader | None) -> None:
     """Writes the labels and hashes, and with `read` the files too."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder.")
@@ -75,7 +75,7 @@ def coco_document(contents: Contents) -> dict[str, Any]:
 
 
 def verify_set(named: str, expected: str | None) -> Verified:
-    read: Read | None = None
+    read: FileReader | None = None
     if (project_id := project_named(named)) is not None:
         service = Service.existing()
         artifact = sets.artifact_of(service, sets.frozen_set(service, project_id))
@@ -96,7 +96,7 @@ def verify_set(named: str, expected: str | None) -> Verified:
     return Verified(artifact.sha256, len(files), faults)
 
 
-def from_store(service: Service, project_id: int) -> Read:
+def from_store(service: Service, project_id: int) -> FileReader:
     return lambda file: sets.file_of(service, project_id, file.sha256)
 
 
@@ -104,7 +104,7 @@ def _from_folder(folder: Path, file: SetFile) -> bytes:
     return (folder / FILES / file.stored_name).read_bytes()
 
 
-def _fault(file: SetFile, read: Read) -> str | None:
+def _fault(file: SetFile, read: FileReader) -> str | None:
     try:
         same = hashlib.sha256(read(file)).hexdigest() == file.sha256
     except (OSError, NotFoundError):

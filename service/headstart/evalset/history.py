@@ -15,7 +15,7 @@ from headstart.scoring.names import key_of
 from headstart.store.eval_records import StoredScore
 
 
-class Version(NamedTuple):
+class ScoredVersion(NamedTuple):
     """A stored score, and what labelers have had under its name."""
 
     score: StoredScore
@@ -37,8 +37,8 @@ class Version(NamedTuple):
 
 
 class History(NamedTuple):
-    live: list[Version]  # oldest first
-    candidates: list[Version]  # in the order of scoring
+    live: list[ScoredVersion]  # oldest first
+    candidates: list[ScoredVersion]  # in the order of scoring
 
 
 def history_of(scores: Sequence[StoredScore], selection: Selection) -> History:
@@ -59,17 +59,17 @@ def history_of(scores: Sequence[StoredScore], selection: Selection) -> History:
     return History(live, [one for one in versions if one.score.id not in ids])
 
 
-def _version(score: StoredScore, places: Ints, sessions: Ints, times: Floats) -> Version:
+def _version(score: StoredScore, places: Ints, sessions: Ints, times: Floats) -> ScoredVersion:
     """Finds what labelers had under a score's name. A restart uses names again, so only the
     training session nearest to the scoring counts."""
     if not len(places):
-        return Version(score, places, None, None)
+        return ScoredVersion(score, places, None, None)
     nearest = places[np.abs(times[places] - score.scored_at).argmin()]
     places = places[sessions[places] == sessions[nearest]]
-    return Version(score, places, float(times[places].min()), float(times[places].max()))
+    return ScoredVersion(score, places, float(times[places].min()), float(times[places].max()))
 
 
-def _used(versions: list[Version], served: list[Version]) -> list[Version]:
+def _used(versions: list[ScoredVersion], served: list[ScoredVersion]) -> list[ScoredVersion]:
     """Picks, for each name that labelers have had, the one score that stands for it: the last
     from before its release, else the first. The others are of other models with that name."""
     by_name = defaultdict(list)
@@ -86,14 +86,14 @@ def _used(versions: list[Version], served: list[Version]) -> list[Version]:
     ]
 
 
-def _is_stand_in(version: Version, following: list[Version]) -> bool:
+def _is_stand_in(version: ScoredVersion, following: list[ScoredVersion]) -> bool:
     """Tells whether the backend's own score of the same release takes this one's place."""
     return not version.served and any(
         one.served and one.score.version == version.score.version for one in following
     )
 
 
-def _was_served(version: Version, versions: list[Version]) -> bool:
+def _was_served(version: ScoredVersion, versions: list[ScoredVersion]) -> bool:
     """Judges a backend's score from before Headstart recorded whose backend it was.
 
     It was a candidate if another version was served or used both before and after it, or if

@@ -28,7 +28,7 @@ MOST_TEST_PICTURES = 30_000  # about 1.6 GB
 T = TypeVar("T")
 
 
-class Candidate(NamedTuple):
+class DataFile(NamedTuple):
     """A file of the training data, or of a test folder."""
 
     name: str  # for the user
@@ -72,14 +72,14 @@ class Leakage(Struct):
     ignored: list[str] = []
 
 
-class Reference(NamedTuple):
+class HeldOutData(NamedTuple):
     """What training data is checked against, and the files of a test folder that it lacks."""
 
     recognizer: Recognizer
     left_out: Sequence[Unread | Skipped] = ()
 
 
-def read_test_files(source: str, files: Sequence[Candidate], progress: Progress) -> Reference:
+def read_test_files(source: str, files: Sequence[DataFile], progress: Progress) -> HeldOutData:
     held_out: list[HeldOutPicture] = []
     left_out = []
     for outcome in _each(_held_out, files, partial(progress, "Reading the test files")):
@@ -96,10 +96,10 @@ def read_test_files(source: str, files: Sequence[Candidate], progress: Progress)
         raise InputError(
             f"{source} is not an eval set, and has no picture that can be read.{next(unread, '')}"
         )
-    return Reference(Recognizer(held_out), left_out)
+    return HeldOutData(Recognizer(held_out), left_out)
 
 
-def check(against: Reference, files: Sequence[Candidate], progress: Progress = silent) -> Leakage:
+def check(against: HeldOutData, files: Sequence[DataFile], progress: Progress = silent) -> Leakage:
     recognizer = against.recognizer
     found = list(_each(partial(_check, recognizer), files, partial(progress, "Checking")))
     for place, (file, outcome) in enumerate(zip(files, found, strict=True)):
@@ -115,11 +115,11 @@ def check(against: Reference, files: Sequence[Candidate], progress: Progress = s
 
 
 def _each(
-    work: Callable[[Candidate], T], files: Sequence[Candidate], progress: Callable[[int, int], None]
+    work: Callable[[DataFile], T], files: Sequence[DataFile], progress: Callable[[int, int], None]
 ) -> Iterator[T | Unread | Skipped]:
     """Works through the files on every core, and says why where one cannot be read."""
 
-    def attempt(file: Candidate) -> T | Unread | Skipped:
+    def attempt(file: DataFile) -> T | Unread | Skipped:
         file = file._replace(name=_shown(file.name))
         try:
             return work(file)
@@ -142,7 +142,7 @@ def _each(
         pool.shutdown(cancel_futures=True)
 
 
-def _held_out(file: Candidate) -> list[HeldOutPicture]:
+def _held_out(file: DataFile) -> list[HeldOutPicture]:
     if file.is_video:
         frames = islice(_frames(file), MOST_TEST_PICTURES + 1)
         return [
@@ -153,7 +153,7 @@ def _held_out(file: Candidate) -> list[HeldOutPicture]:
     return [HeldOutPicture(file.name, digest, picture) for picture in pictures_in(content)]
 
 
-def _check(recognizer: Recognizer, file: Candidate) -> Leak | Literal["clean"]:
+def _check(recognizer: Recognizer, file: DataFile) -> Leak | Literal["clean"]:
     if file.source is None:
         return Leak(file.name, "identical") if file.is_eval_task else "clean"
     if not recognizer.has_pictures or suffix_of(file.path) in recognizer.other_suffixes:
@@ -171,13 +171,13 @@ def _check(recognizer: Recognizer, file: Candidate) -> Leak | Literal["clean"]:
     return "clean"
 
 
-def _unpacked(file: Candidate) -> bytes:
+def _unpacked(file: DataFile) -> bytes:
     if suffix_of(file.path) in PACKED_SUFFIXES and not file.is_sidecar:
         raise InputError("it may hold frames; unpack it, or use --ignore")
     return file.read()
 
 
-def _frames(file: Candidate) -> Iterator[Picture]:
+def _frames(file: DataFile) -> Iterator[Picture]:
     with ExitStack() as stack:
         path = file.source
         if not isinstance(path, Path):  # the decoder reads only files
@@ -193,7 +193,7 @@ def _frames(file: Candidate) -> Iterator[Picture]:
             raise InputError(f"only {decoded:,} of its {announced:,} frames can be read")
 
 
-def _not_decoded(file: Candidate, error: UnreadableImage) -> Unread | Skipped:
+def _not_decoded(file: DataFile, error: UnreadableImage) -> Unread | Skipped:
     if error.problem != ImageProblem.NOT_AN_IMAGE or file.is_image:
         return Unread(file.name, str(error))
     if is_text(file.path) or file.is_sidecar:

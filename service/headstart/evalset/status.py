@@ -8,16 +8,9 @@ from headstart.analysis.scored import Status
 from headstart.analysis.selection import Selection
 from headstart.core.service import Service
 from headstart.errors import InputError
-from headstart.evalset.clean_score import (
-    SATURATED_NOTICE,
-    CleanScore,
-    curve,
-    describe_clean,
-    is_saturated,
-    labeled_words,
-)
+from headstart.evalset.clean_score import CleanScore, curve, is_saturated
 from headstart.evalset.history import History, history_of
-from headstart.evalset.notices import set_notices
+from headstart.evalset.words import SATURATED_NOTICE, describe_clean, labeled_words, set_notices
 from headstart.labelstudio.reads import ProjectInfo, is_same_project
 from headstart.store import evalsets
 from headstart.store.evalsets import StoredSet

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from headstart.evalset.leakage import Candidate
+from headstart.evalset.leakage import DataFile
 from headstart.files.lists import ListEntry, read_list
 from headstart.files.paths import as_on_disk, file_path
 from headstart.files.suffixes import IMAGE_SUFFIXES, PACKED_SUFFIXES, suffix_of
@@ -16,17 +16,17 @@ from headstart.labelstudio.media import Media
 from headstart.metrics.artifact import Contents
 
 
-def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Candidate]:
+def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[DataFile]:
     if path.is_dir():
         return list(_in_folder(path))
     if suffix_of(path) in IMAGE_SUFFIXES | PACKED_SUFFIXES:
-        return [Candidate(str(path), path.name, path)]
+        return [DataFile(str(path), path.name, path)]
     return list(_in_manifest(path, episode_field, root))
 
 
 def in_project(
     api: LabelStudio, media: Media, project: int, contents: Contents | None
-) -> Iterator[Candidate]:
+) -> Iterator[DataFile]:
     """Lists the files of every task, labeled or not: any of them may be labeled tomorrow."""
     fields = copying.project_setup(api, project).media_fields
     inline = [frame.data for frame in contents.frames if not frame.files] if contents else []
@@ -35,13 +35,13 @@ def in_project(
         name, episode = f"project {project}, task {task.id}", task.episode(episode_field)
         files = copying.addresses(task.data, fields)
         if not files:
-            yield Candidate(name, "", None, episode, is_eval_task=task.data in inline)
+            yield DataFile(name, "", None, episode, is_eval_task=task.data in inline)
         for field, address in files:
             path, read = file_path(address), partial(media.fetch, address, task.id)
-            yield Candidate(f"{name}: {path}", path, read, episode, fields[field] == "Image")
+            yield DataFile(f"{name}: {path}", path, read, episode, fields[field] == "Image")
 
 
-def _in_folder(folder: Path) -> Iterator[Candidate]:
+def _in_folder(folder: Path) -> Iterator[DataFile]:
     """Lists a folder's files. It follows links, since training folders are often made of them."""
     top, seen = folder.resolve().name, {folder.resolve()}
     refused: list[OSError] = []
@@ -52,16 +52,16 @@ def _in_folder(folder: Path) -> Iterator[Candidate]:
         for path in (Path(parent, name) for name in sorted(files)):
             if path.is_file() or not path.exists():  # a broken link is unread; a pipe is no file
                 within = f"{top}/{path.relative_to(folder).as_posix()}"
-                yield Candidate(str(path), within, path)
+                yield DataFile(str(path), within, path)
     for error in refused:
-        yield Candidate(error.filename, "", partial(_raise, error))
+        yield DataFile(error.filename, "", partial(_raise, error))
 
 
 def _raise(error: OSError) -> bytes:
     raise error
 
 
-def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterator[Candidate]:
+def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterator[DataFile]:
     listed, here = read_list(manifest), manifest.parent
     bases = [here, here / "images", here / listed.folder, Path(listed.folder), Path()]
     for entry in listed.entries:
@@ -75,7 +75,7 @@ def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterat
             if os.path.isdir(found):  # noqa: PTH112
                 yield from _in_folder(found)
             else:
-                yield Candidate(f"{manifest}: {path}", path, found, episode, True)
+                yield DataFile(f"{manifest}: {path}", path, found, episode, True)
 
 
 def _episode(entry: ListEntry, field: str | None) -> str | None:

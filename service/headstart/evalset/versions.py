@@ -14,13 +14,13 @@ from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.backend import Backend, BackendClient, BackendError
 from headstart.metrics.artifact import SetFrame
 from headstart.metrics.evaluation import Resampled
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.score_files import score_file
 from headstart.metrics.scorer import score
 from headstart.metrics.task_files import predictions_of, truth_of_set
 from headstart.progress import Progress, silent
 from headstart.store import evalsets
-from headstart.store.eval_records import Origin, Whose
+from headstart.store.eval_records import BackendOwner, Origin
 from headstart.store.evalsets import StoredSet
 
 LONGEST_VERSION = 500
@@ -31,18 +31,18 @@ class VersionChanged(BackendError):
     pass
 
 
-def options_of(service: Service, project_id: int, max_detections: int | None = None) -> Options:
+def options_of(service: Service, project_id: int, max_detections: int | None = None) -> EvalOptions:
     """Gives the project's options. A raised cap stays, so that later versions are scored alike."""
     threshold = settings_of(service.project(project_id)).confidence_threshold
     with service.database.read() as connection:
         rows = evalsets.list_scores(connection, sets.find_set(service, project_id))
         last = evalsets.score_bodies(connection, [row.id for row in rows[-1:]]).values()
-    cap = next((one.evaluation.max_detections for one in last), Options.max_detections)
-    return Options(max_detections or cap, threshold, for_gate=True, at_best_cutoff=True)
+    cap = next((one.evaluation.max_detections for one in last), EvalOptions.max_detections)
+    return EvalOptions(max_detections or cap, threshold, for_gate=True, at_best_cutoff=True)
 
 
 def score_from_file(
-    service: Service, stored: StoredSet, path: Path, version: str | None, options: Options
+    service: Service, stored: StoredSet, path: Path, version: str | None, options: EvalOptions
 ) -> int:
     """Scores a file of predictions, and returns the id of the score."""
     truth = truth_of_set(sets.contents_of(service, stored))
@@ -52,7 +52,7 @@ def score_from_file(
     return record(service, stored, version, "file", scored)
 
 
-def whose_backend(service: Service, project_id: int, backend: Backend) -> Whose:
+def whose_backend(service: Service, project_id: int, backend: Backend) -> BackendOwner:
     """Says what a backend that the user named is to the project."""
     in_its_place = service.environment.backend_url(project_id) or ""
     if backend.live or backend.url == bare(in_its_place):
@@ -65,9 +65,9 @@ def score_from_backend(
     service: Service,
     stored: StoredSet,
     backend: Backend,
-    options: Options,
+    options: EvalOptions,
     *,
-    whose: Whose = "own",
+    whose: BackendOwner = "own",
     name: str | None = None,
     only_new: bool = False,
     progress: Progress = silent,
@@ -120,7 +120,7 @@ def record(
     version: str,
     source: Origin,
     scored: Resampled,
-    whose: Whose = None,
+    whose: BackendOwner = None,
 ) -> int:
     """Stores a score, and returns its id. No score is ever overwritten: one that differs from
     the earlier ones of its name is of another model. A backend that goes back to an earlier

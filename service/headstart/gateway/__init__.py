@@ -1,1 +1,1 @@
-"""Stands between Label Studio and a project's ML backend, to keep a random sample blind."""
+"""Stands between Label Studio and a project's ML backend: blind sample, challenger, cut-offs."""

@@ -30,7 +30,7 @@ from headstart.labelstudio import attaching, reads, webhooks
 from headstart.labelstudio.attaching import Attached, bare, hook_url
 from headstart.labelstudio.client import LabelStudioError, ignoring
 from headstart.labelstudio.webhooks import Webhook
-from headstart.store.gateway import Before, Route
+from headstart.store.gateway import OriginalSetup, Route
 
 DEFAULT_BLIND_SHARE = 0.05
 TRIES = 3  # of registering, while the web processes may not have read the route yet
@@ -137,7 +137,7 @@ def _plan(
         before = known.before
     else:
         connected = bool(own_webhooks(service, project_id))
-        before = Before(info.created_at, info.model_version or "", None, None, [], connected)
+        before = OriginalSetup(info.created_at, info.model_version or "", None, None, [], connected)
     if direct:
         before = replace(
             before, backend_url=direct.url, backend_login=login if direct.user else None
@@ -243,7 +243,7 @@ def _restore(service: Service, project_id: int, route: Route) -> None:
     store_route(service, project_id, None)
 
 
-def _put_back(service: Service, project_id: int, before: Before) -> None:
+def _put_back(service: Service, project_id: int, before: OriginalSetup) -> None:
     api = service.label_studio
     ours = [b for b in attaching.attached_backends(api, project_id) if _is_ours(b, project_id)]
     for backend in ours:

@@ -1,10 +1,13 @@
-"""What a report says about the gateway. A report on a file loads this, so it imports no store."""
+"""Words for the challenger and the blind sample. A report on a file loads this: it has no SQL."""
 
 from msgspec import Struct
 
 from headstart.analysis.selection import Selection
-from headstart.gateway.comparison import ChallengerResult
+from headstart.gateway.blind_sample import Anchoring, BlindTime, Experiment
+from headstart.gateway.challenger_result import ChallengerResult
 from headstart.text import Advice, counted, duration, percent, points
+
+ONE_NAME_IMAGES = 300
 
 
 class Hold(Struct):
@@ -60,9 +63,6 @@ def describe_comparison(result: ChallengerResult, project_id: int, unit: str) ->
     return Advice("No winner yet", evidence, action)
 
 
-ONE_NAME_IMAGES = 300
-
-
 def one_name_notices(selection: Selection, project_id: int | None, unit: str) -> list[str]:
     """Says what would help where there is no gateway, and all predictions name one version."""
     versions = selection.scored.images["version"][selection.whole.rows]
@@ -77,3 +77,56 @@ def one_name_notices(selection: Selection, project_id: int | None, unit: str) ->
 
 def how_to_get_one(project_id: int | None) -> str:
     return f"`headstart connect {project_id or 'PROJECT_ID'} --ml-backend URL` puts a gateway in."
+
+
+def describe_sample(experiment: Experiment, time: BlindTime | None, unit: str) -> str:
+    """Says what the sample shows, and what more it needs or why it cannot grow."""
+    more = experiment.more_blind_images
+    parts = (
+        [describe_time(time, unit)] if time else [] if experiment.note else ["Too small so far."]
+    )
+    if more:
+        parts.append(
+            f"A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
+        )
+    return " ".join([*parts, experiment.note or ""]).strip()
+
+
+def describe_time(time: BlindTime, unit: str) -> str:
+    sample = counted(time.blind_images, f"blind {unit}")
+    return (
+        f"Each {unit} takes {duration(time.prelabeled_seconds)} with prelabels and "
+        f"{duration(time.blind_seconds)} without, on {sample}. "
+        f"The saving is {duration(time.saved_per_image)} (95% interval {duration(time.low)} to "
+        f"{duration(time.high)})."
+    )
+
+
+def describe_anchoring(anchoring: Anchoring) -> str:
+    text = (
+        f"Labelers agree with {percent(anchoring.seen)} of the predictions that they saw, and with "
+        f"{percent(anchoring.withheld)} of those withheld."
+    )
+    if not anchoring.clear:
+        return f"{text} That is no clear sign that mistakes are waved through."
+    if not (waved := anchoring.waved_through):
+        return f"{text} Mistakes are being waved through."
+    return (
+        f"{text} About {percent(waved.value)} of the model's mistakes are waved through "
+        f"(95% interval {percent(waved.low)} to {percent(waved.high)})."
+    )
+
+
+def slowdown_change(time: BlindTime | None, announced: bool, unit: str) -> Advice | None:
+    """Gives the alert, if the state changes. It ends only when the whole loss is gone, so that an
+    estimate which hovers at the bound cannot make it flap."""
+    if time and time.slower and not announced:
+        return Advice(
+            "The prelabels slow labelers down",
+            describe_time(time, unit),
+            "Have the backend drop its least confident regions, improve the model, or switch "
+            "prelabeling off. The report shows which classes take the most correcting.",
+        )
+    if time and announced and time.saved_per_image >= 0:
+        return Advice("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
+    return None

@@ -29,17 +29,17 @@ class JournalFile(NamedTuple):
     smart_tasks: tuple[tuple[int, int], ...] = ()  # by project and task
 
 
-class Made(NamedTuple):
+class ServedPrediction(NamedTuple):
     prediction: Json  # after the cut-offs
     uncut: list[Any] | None  # its results before them, if they hid any
 
 
-class Answered(NamedTuple):
+class AnsweredTask(NamedTuple):
     project: int
     task: AskedTask
     blind: bool
     share: float
-    made: list[Made]
+    made: list[ServedPrediction]
     at: float
     handling: Handling
 
@@ -52,7 +52,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def write(self, notes: list[Answered]) -> None:
+    def write(self, notes: list[AnsweredTask]) -> None:
         """Records answers. Call it before they are sent, so that they outlive the process."""
         for first in range(0, len(notes), AT_ONCE):
             part = notes[first : first + AT_ONCE]
@@ -92,13 +92,13 @@ class Journal:
                 path.unlink(missing_ok=True)
 
 
-def _arm(note: Answered) -> Arm:
+def _arm(note: AnsweredTask) -> Arm:
     task = note.task
     enrolled = not task.predictions and task.labeled_at is None and note.share > 0
     return Arm(note.project, task.id, task.created_ms, note.blind, note.share, enrolled)
 
 
-def _recorded(note: Answered) -> list[Recorded]:
+def _recorded(note: AnsweredTask) -> list[Recorded]:
     """Makes the rows for a task's predictions. Label Studio asks for a blind task at every
     opening, so a withheld answer replaces the one before, until the task is labeled."""
     task, rows = note.task, []

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from headstart.gateway import protocol
-from headstart.gateway.challenger import ChallengerLink
+from headstart.gateway.challenger_link import ChallengerLink
 from headstart.gateway.hiding import shown_results
-from headstart.gateway.journal import Answered, Made
+from headstart.gateway.journal import AnsweredTask, ServedPrediction
 from headstart.gateway.probing import Traffic
-from headstart.gateway.protocol import Asked, AskedTask
+from headstart.gateway.protocol import AskedTask, PredictRequest
 from headstart.gateway.rules import Rules
 from headstart.labelstudio.backend import Call, Reply
 from headstart.store.gateway import Handling
@@ -30,8 +30,13 @@ class Backends(NamedTuple):
 
 
 def predict(
-    project: int, rules: Rules, call: Call, asked: Asked, backends: Backends, traffic: Traffic
-) -> tuple[Reply, list[Answered]]:
+    project: int,
+    rules: Rules,
+    call: Call,
+    asked: PredictRequest,
+    backends: Backends,
+    traffic: Traffic,
+) -> tuple[Reply, list[AnsweredTask]]:
     """Returns the reply for Label Studio, and what is to be recorded.
 
     A blind task goes to the model like any other, so both arms meet the same waits and failures.
@@ -110,13 +115,13 @@ def _named_like(champions: Any, slot: Any) -> Any:
 
 def _serve(
     project: int, rules: Rules, task: AskedTask, slot: Any, made: list[Json], handling: Handling
-) -> tuple[Any, Answered]:
+) -> tuple[Any, AnsweredTask]:
     """Returns a task's slot as Label Studio gets it, and the note of that. The predictions in
     `slot` and in `made` share their lists of results, which are changed in place."""
     # While all prelabels are on hold there is no other arm, and so no experiment.
     blind = rules.is_blind(task) and not rules.on_hold
     share = 0 if rules.on_hold else rules.route.blind_share
-    note = Answered(project, task, blind, share, [], time.time(), handling)
+    note = AnsweredTask(project, task, blind, share, [], time.time(), handling)
     for prediction in made:
         if not note.withheld:
             protocol.give_ids(prediction)
@@ -125,5 +130,5 @@ def _serve(
             shown = shown_results(prediction, rules.route.cutoffs)
             if shown != results:
                 uncut, results[:] = list(results), shown
-        note.made.append(Made(prediction, uncut))
+        note.made.append(ServedPrediction(prediction, uncut))
     return [] if note.withheld else slot, note

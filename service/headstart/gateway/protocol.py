@@ -50,7 +50,7 @@ class _Predict(Struct):
     params: _Params | None = None
 
 
-class Asked(NamedTuple):
+class PredictRequest(NamedTuple):
     """A request to `/predict`."""
 
     body: Json
@@ -61,7 +61,7 @@ class Asked(NamedTuple):
         return encode(self.body | {"tasks": [self.body["tasks"][at] for at in positions]})
 
 
-class Predicted(NamedTuple):
+class PredictReply(NamedTuple):
     """A reply from `/predict`."""
 
     body: Json
@@ -99,23 +99,25 @@ def read_object(data: bytes) -> Json | None:
     return body if isinstance(body, dict) else None
 
 
-def read_asked(data: bytes) -> Asked:
+def read_asked(data: bytes) -> PredictRequest:
     body = read_object(data) or {}
     try:
         known = msgspec.convert(body, _Predict)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"This is not a request for predictions: {error}.") from None
-    return Asked(body, known.tasks, bool(known.params and known.params.context is not None))
+    return PredictRequest(
+        body, known.tasks, bool(known.params and known.params.context is not None)
+    )
 
 
-def read_predicted(reply: Reply, tasks: int, setup_name: Any) -> Predicted:
+def read_predicted(reply: Reply, tasks: int, setup_name: Any) -> PredictReply:
     """Reads a backend's reply. Some backends leave out the tasks on which they found nothing."""
     body = (read_object(reply.body) if reply.status < 400 else None) or {}
     results, version = body.get("results"), body.get("model_version", setup_name)
     if not isinstance(results, list):
-        return Predicted(body, None, False, version)
+        return PredictReply(body, None, False, version)
     slots = [slot or [] for slot in results or [None] * tasks]
-    return Predicted(body, slots if len(slots) == tasks else None, len(slots) < tasks, version)
+    return PredictReply(body, slots if len(slots) == tasks else None, len(slots) < tasks, version)
 
 
 def as_prediction(prediction: Json) -> Prediction:

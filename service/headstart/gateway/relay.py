@@ -8,7 +8,7 @@ from functools import partial
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.gateway import protocol
-from headstart.gateway.challenger import ChallengerLink
+from headstart.gateway.challenger_link import ChallengerLink
 from headstart.gateway.journal import Journal
 from headstart.gateway.lanes import BRIEF, LANES, PREDICTING, TRAINING, lane_shares
 from headstart.gateway.predicting import Backends, predict

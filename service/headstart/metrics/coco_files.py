@@ -11,7 +11,7 @@ from headstart.errors import InputError
 from headstart.files import coco
 from headstart.metrics.detections import Detections, Shape
 from headstart.metrics.labels import LabeledImage, LabelSet, aligned
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.numbering import positions, with_classes, with_images
 from headstart.scoring.arrays import floats
 
@@ -53,7 +53,7 @@ def read_dataset(path: Path, *, is_truth: bool, iscrowd: str | None = None) -> L
     return with_classes(found, [a.category_id for a in known], found, "as-written", path)
 
 
-def read_results(path: Path, truth: LabelSet, options: Options) -> LabelSet:
+def read_results(path: Path, truth: LabelSet, options: EvalOptions) -> LabelSet:
     """Reads a result list, and puts its images in the truth's order."""
     if not truth.class_ids and not truth.image_ids:
         raise InputError(

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from headstart.metrics.evaluation import Difference, Evaluation, Resampled, differences
 from headstart.metrics.labels import LabelSet
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.scorer import score
 from headstart.text import counted
 
@@ -38,7 +38,7 @@ class ScoredFile(NamedTuple):
 
 
 def score_apart(
-    truth: LabelSet, predicted: LabelSet, version: str | None, options: Options
+    truth: LabelSet, predicted: LabelSet, version: str | None, options: EvalOptions
 ) -> ScoredFile:
     """Scores on all labels and, if any began as prelabels, on each kind by itself."""
     whole = score(truth, predicted, options)

@@ -20,7 +20,7 @@ LOW_CONFIDENCE = 0.25  # files written for mAP hold a long tail of detections be
 
 
 @dataclass(frozen=True)
-class Options:
+class EvalOptions:
     max_detections: int = COCO_MAX_DETECTIONS
     confidence_threshold: float = 0.0  # for all but mAP, which ranks by confidence
     class_replicates: bool = False  # of each class's F1
@@ -67,7 +67,7 @@ def evaluate(
     predicted: Detections,
     scene: Scene,
     images: int,
-    options: Options,
+    options: EvalOptions,
 ) -> Resampled:
     episodes, classes = int(scene.episode.max()) + 1, len(scene.classes)
     halves = evaluation.halves(episodes)

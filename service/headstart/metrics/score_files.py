@@ -10,7 +10,7 @@ from headstart.files.suffixes import YAML_SUFFIXES, suffix_of
 from headstart.metrics import artifact, coco_files, task_files
 from headstart.metrics.fair_labels import ScoredFile, score_apart
 from headstart.metrics.labels import LabelSet, aligned, with_shared_classes
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 
 
 def read_truth(path: Path, split: str | None = None, iscrowd: str | None = None) -> LabelSet:
@@ -31,7 +31,7 @@ def read_predictions(
     path: Path,
     truth: LabelSet,
     version: str | None,
-    options: Options,
+    options: EvalOptions,
     flag: str = "--model-version",
 ) -> LabelSet:
     """Reads predictions in the order of the truth's images. `version` picks one of several."""
@@ -52,13 +52,15 @@ def read_predictions(
     return with_shared_classes(found, truth, path)
 
 
-def score_file(truth: LabelSet, path: Path, version: str | None, options: Options) -> ScoredFile:
+def score_file(
+    truth: LabelSet, path: Path, version: str | None, options: EvalOptions
+) -> ScoredFile:
     predicted = read_predictions(path, truth, version, options)
     return score_apart(truth, predicted, version or predicted.version, options)
 
 
 def score_baseline(
-    truth: LabelSet, path: Path, version: str | None, options: Options
+    truth: LabelSet, path: Path, version: str | None, options: EvalOptions
 ) -> ScoredFile:
     """Scores the predictions to compare with. A version that is asked for must be in the file."""
     predicted = read_predictions(path, truth, version, options, "--baseline-version")

@@ -11,11 +11,11 @@ from headstart.metrics.at_best_cutoff import at_best_cutoff
 from headstart.metrics.detections import Detections, Scene
 from headstart.metrics.evaluation import Resampled
 from headstart.metrics.labels import LabeledImage, LabelSet
-from headstart.metrics.measures import Options, evaluate
+from headstart.metrics.measures import EvalOptions, evaluate
 from headstart.scoring.arrays import Ints
 
 
-def score(truth: LabelSet, predicted: LabelSet, options: Options) -> Resampled:
+def score(truth: LabelSet, predicted: LabelSet, options: EvalOptions) -> Resampled:
     """Scores predictions whose images are in the truth's order, as `aligned` gives them."""
     sides = truth, predicted
     in_pixels = any(side.detections is not None for side in sides)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headstart.evalset import leakage
-from headstart.evalset.leakage import Candidate, Reference
+from headstart.evalset.leakage import DataFile, HeldOutData
 from headstart.evalset.lookalikes import picture_of_pixels
 from headstart.evalset.naming import set_named
 from headstart.evalset.recognizer import Leak, Recognizer
@@ -19,10 +19,10 @@ def frames_of_eval_set(
     recognizer = Recognizer.of_set(set_named(named))
     top = footage.folder.resolve().name
     files = [
-        Candidate(str(frame), f"{top}/{name}", footage.folder / name)
+        DataFile(str(frame), f"{top}/{name}", footage.folder / name)
         for frame, name in enumerate(footage.names[: footage.images])
     ]
-    leaks = leakage.check(Reference(recognizer), files, progress).leaks
+    leaks = leakage.check(HeldOutData(recognizer), files, progress).leaks
     leaks += _in_videos(recognizer, footage, progress)
     if not leaks:
         warn(f"No frame of the eval set {named} is in {footage.path}.")

@@ -25,7 +25,7 @@ class OverrideFiles:
     eval_set: str | None = None
 
 
-class Decided(NamedTuple):
+class DecidedFrames(NamedTuple):
     kind: Flag
     action: Action
     frames: list[int]
@@ -39,7 +39,7 @@ class Overrides:
     rare: set[str]
     decisions: Decisions
     restored: set[int] = field(default_factory=set)
-    decided: list[Decided] = field(default_factory=list)
+    decided: list[DecidedFrames] = field(default_factory=list)
 
 
 def read_overrides(files: OverrideFiles, footage: Footage, warn: Warn) -> Overrides:
@@ -96,7 +96,7 @@ def _add_decisions(
     overrides.restored = {numbers[name] for name in decisions.restore if name in numbers}
     for group in decisions.groups:
         if frames := sorted({numbers[name] for name in group.frames if name in numbers}):
-            overrides.decided.append(Decided(group.kind, group.action, frames))
+            overrides.decided.append(DecidedFrames(group.kind, group.action, frames))
 
 
 def check_flags(overrides: Overrides, groups: Sequence[Group], source: Path, warn: Warn) -> None:

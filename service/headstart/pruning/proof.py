@@ -5,7 +5,7 @@ from pathlib import Path
 from headstart.errors import InputError
 from headstart.evalset.naming import set_named
 from headstart.metrics.evaluation import ClassScore, Resampled, differences, paired
-from headstart.metrics.measures import Options
+from headstart.metrics.measures import EvalOptions
 from headstart.metrics.score_files import read_truth, score_file
 from headstart.metrics.task_files import truth_of_set
 from headstart.pruning.manifest import ClassProof, Proof
@@ -20,7 +20,7 @@ def compare(truth: Path | None, eval_set: str | None, before: Path, after: Path)
         true = truth_of_set(contents)
     else:
         raise InputError("Proof needs the true labels: give --truth, or a frozen --eval-set.")
-    options = Options(class_replicates=True)
+    options = EvalOptions(class_replicates=True)
     files = [score_file(true, path, None, options) for path in (before, after)]
     old, new = (one.fair for one in files)
     if not (old and new):

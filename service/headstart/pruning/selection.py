@@ -11,7 +11,7 @@ from headstart.files.images import ImageProblem
 from headstart.pruning.copies import Copies
 from headstart.pruning.flags import BAD_PICTURE, FrameMask, Group
 from headstart.pruning.measurements import Rows
-from headstart.pruning.overrides import Decided, Overrides
+from headstart.pruning.overrides import DecidedFrames, Overrides
 
 # Of a dropped run of smeared, dark or washed-out frames: the live camera will see such frames too.
 EXAMPLES = 3
@@ -96,5 +96,5 @@ def select(
     return KeptFrames(training, dict(marks), stand_in)
 
 
-def _widest_first(decision: Decided) -> tuple[bool, int]:
+def _widest_first(decision: DecidedFrames) -> tuple[bool, int]:
     return decision.action == "drop" and decision.kind in BAD_PICTURE, -len(decision.frames)

@@ -37,10 +37,10 @@ from headstart.analysis.unscored import mostly_unscored
 from headstart.analysis.untouched import LabelerFlag
 from headstart.core.links import Project, task_url
 from headstart.evalset.clean_score import CleanScore
-from headstart.gateway.comparison import ChallengerResult
+from headstart.gateway.blind_sample import Experiment
+from headstart.gateway.challenger_result import ChallengerResult
 from headstart.gateway.cutoff_status import CutoffStatus
-from headstart.gateway.experiment import Experiment, describe_anchoring
-from headstart.gateway.findings import Hold, one_name_notices
+from headstart.gateway.findings import Hold, describe_anchoring, one_name_notices
 from headstart.report import verdict
 from headstart.report.decisions import Decision, decide
 from headstart.report.savings import time_of

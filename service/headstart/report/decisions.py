@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from headstart.analysis.breakdowns import noun, unit
 from headstart.analysis.classes import ClassFigures
 from headstart.analysis.untouched import describe_flag
-from headstart.gateway.experiment import describe_anchoring
+from headstart.gateway.findings import describe_anchoring
 from headstart.report import savings
 from headstart.text import Advice, counted, percent
 

@@ -17,7 +17,7 @@ from headstart.analysis.selection import Filters, Selection, select
 from headstart.core.projects import describe, reading_of, selection_of, settings_of
 from headstart.core.service import Service
 from headstart.evalset.status import clean_score
-from headstart.gateway.trials import GatewayHistory
+from headstart.gateway.prediction_history import GatewayHistory
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.reading import Image, Reading, measure_images, read_images
 from headstart.labelstudio.tasks import Task

@@ -18,7 +18,7 @@ from headstart.core.projects import describe, reading_of, selection_of, settings
 from headstart.core.service import Service
 from headstart.errors import NotFoundError, Unreadable
 from headstart.evalset.status import clean_score
-from headstart.gateway.experiment_status import experiment_of
+from headstart.gateway.blind_sample_status import experiment_of
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import Reading, compare
 from headstart.report.building import Report, Source, build_report

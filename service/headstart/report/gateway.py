@@ -14,8 +14,8 @@ from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.gateway import handled
-from headstart.gateway.comparison import ChallengerResult
-from headstart.gateway.comparison_status import comparison_of
+from headstart.gateway.challenger_result import ChallengerResult
+from headstart.gateway.challenger_status import comparison_of
 from headstart.gateway.cutoff_status import count_hidden, judge_cutoffs
 from headstart.gateway.findings import how_to_get_one, one_name_notices
 from headstart.gateway.hold import describe_hold, hold_of

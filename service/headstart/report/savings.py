@@ -15,7 +15,7 @@ from headstart.analysis.labeling_time import (
 from headstart.analysis.money import Money
 from headstart.analysis.scored import Images
 from headstart.analysis.selection import Selection
-from headstart.gateway.experiment import BlindTime
+from headstart.gateway.blind_sample import BlindTime
 from headstart.text import amount, counted, duration, percent
 
 

@@ -89,7 +89,7 @@ Origin = Literal["backend", "file"]
 
 # Whether the project's own backend made a score, or another in its place. It is unknown for older
 # scores. None where only the version's name can tell, as for a file.
-Whose = Literal["own", "other", "unknown"] | None
+BackendOwner = Literal["own", "other", "unknown"] | None
 
 
 class StoredScore(NamedTuple):
@@ -98,5 +98,5 @@ class StoredScore(NamedTuple):
     id: int
     version: str
     source: Origin
-    backend: Whose
+    backend: BackendOwner
     scored_at: float

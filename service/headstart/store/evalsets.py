@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Integer,
 
 from headstart.metrics.evaluation import Resampled
 from headstart.store.database import upsert
-from headstart.store.eval_records import EvalSet, LabelingStatus, Origin, StoredScore, Whose
+from headstart.store.eval_records import BackendOwner, EvalSet, LabelingStatus, Origin, StoredScore
 from headstart.store.queries import read_rows
 from headstart.store.tables import Serial, metadata, project_key
 
@@ -157,7 +157,7 @@ def add_score(
     of: StoredSet,
     version: str,
     source: Origin,
-    backend: Whose,
+    backend: BackendOwner,
     now: float,
     body: Resampled,
 ) -> int:
@@ -168,7 +168,7 @@ def add_score(
     return id_
 
 
-def confirm_score(connection: Connection, id_: int, backend: Whose, body: Resampled) -> None:
+def confirm_score(connection: Connection, id_: int, backend: BackendOwner, body: Resampled) -> None:
     """Stores the same scores again, with what an older Headstart did not record."""
     that = sql.update(scores).where(scores.c.id == id_)
     connection.execute(that.values(backend=backend, body=msgspec.json.encode(body)))

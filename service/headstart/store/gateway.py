@@ -57,7 +57,7 @@ arms = sql.Table(
 )
 
 
-class Before(Struct, frozen=True):
+class OriginalSetup(Struct, frozen=True):
     """The project as `connect` found it."""
 
     identity: str | None
@@ -83,7 +83,7 @@ class Route(Struct, frozen=True):
     password: str  # with which Label Studio calls the gateway
     blind_share: float
     salt: str
-    before: Before
+    before: OriginalSetup
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from headstart.alerts.channels import configured_channels
-from headstart.alerts.delivery import Courier
+from headstart.alerts.delivery import ChannelSender
 from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.evalset.background import LOOK_SECONDS, review_sets, start_eval_scoring
@@ -27,7 +27,7 @@ def start_background(service: Service) -> Callable[[], None]:
     service.mark_running()
     dispatcher = start_dispatcher(service)
     for channel in configured_channels(service.environment):
-        service.start_loop(f"alerts to {channel.name}", Courier(service, channel).deliver, 1)
+        service.start_loop(f"alerts to {channel.name}", ChannelSender(service, channel).deliver, 1)
     service.start_loop("eval-alerts", partial(review_sets, service, {}), LOOK_SECONDS)
     start_eval_scoring(service)
     start_next_keeper(service)

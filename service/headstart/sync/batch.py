@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from headstart.core.projects import reading_of
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
-from headstart.gateway.trials import GatewayHistory
+from headstart.gateway.prediction_history import GatewayHistory
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.reading import measure_images, read_images

@@ -8,8 +8,8 @@ from headstart.analysis.breakdowns import by_kind, unit
 from headstart.analysis.outlook import outlook_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
-from headstart.gateway.comparison_status import review_comparison
-from headstart.gateway.experiment_status import experiment_of, review_experiment
+from headstart.gateway.blind_sample_status import experiment_of, review_experiment
+from headstart.gateway.challenger_status import review_comparison
 from headstart.gateway.hold import review_hold
 from headstart.store import inbox, projects
 from headstart.sync.sweep import sweep_of

@@ -18,7 +18,7 @@ from headstart.report.corrections.lines import correction_lines
 from headstart.report.corrections.listing import (
     Example,
     ExamplePage,
-    Found,
+    FoundExamples,
     example_page,
 )
 from headstart.report.corrections.stored import find_in_project, make_tab
@@ -32,7 +32,7 @@ _PAGING = ("offset", "limit", "content")
 routes = Blueprint("corrections", __name__, url_prefix="/api/projects/<int:project_id>")
 
 
-def _find(project_id: int, **defaults: str) -> tuple[Found, ExampleQuery]:
+def _find(project_id: int, **defaults: str) -> tuple[FoundExamples, ExampleQuery]:
     given, filters = asked()
     query = parse_query(defaults | {name: given[name] for name in QUERY_NAMES if name in given})
     overrides = {k: v for k, v in given.items() if k not in (*QUERY_NAMES, *_PAGING)}

@@ -6,9 +6,9 @@ from headstart.gateway import route
 from headstart.gateway.cutoff_status import CutoffStatus
 from headstart.gateway.cutoffs import CutoffChange, read_change, set_cutoffs
 from headstart.gateway.lanes import LANES
+from headstart.gateway.prediction_history import GatewayPrediction, prediction_history
 from headstart.gateway.relay import Relay
 from headstart.gateway.rules import USER
-from headstart.gateway.trials import Passed, prediction_history
 from headstart.labelstudio.backend import Call, basic
 from headstart.report.cutoffs import status_of, with_suggested
 from headstart.text import parse_json
@@ -56,7 +56,7 @@ def backend(project_id: int, path: str) -> Response:
 
 
 @routes.get("/api/projects/<int:project_id>/tasks/<int:task_id>/predictions")
-@described(list[Passed])
+@described(list[GatewayPrediction])
 def history(project_id: int, task_id: int) -> Response:
     """The predictions that the gateway served or withheld for a task, oldest first."""
     return as_json(prediction_history(service(), project_id, task_id))

@@ -12,12 +12,12 @@ from headstart.core.projects import describe, settings_of
 from headstart.core.service import Service
 from headstart.report.comparing.findings import DrawnTask
 from headstart.report.corrections.contents import PictureSource, add_contents
-from headstart.report.corrections.listing import Found, examples_of
+from headstart.report.corrections.listing import FoundExamples, examples_of
 from headstart.report.fixed_model import GradedTasks
 from headstart.store.projects import StoredProject
 
 
-class Judge:
+class Grader:
     """Holds what every source of evidence needs of a project."""
 
     def __init__(
@@ -47,7 +47,7 @@ class Judge:
         selection = graded.selection(settings.thresholds, Filters(), None)
         project = describe(self.service, self.project)
         examples = examples_of(
-            Found(selection, np.array(rows), {}, graded, settings, project), rows
+            FoundExamples(selection, np.array(rows), {}, graded, settings, project), rows
         )
         for example in examples:
             del example.panels[1:]

@@ -24,7 +24,7 @@ class DrawnTask(Struct):
     content: Content | None
 
 
-class Standing(Struct):
+class ModelFigures(Struct):
     """One model's figures on one source of evidence."""
 
     score: float | None
@@ -37,8 +37,8 @@ class Evidence(Struct, kw_only=True):
     source: FairSource
     title: str
     metric: str
-    a: Standing
-    b: Standing
+    a: ModelFigures
+    b: ModelFigures
     difference: Estimate | None
     better: Which | None
     more_tasks: int | None = None  # that would settle it, where that can be estimated

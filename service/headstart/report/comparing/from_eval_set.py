@@ -16,8 +16,8 @@ from headstart.metrics.evaluation import (
     show_difference,
 )
 from headstart.metrics.gate import FEWEST_EPISODES, FEWEST_IMAGES
-from headstart.report.comparing.at_cutoffs import Judge
-from headstart.report.comparing.findings import EXAMPLES, DrawnTask, Evidence, Standing, ahead
+from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.findings import EXAMPLES, DrawnTask, Evidence, ModelFigures, ahead
 from headstart.scoring.drawing import Panel
 
 AS_CANDIDATE = " (candidate)"
@@ -35,10 +35,10 @@ def scores_by_name(status: CleanScore | None) -> dict[str, VersionScore]:
 
 
 def eval_evidence(
-    judge: Judge, status: CleanScore, a: VersionScore, b: VersionScore, images_url: str
+    grader: Grader, status: CleanScore, a: VersionScore, b: VersionScore, images_url: str
 ) -> Evidence:
     """Goes by the set's main metric. Only F1 has a best cut-off: one can only lower the others."""
-    old, new = replicates_of(judge.service, a, b)
+    old, new = replicates_of(grader.service, a, b)
     metric, size = b.scores.headline, b.scores
     values = [getattr(one.scores, metric) for one in (a, b)]
     change, notes = differences(old, new).get(metric), []
@@ -64,11 +64,11 @@ def eval_evidence(
             "learned them. So it names no winner."
         )
     first, second = (
-        Standing(value, size.images, cut.cutoff if cut else None)
+        ModelFigures(value, size.images, cut.cutoff if cut else None)
         for value, cut in zip(values, (cut_a, cut_b), strict=True)
     )
-    if cut_a and cut_b and judge.picture:
-        first.examples, second.examples = _drawn(judge, images_url, cut_a, cut_b)
+    if cut_a and cut_b and grader.picture:
+        first.examples, second.examples = _drawn(grader, images_url, cut_a, cut_b)
     difference = None
     if change and change.low is not None and change.high is not None:
         difference = Estimate(change.low, change.high, change.change)
@@ -85,9 +85,9 @@ def eval_evidence(
     )
 
 
-def _drawn(judge: Judge, images_url: str, *both: AtBestCutoff) -> list[list[DrawnTask]]:
-    service = judge.service
-    contents = sets.contents_of(service, sets.find_set(service, judge.project.project_id))
+def _drawn(grader: Grader, images_url: str, *both: AtBestCutoff) -> list[list[DrawnTask]]:
+    service = grader.service
+    contents = sets.contents_of(service, sets.find_set(service, grader.project.project_id))
     panels = [msgspec.json.decode(one.drawn, type=dict[int, Panel]) for one in both]
 
     def drawn(position: int, panel: Panel) -> DrawnTask:

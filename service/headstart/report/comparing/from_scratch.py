@@ -10,13 +10,13 @@ from headstart.analysis.interval import Estimate
 from headstart.analysis.scored import Status
 from headstart.analysis.student import student
 from headstart.core.projects import reading_of
-from headstart.gateway.contrast import ENOUGH, always_valid_z
+from headstart.gateway.two_arms import ENOUGH, always_valid_z
 from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.opened import all_predictions
 from headstart.labelstudio.reading import Image, Reading, measure_images, read_images
 from headstart.labelstudio.tasks import Task, seconds
-from headstart.report.comparing.at_cutoffs import Judge
-from headstart.report.comparing.findings import EXAMPLES, Evidence, Standing, ahead
+from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.findings import EXAMPLES, Evidence, ModelFigures, ahead
 from headstart.report.fixed_model import GradedTasks, fetch_tasks
 from headstart.scoring.arrays import Bools, Ints
 from headstart.text import counted
@@ -27,9 +27,9 @@ MOST_TASKS = 2000
 class FromScratch:
     """A project's latest tasks that were labeled with no prelabels, with their predictions."""
 
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self.notices = judge, list[str]()
-        selection = judge.selection.trusted()
+    def __init__(self, grader: Grader) -> None:
+        self._grader, self.notices = grader, list[str]()
+        selection = grader.selection.trusted()
         own = selection.scored.images[
             selection.matching & (selection.status == Status.NO_PREDICTION)
         ]
@@ -44,7 +44,7 @@ class FromScratch:
     @cached_property
     def tasks(self) -> list[Task]:
         try:
-            found = fetch_tasks(self._judge.service, self._judge.project.project_id, self.ids)
+            found = fetch_tasks(self._grader.service, self._grader.project.project_id, self.ids)
         except LabelStudioError as error:
             self.notices.append(f"The tasks with no prelabels could not be read. {error}")
             return []
@@ -62,7 +62,7 @@ class FromScratch:
         return Counter(version for version, _ in dict.fromkeys(row[2:] for row in made))
 
     def evidence(self, a: str, b: str) -> Evidence | None:
-        judge, controls = self._judge, reading_of(self._judge.project).controls
+        grader, controls = self._grader, reading_of(self._grader.project).controls
         sides = [read_images(self.tasks, Reading(version, controls)) for version in (a, b)]
         tables = [measure_images(images).images for images in sides]  # finds unreadable ones too
         usable = np.array(
@@ -74,10 +74,10 @@ class FromScratch:
             usable, tables[0]["untrained"] & tables[1]["untrained"], tables[0]["task"]
         )
         graded = [
-            GradedTasks(judge.service, judge.project, [images[n] for n in np.flatnonzero(usable)])
+            GradedTasks(grader.service, grader.project, [images[n] for n in np.flatnonzero(usable)])
             for images in sides
         ]
-        first, second = map(judge.at_best_cutoff, graded)
+        first, second = map(grader.at_best_cutoff, graded)
         if not (first.total.any() and second.total.any()):
             return None
         task = np.unique(tables[0]["task"][usable], return_inverse=True)[1]
@@ -85,7 +85,7 @@ class FromScratch:
         gap = np.abs((second.total - second.credit) - (first.total - first.credit))
         rows = np.argsort(-gap, kind="stable")[:EXAMPLES].tolist()
         standings = [
-            Standing(_score(one), len(task), one.cutoff, judge.draw(own, rows, one.cutoff))
+            ModelFigures(_score(one), len(task), one.cutoff, grader.draw(own, rows, one.cutoff))
             for one, own in zip((first, second), graded, strict=True)
         ]
         return Evidence(

@@ -4,14 +4,14 @@ import numpy as np
 
 from headstart.analysis.scored import find_rows
 from headstart.core.projects import reading_of
-from headstart.gateway.comparison import ChallengerResult, Split, compare_split
-from headstart.gateway.comparison_status import latest_split
+from headstart.gateway.challenger_result import ChallengerResult, Split, compare_split
+from headstart.gateway.challenger_status import latest_split
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import read_images
 from headstart.labelstudio.reads import FETCHED_AT_ONCE
 from headstart.labelstudio.tasks import Task
-from headstart.report.comparing.at_cutoffs import Judge
-from headstart.report.comparing.findings import EXAMPLES, Evidence, Standing, Which
+from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.findings import EXAMPLES, Evidence, ModelFigures, Which
 from headstart.report.fixed_model import GradedTasks
 from headstart.scoring.arrays import Table
 from headstart.store import tasks
@@ -21,16 +21,16 @@ MOST_IMAGES = 10_000
 
 
 def split_evidence(
-    judge: Judge, as_served: ChallengerResult, *, challenger_is: Which
+    grader: Grader, as_served: ChallengerResult, *, challenger_is: Which
 ) -> Evidence | None:
     """Compares the arms as the report does, but with each at its own best cut-off."""
-    if not (latest := latest_split(judge.service, judge.project.project_id)):
+    if not (latest := latest_split(grader.service, grader.project.project_id)):
         return None
     handled, share = latest
-    selection = judge.selection.trusted()
+    selection = grader.selection.trusted()
     rows, found = find_rows(selection.scored.images, handled)
     handled = handled[found & np.append(selection.selected, False)[rows]][-MOST_IMAGES:]
-    handled, stored = _remembered(judge, handled)
+    handled, stored = _remembered(grader, handled)
     its_own = handled["side"] == Side.CHALLENGER
     if its_own.all() or not its_own.any():
         return None
@@ -38,20 +38,20 @@ def split_evidence(
     credit, total = np.zeros((2, len(handled)))
     arms = []
     for own in (~its_own, its_own):
-        images = read_images([stored[n] for n in np.flatnonzero(own)], reading_of(judge.project))
-        graded = GradedTasks(judge.service, judge.project, images)
-        fitted = judge.at_best_cutoff(graded)
+        images = read_images([stored[n] for n in np.flatnonzero(own)], reading_of(grader.project))
+        graded = GradedTasks(grader.service, grader.project, images)
+        fitted = grader.at_best_cutoff(graded)
         credit[own], total[own] = fitted.credit, fitted.total
         newest = np.flatnonzero(fitted.total)[::-1][:EXAMPLES].tolist()
-        arms.append((fitted.cutoff, judge.draw(graded, newest, fitted.cutoff)))
+        arms.append((fitted.cutoff, grader.draw(graded, newest, fitted.cutoff)))
 
     side, untimed = handled["side"].astype(np.int64), np.full(len(handled), np.nan)
     split = Split(handled["task"], side, handled["share"], credit, total, untimed)
     result = as_served  # where neither needs a cut-off, so that the two never differ by chance
     if cut := any(cutoff for cutoff, _ in arms):
-        result = compare_split(split, share, judge.settings.min_gain)
+        result = compare_split(split, share, grader.settings.min_gain)
     champion, challenger = (
-        Standing(figures.score, figures.images, *arm)
+        ModelFigures(figures.score, figures.images, *arm)
         for figures, arm in zip((result.champion, result.challenger), arms, strict=True)
     )
     evidence = Evidence(
@@ -75,14 +75,14 @@ def split_evidence(
     return evidence if challenger_is == "b" else evidence.swapped()
 
 
-def _remembered(judge: Judge, handled: Table) -> tuple[Table, list[Task]]:
+def _remembered(grader: Grader, handled: Table) -> tuple[Table, list[Task]]:
     """Reads each row's annotation from the store, as a task of its own. It drops what is gone."""
     ids = np.unique(handled["task"]).tolist()
     regions: dict[int, dict[int, bytes]] = {}
-    with judge.service.database.read() as connection:
+    with grader.service.database.read() as connection:
         for start in range(0, len(ids), FETCHED_AT_ONCE):
             batch = ids[start : start + FETCHED_AT_ONCE]
-            regions |= tasks.regions(connection, judge.project.project_id, batch)
+            regions |= tasks.regions(connection, grader.project.project_id, batch)
     keys = handled[["task", "annotation"]].tolist()
     found = [(task, regions.get(task, {}).get(annotation)) for task, annotation in keys]
     there = np.array([memory is not None for _, memory in found], bool)

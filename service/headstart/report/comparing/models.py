@@ -13,11 +13,11 @@ from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.evalset import sets
 from headstart.evalset.status import clean_score
-from headstart.gateway.comparison_status import comparison_of
+from headstart.gateway.challenger_status import comparison_of
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.report.comparing import words
-from headstart.report.comparing.at_cutoffs import Judge
+from headstart.report.comparing.at_cutoffs import Grader
 from headstart.report.comparing.findings import Evidence, ModelComparison, Which
 from headstart.report.comparing.from_eval_set import eval_evidence, scores_by_name
 from headstart.report.comparing.from_scratch import FromScratch
@@ -44,8 +44,8 @@ def compare_models(
         raise InputError("Name two model versions, or none.")
     project = service.project(project_id)
     settings = replace(settings_of(project), confidence_threshold=0.0)
-    judge = Judge(service, project, selection_of(service, project, settings), picture)
-    known = _Known(judge, eval_images_url)
+    grader = Grader(service, project, selection_of(service, project, settings), picture)
+    known = _Sources(grader, eval_images_url)
 
     pairs = [known.resolved(*named)] if named else known.likely_pairs()
     pair, evidence = None, list[Evidence]()
@@ -68,13 +68,13 @@ def compare_models(
     )
 
 
-class _Known:
+class _Sources:
     """The versions that each source of evidence knows."""
 
-    def __init__(self, judge: Judge, eval_images_url: str) -> None:
-        service, selection, self._id = judge.service, judge.selection, judge.project.project_id
-        self._judge, self._eval_images_url = judge, eval_images_url
-        self.from_scratch = FromScratch(judge)
+    def __init__(self, grader: Grader, eval_images_url: str) -> None:
+        service, selection, self._id = grader.service, grader.selection, grader.project.project_id
+        self._grader, self._eval_images_url = grader, eval_images_url
+        self.from_scratch = FromScratch(grader)
         self._eval = clean_score(service, self._id, selection)
         if self._eval:  # the report's part has only the newest versions
             self._eval = sets.status(service, sets.find_set(service, self._id))
@@ -143,11 +143,11 @@ class _Known:
         found = []
         if self._split and self.arms and {a, b} == {*self.arms}:
             side: Which = "b" if b == self.arms[1] else "a"
-            found.append(split_evidence(self._judge, self._split, challenger_is=side))
+            found.append(split_evidence(self._grader, self._split, challenger_is=side))
         scored = [_spelled(name, other, self._scores) for name, other in ((a, b), (b, a))]
         if self._eval and all(name in self._scores for name in scored):
             old, new = (self._scores[name] for name in scored)
-            found.append(eval_evidence(self._judge, self._eval, old, new, self._eval_images_url))
+            found.append(eval_evidence(self._grader, self._eval, old, new, self._eval_images_url))
         there = self.from_scratch.versions
         found.append(self.from_scratch.evidence(_spelled(a, b, there), _spelled(b, a, there)))
         return list(filter(None, found))
@@ -160,18 +160,18 @@ class _Known:
             challenger=self.arms[1]
             if self.arms and self.challenging and self.arms in both
             else None,
-            has_gateway=route_of(self._judge.service, self._id) is not None,
+            has_gateway=route_of(self._grader.service, self._id) is not None,
             frozen_set=bool(self._eval and self._eval.set.state == "frozen"),
             unscored=[a for a, b in both if _spelled(a, b, self._scores) not in self._scores],
             from_scratch=ids,
             unpredicted=[a for a, b in both if predicted[_spelled(a, b, predicted)] < len(ids)],
-            min_gain=self._judge.settings.min_gain,
+            min_gain=self._grader.settings.min_gain,
         )
 
     def _in_label_studio(self) -> list[str]:
         """Lists the versions that have any prediction, the one with the newest first."""
         with suppress(LabelStudioError):
-            found = reads.model_versions(self._judge.service.label_studio, self._id).static
+            found = reads.model_versions(self._grader.service.label_studio, self._id).static
             return [one.model_version for one in found if one.model_version]
         return []
 

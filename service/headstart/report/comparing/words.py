@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from headstart.analysis.versions import CHALLENGER
-from headstart.gateway.contrast import ENOUGH
+from headstart.gateway.two_arms import ENOUGH
 from headstart.report.comparing.findings import Evidence
 from headstart.text import Advice, counted, listed_ids, points
 

@@ -17,7 +17,7 @@ from headstart.report.corrections.contents import add_found, find_objects
 from headstart.report.corrections.listing import (
     Example,
     FilterChoices,
-    Found,
+    FoundExamples,
     examples_of,
     filter_choices,
 )
@@ -63,7 +63,7 @@ def choose_gallery(
 ) -> Gallery:
     recent = latest(selection, report.newest_session, report.recent.images if report.recent else 0)
     rows = _choose(selection, recent)
-    found = Found(selection, np.array(rows), {}, tasks, report.settings, report.project)
+    found = FoundExamples(selection, np.array(rows), {}, tasks, report.settings, report.project)
     examples = examples_of(found, rows)
     for example in examples:
         example.panels = [p if content else _without_text(p) for p in example.panels[:MOST_PANELS]]

@@ -12,7 +12,7 @@ from headstart.analysis.examples import ExampleQuery, rank
 from headstart.analysis.scored import Status
 from headstart.analysis.selection import Selection
 from headstart.report.building import Report
-from headstart.report.corrections.listing import Found
+from headstart.report.corrections.listing import FoundExamples
 from headstart.report.corrections.source import TaskSource, Work
 from headstart.scoring.pairs import RegionPair, pair_regions
 from headstart.scoring.regions import class_name, labels_of
@@ -47,13 +47,13 @@ class CorrectionLine(Struct, kw_only=True):
     regions: list[RegionOutcome] = field(default_factory=list)
 
 
-def all_prelabeled(report: Report, selection: Selection, tasks: TaskSource) -> Found:
+def all_prelabeled(report: Report, selection: Selection, tasks: TaskSource) -> FoundExamples:
     """Selects the images that a report compares, and with them those that were auto-accepted."""
     query = ExampleQuery(status="prelabeled", label=selection.filters.label)
-    return Found(selection, *rank(selection, query), tasks, report.settings, report.project)
+    return FoundExamples(selection, *rank(selection, query), tasks, report.settings, report.project)
 
 
-def correction_lines(found: Found) -> Iterator[bytes]:
+def correction_lines(found: FoundExamples) -> Iterator[bytes]:
     """Yields the lines in chunks, one line for each annotation. Eval tasks are left out."""
     ids = found.selection.scored.images["task"][found.rows]
     rows = found.rows[np.isin(ids, list(found.tasks.held_out()), invert=True)].tolist()
@@ -61,7 +61,7 @@ def correction_lines(found: Found) -> Iterator[bytes]:
         yield msgspec.json.Encoder().encode_lines(_lines(found, rows[start : start + AT_ONCE]))
 
 
-def _lines(found: Found, rows: list[int]) -> list[CorrectionLine]:
+def _lines(found: FoundExamples, rows: list[int]) -> list[CorrectionLine]:
     scored, tasks = found.selection.scored, found.tasks
     every = zip(rows, tasks.work(rows), tasks.whole_tasks(rows), strict=True)
     present = [(row, work, task) for row, work, task in every if work and task]
@@ -90,7 +90,7 @@ def _lines(found: Found, rows: list[int]) -> list[CorrectionLine]:
     return lines
 
 
-def _region_outcomes(found: Found, works: list[Work]) -> list[list[RegionOutcome]]:
+def _region_outcomes(found: FoundExamples, works: list[Work]) -> list[list[RegionOutcome]]:
     comparisons = [work.comparison(found.tasks.reading) for work in works]
     paired = pair_regions(comparisons, found.settings.thresholds)
     return [list(map(_region_outcome, pairs)) for pairs in paired]

@@ -62,7 +62,7 @@ class ExamplePage(Struct):
     choices: FilterChoices
 
 
-class Found(NamedTuple):
+class FoundExamples(NamedTuple):
     """Every image that fits, in order."""
 
     selection: Selection
@@ -73,7 +73,7 @@ class Found(NamedTuple):
     project: Project | None
 
 
-def example_page(found: Found, rows: Sequence[int], *, current: bool) -> ExamplePage:
+def example_page(found: FoundExamples, rows: Sequence[int], *, current: bool) -> ExamplePage:
     selection = found.selection
     recent = recent_of(selection) if current else None
     scope = recent.describe(breakdowns.unit(breakdowns.by_kind(selection))) if recent else None
@@ -86,7 +86,7 @@ def example_page(found: Found, rows: Sequence[int], *, current: bool) -> Example
     )
 
 
-def examples_of(found: Found, rows: Sequence[int]) -> list[Example]:
+def examples_of(found: FoundExamples, rows: Sequence[int]) -> list[Example]:
     selection, scored = found.selection, found.selection.scored
     line = selection.whole.only(np.isin(selection.whole.rows, rows))
     places = dict(
@@ -139,7 +139,7 @@ def filter_choices(selection: Selection, among: Bools | None = None) -> FilterCh
     )
 
 
-def _panels(found: Found, rows: Sequence[int]) -> list[list[Panel]]:
+def _panels(found: FoundExamples, rows: Sequence[int]) -> list[list[Panel]]:
     def drawn(row: int, comparison: Comparison, pairs: list[RegionPair]) -> list[Panel]:
         try:
             if found.selection.status[row] == Status.COMPARED:

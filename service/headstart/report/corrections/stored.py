@@ -15,7 +15,7 @@ from headstart.core.service import Service
 from headstart.core.tabs import Tabs, show_tasks
 from headstart.labelstudio import reads
 from headstart.labelstudio.memory import recall
-from headstart.report.corrections.listing import Found
+from headstart.report.corrections.listing import FoundExamples
 from headstart.report.corrections.source import Work
 from headstart.store import evalsets, tasks
 from headstart.store.projects import StoredProject
@@ -60,7 +60,7 @@ def find_in_project(
     overrides: Mapping[str, Any],
     filters: Filters,
     query: ExampleQuery,
-) -> Found:
+) -> FoundExamples:
     project = service.project(project_id)
     settings = settings_of(project, overrides)
     selection = selection_of(service, project, settings, image_filters(filters, query))
@@ -70,10 +70,10 @@ def find_in_project(
         query = replace(query, label=filters.label)
     tasks = StoredTasks(service, project, selection.scored.images)
     ranked = rank(selection, query, filters.session)
-    return Found(selection, *ranked, tasks, settings, describe(service, project))
+    return FoundExamples(selection, *ranked, tasks, settings, describe(service, project))
 
 
-def make_tab(service: Service, project_id: int, found: Found, query: ExampleQuery) -> Tabs:
+def make_tab(service: Service, project_id: int, found: FoundExamples, query: ExampleQuery) -> Tabs:
     """Shows the examples' tasks in Label Studio. A labeler's untouched work has tabs of its own,
     so that the next selection does not cut a review short."""
     tasks = found.selection.scored.images["task"][found.rows].tolist()

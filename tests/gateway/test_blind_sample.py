@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from headstart.analysis.outcomes import tally
-from headstart.gateway.experiment import agreement, slowdown_change
+from headstart.gateway.blind_sample import agreement
+from headstart.gateway.findings import slowdown_change
 from headstart.scoring.matching import CLASS_CHANGES, Outcome
 from tests.support.ml_backend_study import analysed, study
 

@@ -5,7 +5,7 @@ from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
-from headstart.gateway.comparison import ChallengerResult, compare_challenger
+from headstart.gateway.challenger_result import ChallengerResult, compare_challenger
 from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
 from headstart.scoring.arrays import Table

@@ -8,7 +8,8 @@ from headstart.alerts.alert import AlertType, News, announce, announced
 from headstart.analysis.outcomes import tally
 from headstart.analysis.selection import Selection
 from headstart.core.service import Service
-from headstart.gateway.experiment import TRIAL, Experiment, agreement, analyse, slowdown_change
+from headstart.gateway.blind_sample import TRIAL, Experiment, agreement, analyse_blind_sample
+from headstart.gateway.findings import slowdown_change
 from headstart.scoring.arrays import table
 from headstart.scoring.matching import grade
 from headstart.scoring.thresholds import Thresholds
@@ -31,7 +32,7 @@ def experiment_of(
         stopped = _why_it_stopped(connection, project_id, route)
     pages = [_page(database, project_id, *page, thresholds) for page in revisions.items()]
     trials = np.frombuffer(b"".join(pages), TRIAL)
-    experiment = analyse(trials, selection, route.blind_share if route else None)
+    experiment = analyse_blind_sample(trials, selection, route.blind_share if route else None)
     if experiment and stopped:
         experiment.more_blind_images, experiment.note = 0, experiment.note or stopped
     return experiment

@@ -32,7 +32,7 @@ _STORED_HANDLING = ("cutoffs", "on_hold", "challenger", "side", "share")
 _NOT_WORK = (Status.SKIPPED, Status.COPIED, Status.AUTO_ACCEPTED)
 
 
-class Passed(Struct):
+class GatewayPrediction(Struct):
     asked_at: datetime
     withheld: bool
     prediction: dict[str, Any]
@@ -40,18 +40,18 @@ class Passed(Struct):
     challenger: bool  # the challenger made it
 
 
-def prediction_history(service: Service, project_id: int, task_id: int) -> list[Passed]:
+def prediction_history(service: Service, project_id: int, task_id: int) -> list[GatewayPrediction]:
     service.project(project_id)
     with service.database.read() as connection:
         rows = gateway.recorded(connection, project_id, [task_id] if task_id < 2**63 else [])
     return [*map(_passed, rows)]
 
 
-def _passed(row: Recorded) -> Passed:
+def _passed(row: Recorded) -> GatewayPrediction:
     prediction, asked_at = json.loads(row.body), datetime.fromtimestamp(row.asked_at, UTC)
     whole = json.loads(row.uncut)["result"] if row.uncut else []
     hidden = [result for result in whole if result not in prediction["result"]]
-    return Passed(
+    return GatewayPrediction(
         asked_at, row.withheld, prediction, hidden, _handling(row).side is Side.CHALLENGER
     )
 

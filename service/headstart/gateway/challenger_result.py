@@ -7,12 +7,19 @@ from msgspec import Struct, field
 
 from headstart.analysis.counts import credit_and_total
 from headstart.analysis.interval import Estimate
-from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, idle_limit
+from headstart.analysis.labeling_time import FEWEST_TO_MEASURE
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.analysis.sorting import distinct
 from headstart.analysis.versions import CHALLENGER
-from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, always_valid_z, contrast
+from headstart.gateway.two_arms import (
+    ENOUGH,
+    Contrast,
+    SplitDesign,
+    always_valid_z,
+    contrast,
+    idle_tabs,
+)
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, run_starts
 from headstart.store.gateway_records import Side
 
@@ -118,8 +125,7 @@ def compare_challenger(
     handled, rows = handled.compress(found), rows[found]
 
     seconds, side = scored.images["lead_time"][rows], handled["side"].astype(np.int64)
-    idle = max(idle_limit(seconds[(side == Side.CHALLENGER) == arm]) for arm in (True, False))
-    seconds[seconds > idle] = np.nan
+    seconds[idle_tabs(seconds, side == Side.CHALLENGER)] = np.nan
     credit, total = (each[rows] for each in credit_and_total(scored.counts))
     split = Split(handled["task"], side, handled["share"], credit, total, seconds)
 

@@ -1,10 +1,11 @@
-"""Compares the two arms of a random split, period by period."""
+"""Compares two arms, period by period: those of the blind sample, or of the challenger."""
 
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
+from headstart.analysis.labeling_time import idle_limit
 from headstart.analysis.student import student
 from headstart.scoring.arrays import Bools, Floats, Ints
 
@@ -83,6 +84,11 @@ class Contrast(NamedTuple):
             return None
         root = sqrt(max((over * under) ** 2 - a * c, 0))
         return over / under, max((over * under - root) / a, 0), (over * under + root) / a
+
+
+def idle_tabs(seconds: Floats, treated: Bools) -> Bools:
+    """Marks idle tabs by one limit for both arms, so that the quicker one loses no more images."""
+    return seconds > max(idle_limit(seconds[treated == arm]) for arm in (True, False))
 
 
 def always_valid_z(tasks: Floats) -> Floats:

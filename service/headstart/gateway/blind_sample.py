@@ -14,13 +14,12 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.interval import Estimate
-from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved, idle_limit
+from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
-from headstart.gateway.contrast import ENOUGH, Contrast, SplitDesign, contrast
+from headstart.gateway.two_arms import ENOUGH, Contrast, SplitDesign, contrast, idle_tabs
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import CLASS_CHANGES, Outcome
-from headstart.text import Advice, counted, duration, percent
 
 PERIOD = 200  # annotations in a row, over which labelers and the model change little
 FIRM = 0.1  # a firm interval has a half-width of at most this share of the by-hand time
@@ -86,7 +85,9 @@ def agreement(counts: Ints) -> tuple[Ints, Ints]:
     return agreed + counts[:, CLASS_CHANGES].sum(axis=1) + counts[:, Outcome.DELETED], agreed
 
 
-def analyse(trials: Table, selection: Selection, blind_share: float | None) -> Experiment | None:
+def analyse_blind_sample(
+    trials: Table, selection: Selection, blind_share: float | None
+) -> Experiment | None:
     """Compares the arms on the selected images. `trials` are in the order of their tasks."""
     if selection.filters.label is not None:
         return None  # chance picks images, not classes
@@ -123,8 +124,7 @@ def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> Sp
 def compare_arms(
     design: SplitDesign, lead_time: Floats, predicted: Ints, agreed: Ints, blind_share: float | None
 ) -> Experiment:
-    # One limit for both arms, so that being in the quicker one sets no image aside.
-    idle = lead_time > max(idle_limit(lead_time[design.treated == arm]) for arm in (True, False))
+    idle = idle_tabs(lead_time, design.treated)
     timed = ~idle & ~np.isnan(lead_time)
     times = contrast(design, np.where(timed, lead_time, 0), timed.astype(float))
     mistakes = contrast(design, (predicted - agreed).astype(float), predicted.astype(float))
@@ -194,56 +194,3 @@ def _anchoring(mistakes: Contrast) -> Anchoring:
         waved_through=ratio and Estimate(*(max(1 - ratio[end], 0.0) for end in (2, 1, 0))),
         clear=mistakes.tasks >= ENOUGH and low > 1e-9,
     )
-
-
-def describe_sample(experiment: Experiment, time: BlindTime | None, unit: str) -> str:
-    """Says what the sample shows, and what more it needs or why it cannot grow."""
-    more = experiment.more_blind_images
-    parts = (
-        [describe_time(time, unit)] if time else [] if experiment.note else ["Too small so far."]
-    )
-    if more:
-        parts.append(
-            f"A firm answer needs {'about' if experiment.time else 'at least'} {more:,} more."
-        )
-    return " ".join([*parts, experiment.note or ""]).strip()
-
-
-def describe_time(time: BlindTime, unit: str) -> str:
-    sample = counted(time.blind_images, f"blind {unit}")
-    return (
-        f"Each {unit} takes {duration(time.prelabeled_seconds)} with prelabels and "
-        f"{duration(time.blind_seconds)} without, on {sample}. "
-        f"The saving is {duration(time.saved_per_image)} (95% interval {duration(time.low)} to "
-        f"{duration(time.high)})."
-    )
-
-
-def describe_anchoring(anchoring: Anchoring) -> str:
-    text = (
-        f"Labelers agree with {percent(anchoring.seen)} of the predictions that they saw, and with "
-        f"{percent(anchoring.withheld)} of those withheld."
-    )
-    if not anchoring.clear:
-        return f"{text} That is no clear sign that mistakes are waved through."
-    if not (waved := anchoring.waved_through):
-        return f"{text} Mistakes are being waved through."
-    return (
-        f"{text} About {percent(waved.value)} of the model's mistakes are waved through "
-        f"(95% interval {percent(waved.low)} to {percent(waved.high)})."
-    )
-
-
-def slowdown_change(time: BlindTime | None, announced: bool, unit: str) -> Advice | None:
-    """Gives the alert, if the state changes. It ends only when the whole loss is gone, so that an
-    estimate which hovers at the bound cannot make it flap."""
-    if time and time.slower and not announced:
-        return Advice(
-            "The prelabels slow labelers down",
-            describe_time(time, unit),
-            "Have the backend drop its least confident regions, improve the model, or switch "
-            "prelabeling off. The report shows which classes take the most correcting.",
-        )
-    if time and announced and time.saved_per_image >= 0:
-        return Advice("The slowdown has ended", describe_time(time, unit), "Keep prelabeling.")
-    return None
