@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from headstart.analysis.counts import Level, credit_and_total, level_of
 from headstart.analysis.points import summarize
-from headstart.analysis.recent import as_served, latest
+from headstart.analysis.recent import as_served, last_of, latest
 from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
@@ -51,9 +51,13 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     if number is None:
         number = newest_session(selection.whole, images)
     session = as_served(selection, number)
-    credit, total = (each[session.rows] for each in credit_and_total(selection.scored.counts))
+    if session is selection.timeline and filters.label is None:
+        credit, total = selection.credit_and_total
+    else:
+        credit, total = (each[session.rows] for each in credit_and_total(selection.scored.counts))
     sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
-    credit[~sample] = total[~sample] = 0
+    if not sample.all():
+        credit, total = credit * sample, total * sample
     trend, now = assess(
         SessionScores(credit, total, session.iteration, labeler),
         Labeled(selection.scored.outcomes, session.rows, images["annotated_at"]),
@@ -77,7 +81,7 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
 
     number = number if len(session.rows) else None
     shown = len(images) if filters.names_period else max(len(recent), FEWEST_RECENT)
-    return Outlook(number, trend, current, latest(selection, number, shown))
+    return Outlook(number, trend, current, last_of(selection, session.rows, shown))
 
 
 def _pooled(counts: Ints) -> tuple[float, float, float, int] | None:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from headstart.analysis.counts import Counts, count_fields, credit_and_total, reported
 from headstart.analysis.score_intervals import score_intervals
 from headstart.analysis.selection import Selection
-from headstart.analysis.timeline import cut
+from headstart.analysis.timeline import cut, version_span
 from headstart.scoring.arrays import Ints, run_starts
 
 MOST_CHART_POINTS = 1000
@@ -93,11 +93,7 @@ def _merged_chart(selection: Selection, size: int) -> MergedChart | None:
 
 def _by_version(selection: Selection) -> list[VersionRow]:
     """Neighbours share a row when there are many: some backends name one per annotation."""
-    timeline, versions, names = (
-        selection.timeline,
-        selection.column("version"),
-        selection.scored.names,
-    )
+    timeline, versions = selection.timeline, selection.column("version")
     each = timeline.version_starts()
     of_sessions = run_starts(timeline.session[each])
     if len(of_sessions) > MOST_VERSION_ROWS:
@@ -106,16 +102,14 @@ def _by_version(selection: Selection) -> list[VersionRow]:
     rows = []
     for point, start in zip(_stretches(selection, starts), starts.tolist(), strict=True):
         end = start + point.images
-        # Several versions can have one iteration, and may take turns.
-        own = versions[start:end]
-        distinct = list(dict.fromkeys(own[run_starts(own)].tolist()))
+        first, last, count = version_span(versions[start:end], selection.scored.names)
         last_session = int(timeline.session[end - 1])
         rows.append(
             VersionRow(
                 **asdict(point),
-                first_version=names[distinct[0]],
-                last_version=names[distinct[-1]],
-                versions=len(distinct),
+                first_version=first,
+                last_version=last,
+                versions=count,
                 last_session=None if last_session == point.session else last_session,
             )
         )

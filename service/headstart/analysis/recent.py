@@ -4,8 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from headstart.analysis.selection import Selection
-from headstart.analysis.timeline import RESTART_SECONDS, Timeline
-from headstart.scoring.arrays import owners, run_starts
+from headstart.analysis.timeline import RESTART_SECONDS, Timeline, version_span
+from headstart.scoring.arrays import Ints, owners, run_starts
 from headstart.text import counted
 
 
@@ -50,11 +50,16 @@ def latest(selection: Selection, session: int | None, images: int) -> Selection:
 
     With a class filter, images that lack the class count too: they are its negative views.
     """
-    whole, usable = selection.whole, selection.of_any_class & selection.sample
-    rows = as_served(selection, session).rows
-    rows = rows[usable[rows]]
+    return last_of(selection, as_served(selection, session).rows, images)
+
+
+def last_of(selection: Selection, served: Ints, images: int) -> Selection:
+    """Does the same, given the session's rows as they were served."""
+    usable = selection.of_any_class & selection.sample
+    rows = served[usable[served]]
     if len(rows) < images:
-        rows = np.append(whole.rows[(whole.session != session) & usable[whole.rows]], rows)
+        usable[served] = False
+        rows = np.append(selection.whole.rows[usable[selection.whole.rows]], rows)
     wanted = np.zeros(len(selection.status), bool)
     wanted[rows[max(len(rows) - images, 0) :]] = True
     return selection.only(wanted)
@@ -66,11 +71,4 @@ def recent_of(selection: Selection) -> Recent | None:
     if not len(rows):
         return None
     versions, names = selection.scored.images["version"][rows], selection.scored.names
-    distinct = list(dict.fromkeys(versions[run_starts(versions)].tolist()))
-    return Recent(
-        len(rows),
-        names[distinct[0]],
-        names[distinct[-1]],
-        len(distinct),
-        selection.filters.names_period,
-    )
+    return Recent(len(rows), *version_span(versions, names), selection.filters.names_period)

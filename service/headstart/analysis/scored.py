@@ -1,5 +1,6 @@
 """Annotations after scoring, as tables. Files and the store both end up in this form."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -114,7 +115,7 @@ class Scored(NamedTuple):
         """Gives the images from row `start` up to `stop`. They keep all names and classes."""
 
         def within(records: Table) -> Table:
-            found = records[slice(*np.searchsorted(records["image"], [start, stop]))].copy()
+            found = records.take(np.arange(*np.searchsorted(records["image"], [start, stop])))
             found["image"] -= start
             return found
 
@@ -134,8 +135,17 @@ class Scored(NamedTuple):
 
     def texts(self, topic: Topic, shown: Bools) -> list[tuple[int, str]]:
         """The image and the text of each note on the topic."""
-        notes = self.notes[(self.notes["topic"] == topic) & shown[self.notes["image"]]]
+        notes = self._notes_on(topic, shown)
         return [(image, self.names[key]) for image, key in notes[["image", "text"]].tolist()]
+
+    def count_texts(self, topic: Topic, shown: Bools) -> Counter[str]:
+        keys, counts = np.unique(self._notes_on(topic, shown)["text"], return_counts=True)
+        return Counter(
+            {self.names[k]: n for k, n in zip(keys.tolist(), counts.tolist(), strict=True)}
+        )
+
+    def _notes_on(self, topic: Topic, shown: Bools) -> Table:
+        return self.notes.compress((self.notes["topic"] == topic) & shown.take(self.notes["image"]))
 
 
 class Measured(NamedTuple):

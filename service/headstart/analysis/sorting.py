@@ -16,5 +16,6 @@ def distinct(*parts: Any) -> NDArray[Any]:
 
 def median(values: Floats) -> float:
     """`values` must be neither empty nor NaN."""
-    middle = [(len(values) - 1) // 2, len(values) // 2]
-    return float(np.partition(values, middle)[middle].mean())
+    half = len(values) // 2
+    parted = np.partition(values, half)
+    return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)

@@ -27,7 +27,7 @@ class TextErrors(Struct):
 
 def text_errors(selection: Selection) -> TextErrors | None:
     edits, label = selection.scored.edits, selection.filters.label
-    edits = edits[selection.selected[edits["image"]]]
+    edits = edits.compress(selection.selected.take(edits["image"]))
     if label is not None:
         edits = edits[edits["label"] == key_of(label)]
     if not len(edits):

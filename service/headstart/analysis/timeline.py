@@ -4,14 +4,14 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from headstart.analysis.scored import Images
 from headstart.analysis.versions import CHALLENGER, parse_version, unrevised
-from headstart.scoring.arrays import Bools, Floats, Ints, owners, ranges, run_starts
+from headstart.scoring.arrays import Bools, Floats, Ints, ranges, run_starts
 from headstart.scoring.names import Names
 
 RESTART_FALL = 3  # a smaller step back is a replica that lags
@@ -52,42 +52,46 @@ class _Runs(NamedTuple):
     counter: Ints
 
 
-# A model is its name, and whether it has a counter. With none, an old version is no restart.
-_Model = tuple[str | None, bool]
-_CHALLENGER: _Model = CHALLENGER, False
+class _Model(NamedTuple):
+    name: str | None
+    has_counter: bool  # without a counter, going back to an old version is no restart
+
+
+_CHALLENGER = _Model(CHALLENGER, has_counter=False)
 
 
 def build_timeline(images: Images, compared: Bools, names: Names, pattern: str | None) -> Timeline:
     rows, times = _as_predicted(images, np.flatnonzero(compared))
     runs, models = _parsed(images["version"][rows], names, pattern)
+    opened_by, opened_at = _openings(runs, list(models), times)
+    number = opened_at.argsort().argsort() + 1  # of each session
 
-    # A session opens with each model's first prediction, and with each restart.
-    by_model = np.argsort(runs.model, kind="stable")
-    openings = []  # of each model
-    for (_, has_counter), own in zip(
-        models, np.split(by_model, run_starts(runs.model[by_model]))[1:], strict=True
-    ):
-        restarts = (
-            _restarts(_Runs._make(column[own] for column in runs), times) if has_counter else ()
-        )
-        openings.append([int(runs.start[own[0]]), *restarts])
-    opening = np.array(list(chain(*openings)), np.int64)
-    number = opening.argsort().argsort() + 1
-
-    # A step is a run, or its part before or after a restart.
-    start = np.sort(np.append(runs.start, opening), kind="stable")
-    length, run = np.diff(start, append=len(rows)), np.searchsorted(runs.start, start, "right") - 1
-    opened = owners(list(map(len, openings))) * len(rows) + opening
-    session = number[np.searchsorted(opened, runs.model[run] * len(rows) + start, "right") - 1]
-    iteration = runs.counter[run]
+    # A step is a run, or its part before or after a restart. It is in its model's last session.
+    start = np.sort(np.append(runs.start, opened_at), kind="stable")
+    run = np.searchsorted(runs.start, start, "right") - 1
+    openings, steps = opened_by * len(rows) + opened_at, runs.model[run] * len(rows) + start
+    session, iteration = number[np.searchsorted(openings, steps, "right") - 1], runs.counter[run]
 
     order = np.lexsort((iteration, session))  # stable, so ties stay in the order of predicting
-    start, length = start[order], length[order]
-    if (start[1:] < start[:-1]).any():
-        rows = rows[ranges(start, length)]
-    challengers = session[runs.model[run] == models.get(_CHALLENGER, -1)][:1].tolist()
-    session, iteration = (np.repeat(column[order], length) for column in (session, iteration))
-    return Timeline(rows, session, iteration, tuple(challengers))
+    length = np.diff(start, append=len(rows))[order]
+    return Timeline(
+        rows[ranges(start[order], length)],
+        np.repeat(session[order], length),
+        np.repeat(iteration[order], length),
+        tuple(number[opened_by == models.get(_CHALLENGER, -1)].tolist()),
+    )
+
+
+def _openings(runs: _Runs, models: list[_Model], times: Floats) -> tuple[Ints, Ints]:
+    """Gives each session's model and first prediction, sorted by both."""
+    by_model, found = np.argsort(runs.model, kind="stable"), []
+    for model, own in enumerate(np.split(by_model, run_starts(runs.model[by_model]))[1:]):
+        found.append((model, int(runs.start[own[0]])))
+        if models[model].has_counter:
+            its_runs = _Runs._make(column[own] for column in runs)
+            found += ((model, restart) for restart in _restarts(its_runs, times))
+    opened_by, opened_at = np.array(found, np.int64).reshape(-1, 2).T
+    return opened_by, opened_at
 
 
 def _as_predicted(images: Images, rows: Ints) -> tuple[Ints, Floats]:
@@ -113,21 +117,23 @@ def _parsed(versions: Ints, names: Names, pattern: str | None) -> tuple[_Runs, d
     revisions: dict[str | None, int] = defaultdict(int)
     model_of, counter_of = {}, {}
     for key in dict.fromkeys(keys):
-        name, counter, is_revision = _read_version(names[key], pattern)
-        revisions[name] += is_revision
-        model_of[key] = models.setdefault((name, counter is not None), len(models))
-        counter_of[key] = next(numbers[name]) if counter is None else counter + revisions[name]
+        model, counter, is_revision = _read_version(names[key], pattern)
+        revisions[model.name] += is_revision
+        model_of[key] = models.setdefault(model, len(models))
+        counter_of[key] = (
+            next(numbers[model.name]) if counter is None else counter + revisions[model.name]
+        )
     columns = (np.fromiter(map(of.get, keys), np.int64, len(keys)) for of in (model_of, counter_of))
     return _Runs(starts, np.append(starts, len(versions))[1:], *columns), models
 
 
 @lru_cache(maxsize=1 << 17)
-def _read_version(version: str, pattern: str | None) -> tuple[str | None, int | None, bool]:
-    """Returns the model's name, the counter, and whether the gateway named it a revision."""
+def _read_version(version: str, pattern: str | None) -> tuple[_Model, int | None, bool]:
+    """Returns the model, the counter, and whether the gateway named it a revision."""
     own_name = unrevised(version)
     of_challenger = version.startswith(CHALLENGER)
     name, counter = (CHALLENGER, None) if of_challenger else parse_version(own_name, pattern)
-    return name, counter, own_name != version
+    return _Model(name, counter is not None), counter, own_name != version
 
 
 def _restarts(runs: _Runs, times: Floats) -> Iterator[int]:
@@ -150,14 +156,20 @@ def _has_fallen(counter: Any, highest: Any) -> Any:
     return (counter <= highest - RESTART_FALL) & (counter <= highest // 2)
 
 
-def newest_session(timeline: Timeline, images: Images) -> int | None:
+def newest_session(whole: Timeline, images: Images) -> int | None:
     """Finds the session that has the latest prediction, other than a challenger's."""
-    starts = timeline.session_starts()
-    if not len(starts):
-        return None
-    latest = np.maximum.reduceat(images["predicted_at"][timeline.rows], starts)
-    sessions = zip(latest.tolist(), timeline.session[starts].tolist(), strict=True)
-    return max((s for s in sessions if s[1] not in timeline.challengers), default=(0, None))[1]
+    starts = whole.session_starts()
+    own = [number for number in range(1, len(starts) + 1) if number not in whole.challengers]
+    if len(own) < 2:
+        return own[0] if own else None
+    latest = np.maximum.reduceat(images["predicted_at"][whole.rows], starts)
+    return max(own, key=lambda number: (latest[number - 1], number))
+
+
+def version_span(versions: Ints, names: Names) -> tuple[str, str, int]:
+    """Names the first and the last version to appear, and counts them. They may take turns."""
+    distinct = list(dict.fromkeys(versions[run_starts(versions)].tolist()))
+    return names[distinct[0]], names[distinct[-1]], len(distinct)
 
 
 def cut(starts: Ints, length: int, size: int) -> Ints:

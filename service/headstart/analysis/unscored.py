@@ -1,7 +1,5 @@
 """Whether a score speaks for the work, where some results are of kinds that have none."""
 
-from collections import Counter
-
 import numpy as np
 
 from headstart.analysis.scored import Topic
@@ -19,11 +17,11 @@ def mostly_unscored(selection: Selection) -> list[str]:
 
     Results of a scored kind that were only hidden from the labeler do not count.
     """
-    notes = selection.scored.texts(Topic.UNSCORED, selection.selected)
-    types = Counter(type_ for _, type_ in notes if type_ not in _SCORED_TYPES)
-    if (
-        not types
-        or types.total() <= selection.scored.counts[selection.selected].sum(axis=0) @ _SIDES
-    ):
+    noted = selection.scored.count_texts(Topic.UNSCORED, selection.selected)
+    types = {type_: count for type_, count in noted.items() if type_ not in _SCORED_TYPES}
+    if not types:
+        return []
+    regions = selection.scored.counts.sum(axis=0, where=selection.selected[:, None]) @ _SIDES
+    if sum(types.values()) <= regions:
         return []
     return sorted(types, key=lambda type_: (-types[type_], type_))

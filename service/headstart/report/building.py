@@ -1,6 +1,5 @@
 """The report: the same from a file, the API, a page and the command line."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -158,8 +157,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     past = summary if trusted is selection else points.summarize(trusted.counts)
     time = _time(trusted, past, current, settings, source)
     by_kind = breakdowns.by_kind(selection)
-    unopened = {text for _, text in scored.texts(Topic.UNOPENED, selection.matching)}
-    unscored = Counter(text for _, text in scored.texts(Topic.UNSCORED, selection.selected))
+    unopened = scored.count_texts(Topic.UNOPENED, selection.matching)
+    unscored = scored.count_texts(Topic.UNSCORED, selection.selected)
     unscored_types = mostly_unscored(selection)
     dropped = int(counts[:, Outcome.DROPPED].sum())
     anchoring = source.experiment.anchoring if source.experiment else None

@@ -52,7 +52,7 @@ def project_rows(service: Service) -> list[ProjectRow]:
     for project in stored:
         id_ = project.project_id
         unchanged = id_ in known and known[id_][0] == states[id_]
-        kept[id_] = known[id_] if unchanged else (states[id_], project_row(service, project))
+        kept[id_] = known[id_] if unchanged else (states[id_], _row(service, project))
     _kept_rows[service] = kept
     notices = notices_by_project(service, stored)
     rows = [replace(row, notices=notices[id_]) for id_, (_, row) in kept.items()]
@@ -72,7 +72,7 @@ def _row_states(service: Service) -> tuple[list[StoredProject], dict[int, object
     }
 
 
-def project_row(service: Service, project: StoredProject) -> ProjectRow:
+def _row(service: Service, project: StoredProject) -> ProjectRow:
     settings = settings_of(project)
     selection = selection_of(service, project, settings)
     _, trend, current, _ = outlook_of(selection, settings)
@@ -92,7 +92,7 @@ def project_row(service: Service, project: StoredProject) -> ProjectRow:
         trend=trend,
         trend_title=describe_trend(trend, each).title,
         last_activity=last_activity(selection.scored.images),
-        notices=sync_notices(service, project),
+        notices=[],  # they change with the time
     )
 
 

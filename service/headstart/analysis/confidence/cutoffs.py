@@ -106,8 +106,10 @@ class Suggested(Struct, kw_only=True):
 
 def steps_of(outcomes: Outcomes) -> NDArray[np.int32]:
     """Gives each region's confidence in whole thousandths."""
-    steps: Floats = np.fmin((outcomes.confidence.clip(0, 1) + TOLERANCE) * STEPS, _UNRATED)
-    return steps.astype(np.int32)
+    steps: Floats = outcomes.confidence.clip(0, 1)
+    steps += TOLERANCE
+    steps *= STEPS
+    return np.fmin(steps, _UNRATED, out=steps).astype(np.int32)
 
 
 def scores_by_cutoff(outcomes: Outcomes, steps: NDArray[np.int32]) -> Floats:

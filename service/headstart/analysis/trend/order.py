@@ -35,7 +35,9 @@ class Labeled(NamedTuple):
 def find_disorder(members: Members, version: Ints, labeled: Labeled) -> dict[OrderReason, Bools]:
     """Marks the blocks for which each reason holds. `version` has one entry for each member."""
     outcomes, rows = labeled.outcomes, labeled.rows[members.position].astype(np.int32)
-    first, stop = np.searchsorted(outcomes.image, [rows, rows + 1])
+    by_row, edges = np.argsort(rows), np.empty((len(rows), 2), np.int64)  # in order, it is quick
+    edges[by_row] = np.searchsorted(outcomes.image, np.column_stack([rows, rows + 1])[by_row])
+    first, stop = edges.T
     regions, member = ranges(first, stop - first), owners(stop - first)
 
     rated = ~np.isnan(outcomes.confidence[regions])
