@@ -88,3 +88,9 @@ def test_a_lead_compares_decides_and_freezes(label_studio, deployment, page):
     frozen = deployment.http.get(f"/api/projects/{project}/eval/sets/1/eval-set.json").json()
     places = [[r["value"]["x"] for r in f["result"]] for f in frozen["contents"]["frames"]]
     assert places == [[10, 70], [31], [50]]
+
+    guess = {"task": tasks[0], "result": [box(**SIZE)]}
+    deployment.http.put(f"/api/projects/{project}/eval/scores/rc1", json=[guess]).raise_for_status()
+    page.get_by_role("button", name="Remove rc1").click()
+    expect(page.locator("#eval-candidates")).to_have_count(0)
+    assert not deployment.http.get(f"/api/projects/{project}/eval").json()["candidates"]

@@ -19,10 +19,12 @@ from headstart.text import counted, listed_ids
 VERSIONS_ON_REPORT = 50
 
 
-def clean_score(service: Service, project_id: int, selection: Selection) -> CleanScore | None:
+def clean_score(
+    service: Service, project_id: int, selection: Selection, most: int | None = VERSIONS_ON_REPORT
+) -> CleanScore | None:
     with service.database.read() as connection:
         found = evalsets.every(connection, project_id)
-    return results(service, found[-1], selection, VERSIONS_ON_REPORT) if found else None
+    return results(service, found[-1], selection, most) if found else None
 
 
 def results(

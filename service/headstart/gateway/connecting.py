@@ -128,34 +128,24 @@ def _plan(
         raise InputError(missing_password(project_id, direct))
     check_backend(project_id, url, login)
 
-    hooks = training_hooks(service, project_id, url, direct.url if direct else None)
-    hooks.sort(key=lambda hook: not hook.is_active)
-    # A webhook straight to the challenger would double its events, and bring it eval labels.
     challenger = plan_challenger(service, project_id, known, url, options)
-    rivals = training_hooks(service, project_id, challenger.url) if challenger else []
     if known:
         before = known.before
     else:
         connected = bool(own_webhooks(service, project_id))
         before = OriginalSetup(info.created_at, info.model_version or "", None, None, [], connected)
     if direct:
-        before = replace(
-            before, backend_url=direct.url, backend_login=login if direct.user else None
-        )
-    saved = {hook["id"] for hook in before.training_hooks}
-    more = [msgspec.to_builtins(hook) for hook in hooks if hook.id not in saved]
-    before = replace(before, training_hooks=before.training_hooks + more)
-    its_own = (
-        text
-        for hook in before.training_hooks
-        for name, text in (hook["headers"] or {}).items()
-        if name.lower() == "authorization"
+        its_login = login if direct.user else None
+        before = replace(before, backend_url=direct.url, backend_login=its_login)
+    before = _with_hooks(
+        before, training_hooks(service, project_id, url, direct.url if direct else None)
     )
+    authorization = _hook_authorization(before)
     # After a promotion, the first backend's header must not go to the new one.
-    unchanged = known and known.url == url and not more
-    authorization = known.hook_authorization if known and unchanged else next(its_own, None)
-    more = [msgspec.to_builtins(h) for h in rivals if h.id not in saved and h not in hooks]
-    before = replace(before, training_hooks=before.training_hooks + more)
+    if known and known.url == url and before.training_hooks == known.before.training_hooks:
+        authorization = known.hook_authorization
+    if challenger:  # a webhook straight to it would double its events, and bring it eval labels
+        before = _with_hooks(before, training_hooks(service, project_id, challenger.url))
     return Route(
         url=url,
         login=login,
@@ -167,6 +157,18 @@ def _plan(
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
     )
+
+
+def _with_hooks(before: OriginalSetup, hooks: list[Webhook]) -> OriginalSetup:
+    """Adds the training webhooks that are not saved yet, the active ones first."""
+    saved = {hook["id"] for hook in before.training_hooks}
+    new = sorted((hook for hook in hooks if hook.id not in saved), key=lambda h: not h.is_active)
+    return replace(before, training_hooks=before.training_hooks + msgspec.to_builtins(new))
+
+
+def _hook_authorization(before: OriginalSetup) -> str | None:
+    headers = (item for hook in before.training_hooks for item in (hook["headers"] or {}).items())
+    return next((text for name, text in headers if name.lower() == "authorization"), None)
 
 
 def _is_ours(backend: Attached, project_id: int) -> bool:

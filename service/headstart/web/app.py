@@ -14,7 +14,6 @@ from headstart.gateway.relay import Relay
 from headstart.labelstudio.webhooks import LARGEST_BODY
 from headstart.sync.intake import Intake
 from headstart.web import (
-    accept,
     access,
     api,
     compare,
@@ -23,14 +22,18 @@ from headstart.web import (
     gateway,
     hooks,
     monitoring,
-    next_tab,
     pages,
+    routing,
 )
 from headstart.web.context import Context, as_json, as_page, status_and_message
-from headstart.web.express import express_webhooks
+from headstart.web.hooks import express_webhooks
 
 REQUEST_THREADS = 320  # for pages and the API
-_NEVER_REFUSED = ("hooks.webhook", "hooks.health", "gateway.backend")  # the last has its own limit
+_NEVER_REFUSED = (
+    "hooks.webhook",
+    "monitoring.health",
+    "gateway.backend",
+)  # the last has its own limit
 
 _HEADERS = {
     # Pages and charts carry their styles inline. A task's picture may be at any public address.
@@ -58,7 +61,7 @@ def create_app(service: Service, wake: Callable[[], None], relay: Relay | None =
     )
     app.extensions["headstart"] = Context(service, Intake(service, wake))
     app.session_interface = access.Sessions()
-    features = accept, compare, corrections, evalset, next_tab
+    features = compare, corrections, evalset, routing
     for module in (access, hooks, monitoring, api, pages, *features):
         app.register_blueprint(module.routes)
     _share_threads(app)

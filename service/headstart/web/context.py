@@ -61,16 +61,16 @@ def asked(ignoring: Collection[str] = ()) -> tuple[Mapping[str, str], Filters]:
     return given, parse_filters(filters)
 
 
-def json_body(most_bytes: int) -> Any:
-    """Parses the request's body, which may be empty."""
-    request.max_content_length = most_bytes
+def json_body() -> Any:
+    """Parses a small body, which may be empty."""
+    request.max_content_length = 1 << 16
     return parse_json(request.get_data() or b"{}", "The body")
 
 
 def typed_body(type_: type[T], what: str) -> T:
     """Reads a small body as a struct. `what` says what it should be."""
     try:
-        return msgspec.convert(json_body(1 << 16), type_)
+        return msgspec.convert(json_body(), type_)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"The body is not {what}: {error}.") from None
 

@@ -1,12 +1,17 @@
-"""The routes that machines call without the token."""
+"""Takes Label Studio's webhooks."""
 
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
+from typing import Any
 
-from flask import Blueprint, Response, request
+import msgspec
+from flask import Blueprint, Flask, Response, request
+from werkzeug.wsgi import get_content_length
 
 from headstart.labelstudio.webhooks import LARGEST_BODY, TooLarge
-from headstart.web.access import anyone, guarded_by, label_studio
-from headstart.web.context import as_json, context
+from headstart.web.access import guarded_by, label_studio, opens_webhook
+from headstart.web.context import Context, as_json, context, status_and_message
 from headstart.web.openapi import described
 
 LARGE_BODY = 1 << 20
@@ -43,9 +48,26 @@ def _check(size: int) -> None:
         raise TooLarge(f"is larger than {LARGEST_BODY >> 20} MB")
 
 
-@routes.get("/health")
-@guarded_by(anyone)
-@described(dict[str, str])
-def health() -> Response:
-    """Whether the process is up."""
-    return as_json({"status": "ok"})
+def express_webhooks(app: Flask, headers: Mapping[str, str]) -> Callable[..., Iterable[bytes]]:
+    """Returns a replacement for `app.wsgi_app` that takes the usual webhook past Flask's routing
+    and contexts, which cost more than storing it. It uses the route's own guard and intake."""
+    context: Context = app.extensions["headstart"]
+    usual_way = app.wsgi_app
+    answer_headers = [("Content-Type", "application/json"), *headers.items()]
+
+    def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if (environ["REQUEST_METHOD"], environ["PATH_INFO"]) != ("POST", "/webhook"):
+            return usual_way(environ, start_response)
+        size, authorization = get_content_length(environ), environ.get("HTTP_AUTHORIZATION", "")
+        if not size or size > LARGE_BODY or not opens_webhook(authorization, context.secrets):
+            return usual_way(environ, start_response)
+        try:
+            changes = context.intake.receive(environ["wsgi.input"].read(size))
+        except Exception as error:
+            status, message = status_and_message(error)
+            start_response(f"{status} {HTTPStatus(status).phrase.upper()}", answer_headers)
+            return [msgspec.json.encode({"error": message})]
+        start_response("200 OK", answer_headers)
+        return [msgspec.json.encode({"changes": changes})]
+
+    return call

@@ -1,8 +1,9 @@
-"""The routes that a load balancer and Prometheus call. Both need the token."""
+"""The routes that a load balancer and Prometheus call."""
 
 from flask import Blueprint, Response
 
 from headstart.admin import monitoring
+from headstart.web.access import anyone, guarded_by
 from headstart.web.context import as_json, service
 from headstart.web.openapi import described
 
@@ -27,3 +28,11 @@ def metrics() -> Response:
 
     body = generate_latest(monitoring.Metrics(service()))
     return Response(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@routes.get("/health")
+@guarded_by(anyone)
+@described(dict[str, str])
+def health() -> Response:
+    """Whether the process is up."""
+    return as_json({"status": "ok"})

@@ -11,7 +11,6 @@ from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
-from headstart.evalset import sets
 from headstart.evalset.status import clean_score
 from headstart.gateway.challenger_status import comparison_of
 from headstart.labelstudio import reads
@@ -75,9 +74,7 @@ class _Sources:
         service, selection, self._id = grader.service, grader.selection, grader.project.project_id
         self._grader, self._eval_images_url = grader, eval_images_url
         self.from_scratch = FromScratch(grader)
-        self._eval = clean_score(service, self._id, selection)
-        if self._eval:  # the report's part has only the newest versions
-            self._eval = sets.status(service, sets.find_set(service, self._id))
+        self._eval = clean_score(service, self._id, selection, most=None)
         self._scores = scores_by_name(self._eval)
         opened = selection.scored.images["version"][selection.whole.rows]
         newest_first = dict.fromkeys(opened[run_starts(opened)][::-1].tolist())
