@@ -206,11 +206,11 @@ def _attach(service: Service, project_id: int, route: Route) -> None:
 
 
 def _register(service: Service, project_id: int, old: Attached | None, route: Route) -> Attached:
-    url, login = gateway_url(service, project_id), (USER, route.password)
+    api, url, login = service.label_studio, gateway_url(service, project_id), (USER, route.password)
     for _ in range(TRIES):
         time.sleep(2 * REFRESH_SECONDS)
         try:
-            return attaching.point_backend(service.label_studio, project_id, old, url, login)
+            return attaching.point_backend(api, project_id, old, url, login)
         except LabelStudioError as error:
             if error.refuses_local_address:
                 raise InputError(
@@ -220,6 +220,8 @@ def _register(service: Service, project_id: int, old: Attached | None, route: Ro
             if error.status != 400:
                 raise
             refusal = str(error)
+        # A busy Label Studio can refuse after it has saved the backend. Do not add a second.
+        old = old or next(iter(attaching.attached_backends(api, project_id)), None)
     if "Successfully connected" in refusal:
         raise InputError(f"The ML backend at {route.url} fails at /setup. Its log has the cause.")
     raise InputError(

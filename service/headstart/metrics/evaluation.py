@@ -27,7 +27,9 @@ METRIC_NAMES = {
 MOST_REPLICATES, FEWEST_REPLICATES = 200, 40
 REPLICATED_EPISODES = 200_000  # bounds the work on a large file, where intervals are narrow anyway
 
-Series = list[float | None]  # a metric in each replicate; None where that half has nothing to score
+Replicates = list[
+    float | None
+]  # a metric in each replicate; None where that half has nothing to score
 
 
 class Difference(Struct):
@@ -101,8 +103,8 @@ class ClassReplicates(Struct):
     packed: bytes  # little-endian float16: every report reads these for many versions
 
     @property
-    def series(self) -> Series:
-        values: Series = np.frombuffer(self.packed, "<f2").tolist()
+    def series(self) -> Replicates:
+        values: Replicates = np.frombuffer(self.packed, "<f2").tolist()
         return values
 
 
@@ -111,7 +113,7 @@ class AtBestCutoff(Struct):
 
     cutoff: float
     f1: float
-    replicates: Series
+    replicates: Replicates
     drawn: Raw  # a few frames' panels by their position, as JSON: only a comparison reads them
 
 
@@ -119,8 +121,8 @@ class Resampled(Struct):
     """An evaluation with its bootstrap replicates. This is what is stored."""
 
     evaluation: Evaluation
-    replicates: dict[str, Series]
-    class_f1: dict[str, Series] = {}
+    replicates: dict[str, Replicates]
+    class_f1: dict[str, Replicates] = {}
     classes: dict[str, ClassReplicates] = {}
     # None in older stored scores, which matched a COCO file's polygons by their bounds.
     matched_by: Literal["bounds", "shape"] | None = None
@@ -194,8 +196,8 @@ def comparable(metric: str, old: Resampled, new: Resampled) -> bool:
 
 def paired(
     change: float,
-    old: Series,
-    new: Series,
+    old: Replicates,
+    new: Replicates,
     episodes: int,
     informative: int | None = None,
     *,

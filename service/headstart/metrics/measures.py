@@ -8,7 +8,13 @@ import numpy as np
 
 from headstart.metrics import evaluation
 from headstart.metrics.detections import COCO_MAX_DETECTIONS, CocoRun, Detections, Scene
-from headstart.metrics.evaluation import ClassReplicates, ClassScore, Evaluation, Resampled, Series
+from headstart.metrics.evaluation import (
+    ClassReplicates,
+    ClassScore,
+    Evaluation,
+    Replicates,
+    Resampled,
+)
 from headstart.scoring.arrays import Bools, Floats, Ints
 from headstart.scoring.thresholds import Thresholds
 from headstart.text import counted
@@ -158,7 +164,7 @@ def _ratio(above: Floats, below: Floats) -> Floats:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _series(values: Floats | Series) -> Series:
+def _series(values: Floats | Replicates) -> Replicates:
     """Rounds values for the store, with None for NaN."""
     return [None if v != v else v for v in np.array(values, float).round(6).tolist()]
 

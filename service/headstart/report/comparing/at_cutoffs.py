@@ -17,7 +17,7 @@ from headstart.report.fixed_model import GradedTasks
 from headstart.store.projects import StoredProject
 
 
-class Grader:
+class ProjectGrader:
     """Holds what every source of evidence needs of a project."""
 
     def __init__(

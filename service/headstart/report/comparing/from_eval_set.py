@@ -16,7 +16,7 @@ from headstart.metrics.evaluation import (
     show_difference,
 )
 from headstart.metrics.gate import FEWEST_EPISODES, FEWEST_IMAGES
-from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.at_cutoffs import ProjectGrader
 from headstart.report.comparing.findings import EXAMPLES, DrawnTask, Evidence, ModelFigures, ahead
 from headstart.scoring.drawing import Panel
 
@@ -35,7 +35,7 @@ def scores_by_name(status: CleanScore | None) -> dict[str, VersionScore]:
 
 
 def eval_evidence(
-    grader: Grader, status: CleanScore, a: VersionScore, b: VersionScore, images_url: str
+    grader: ProjectGrader, status: CleanScore, a: VersionScore, b: VersionScore, images_url: str
 ) -> Evidence:
     """Goes by the set's main metric. Only F1 has a best cut-off: one can only lower the others."""
     old, new = replicates_of(grader.service, a, b)
@@ -85,7 +85,7 @@ def eval_evidence(
     )
 
 
-def _drawn(grader: Grader, images_url: str, *both: AtBestCutoff) -> list[list[DrawnTask]]:
+def _drawn(grader: ProjectGrader, images_url: str, *both: AtBestCutoff) -> list[list[DrawnTask]]:
     service = grader.service
     contents = sets.contents_of(service, sets.find_set(service, grader.project.project_id))
     panels = [msgspec.json.decode(one.drawn, type=dict[int, Panel]) for one in both]

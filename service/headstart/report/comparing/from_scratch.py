@@ -15,7 +15,7 @@ from headstart.labelstudio.client import LabelStudioError
 from headstart.labelstudio.opened import all_predictions
 from headstart.labelstudio.reading import Image, Reading, measure_images, read_images
 from headstart.labelstudio.tasks import Task, seconds
-from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.at_cutoffs import ProjectGrader
 from headstart.report.comparing.findings import EXAMPLES, Evidence, ModelFigures, ahead
 from headstart.report.fixed_model import GradedTasks, fetch_tasks
 from headstart.scoring.arrays import Bools, Ints
@@ -27,7 +27,7 @@ MOST_TASKS = 2000
 class FromScratch:
     """A project's latest tasks that were labeled with no prelabels, with their predictions."""
 
-    def __init__(self, grader: Grader) -> None:
+    def __init__(self, grader: ProjectGrader) -> None:
         self._grader, self.notices = grader, list[str]()
         selection = grader.selection.trusted()
         own = selection.scored.images[

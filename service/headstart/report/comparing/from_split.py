@@ -10,7 +10,7 @@ from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import read_images
 from headstart.labelstudio.reads import FETCHED_AT_ONCE
 from headstart.labelstudio.tasks import Task
-from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.at_cutoffs import ProjectGrader
 from headstart.report.comparing.findings import EXAMPLES, Evidence, ModelFigures, Which
 from headstart.report.fixed_model import GradedTasks
 from headstart.scoring.arrays import Table
@@ -21,7 +21,7 @@ MOST_IMAGES = 10_000
 
 
 def split_evidence(
-    grader: Grader, as_served: ChallengerResult, *, challenger_is: Which
+    grader: ProjectGrader, as_served: ChallengerResult, *, challenger_is: Which
 ) -> Evidence | None:
     """Compares the arms as the report does, but with each at its own best cut-off."""
     if not (latest := latest_split(grader.service, grader.project.project_id)):
@@ -75,7 +75,7 @@ def split_evidence(
     return evidence if challenger_is == "b" else evidence.swapped()
 
 
-def _remembered(grader: Grader, handled: Table) -> tuple[Table, list[Task]]:
+def _remembered(grader: ProjectGrader, handled: Table) -> tuple[Table, list[Task]]:
     """Reads each row's annotation from the store, as a task of its own. It drops what is gone."""
     ids = np.unique(handled["task"]).tolist()
     regions: dict[int, dict[int, bytes]] = {}

@@ -16,7 +16,7 @@ from headstart.gateway.challenger_status import comparison_of
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.report.comparing import words
-from headstart.report.comparing.at_cutoffs import Grader
+from headstart.report.comparing.at_cutoffs import ProjectGrader
 from headstart.report.comparing.findings import Evidence, ModelComparison, Which
 from headstart.report.comparing.from_eval_set import eval_evidence, scores_by_name
 from headstart.report.comparing.from_scratch import FromScratch
@@ -43,7 +43,7 @@ def compare_models(
         raise InputError("Name two model versions, or none.")
     project = service.project(project_id)
     settings = replace(settings_of(project), confidence_threshold=0.0)
-    grader = Grader(service, project, selection_of(service, project, settings), picture)
+    grader = ProjectGrader(service, project, selection_of(service, project, settings), picture)
     known = _Sources(grader, eval_images_url)
 
     pairs = [known.resolved(*named)] if named else known.likely_pairs()
@@ -70,7 +70,7 @@ def compare_models(
 class _Sources:
     """The versions that each source of evidence knows."""
 
-    def __init__(self, grader: Grader, eval_images_url: str) -> None:
+    def __init__(self, grader: ProjectGrader, eval_images_url: str) -> None:
         service, selection, self._id = grader.service, grader.selection, grader.project.project_id
         self._grader, self._eval_images_url = grader, eval_images_url
         self.from_scratch = FromScratch(grader)
