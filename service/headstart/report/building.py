@@ -136,10 +136,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     scored, counts = selection.scored, selection.counts
     origins = None if source.model_version is None else label_origins(selection)
     link = partial(task_url, source.project)
-    worked, size = selection.as_worked or selection, settings.images_per_point
-    history = begin(
-        lambda: (points.series(selection, size), labelers.by_labeler(worked)), len(counts)
-    )
+    worked = selection.as_worked or selection
+    by_labeler = begin(partial(labelers.by_labeler, worked), len(counts))
     gateway = source.gateway
     comparison = begin(lambda: gateway.comparison(worked) if gateway else None, len(counts))
     outlook = outlook_of(selection, settings)
@@ -148,8 +146,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     whole = _with_hidden(seen, settings, source, 0.0)
     in_force = gateway.cutoffs if gateway else Cutoffs()
     confidence = _begin_confidence(recent, whole, in_force, settings, source, link)
-    classes, by_class = class_figures(recent), breakdowns.by_class(recent)
-    series, by_labeler = history()
+    series = points.series(selection, settings.images_per_point)
     summary = series.summary
     fair = origins.fair if origins else summary
     left_out = _left_out(selection)
@@ -192,11 +189,11 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         points=series.points,
         merged_chart=series.merged_chart,
         by_kind=by_kind,
-        by_class=by_class,
-        classes=classes,
+        by_class=breakdowns.by_class(recent),
+        classes=class_figures(recent),
         class_changes=breakdowns.class_changes(recent),
         by_version=series.by_version,
-        by_labeler=by_labeler,
+        by_labeler=by_labeler(),
         flags=selection.flags,
         agreement=labelers.agreement(selection, source.match_rows),
         most_corrected=breakdowns.most_corrected(recent, source.draw, link),
