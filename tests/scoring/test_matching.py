@@ -86,3 +86,13 @@ def test_confidence_is_the_regions_else_the_predictions():
     tasks[0]["predictions"][0]["score"] = 0.2
     report = score(tasks, confidence_threshold=0.5)
     assert (report["dropped_below_confidence"], report["summary"]["kept"]) == (1, 3)
+
+
+def test_a_keypoint_that_is_kept_wins_over_a_nearer_one_of_another_class():
+    def point(x, label):
+        where = {"from_name": "point", "to_name": "image", "type": "keypointlabels"}
+        size = {"original_width": 100, "original_height": 100}
+        return where | size | {"value": {"x": x, "y": 10, "keypointlabels": [label]}}
+
+    final = [point(10, "ear"), point(55, "eye")]
+    assert graded([point(10, "eye")], final, keypoint_kept_px=50) == {"kept": 1, "missed": 1}
