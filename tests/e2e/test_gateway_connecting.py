@@ -12,9 +12,9 @@ from headstart.environment import Environment
 from headstart.errors import UnavailableError
 from headstart.gateway.connecting import connecting
 from headstart.gateway.route import store_route
+from headstart.gateway.rules import USER
 from headstart.labelstudio import attaching, webhooks
 from headstart.labelstudio.backend import basic
-from headstart.labelstudio.client import LabelStudioError
 from tests.support.build import BOX_CONFIG, box
 from tests.support.ml_backend import Scripted
 from tests.support.real_parts import wait_for
@@ -100,17 +100,21 @@ def test_a_project_is_put_back_after_label_studio_has_changed_its_time_zone(site
     assert site.state() == before
 
 
-def test_a_backend_that_was_saved_and_yet_refused_is_not_added_twice(site, monkeypatch):
-    def save_and_refuse(*arguments):
+def test_a_backend_that_label_studio_saved_twice_is_there_once(site, monkeypatch):
+    def twice(*arguments):
         monkeypatch.undo()
         attaching.point_backend(*arguments)
-        raise LabelStudioError("Label Studio answers 400 to /api/ml/.", 400)
+        return attaching.point_backend(*arguments)
 
     site.deployment.serve()
-    monkeypatch.setattr(attaching, "point_backend", save_and_refuse)
+    monkeypatch.setattr(attaching, "point_backend", twice)
     service = Service(Environment(site.deployment.variables))
-    with closing(service), connecting(service, site.project, site.backend.url, None):
+    with closing(service), connecting(service, site.project, site.backend.url, None) as route:
         assert [backend["url"] for backend in site.state()[0]] == [site.gateway]
+    login = USER, route.password
+    attaching.point_backend(service.label_studio, site.project, None, site.gateway, login)
+    site.connect()
+    site.assert_one_route()
 
 
 def test_an_attached_backend_keeps_its_settings_and_is_put_back(site):

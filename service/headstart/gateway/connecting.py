@@ -117,7 +117,7 @@ def _plan(
             f"{project_id}` first."
         )
     backends = attaching.attached_backends(service.label_studio, project_id)
-    if len(backends) > 1:
+    if len(backends) > 1 and not all(_is_ours(backend, project_id) for backend in backends):
         raise InputError(
             f"Project {project_id} has {len(backends)} ML backends, and only one prelabels. "
             "Remove all but one under Settings > Model in Label Studio."
@@ -180,6 +180,10 @@ def _attach(service: Service, project_id: int, route: Route) -> None:
     api, url = service.label_studio, gateway_url(service, project_id)
     old = next(iter(attaching.attached_backends(api, project_id)), None)
     backend = _register(service, project_id, old, route)
+    # On a locked SQLite, Label Studio runs a request again by itself, and so saves a backend twice.
+    for twin in attaching.attached_backends(api, project_id):
+        if twin.id != backend.id and _is_ours(twin, project_id):
+            attaching.remove_backend(api, twin)
 
     # One webhook changes its address in one step, so that no event comes twice or not at all.
     # The user's own is first in line, since it may be for some actions only.
@@ -220,8 +224,6 @@ def _register(service: Service, project_id: int, old: Attached | None, route: Ro
             if error.status != 400:
                 raise
             refusal = str(error)
-        # A busy Label Studio can refuse after it has saved the backend. Do not add a second.
-        old = old or next(iter(attaching.attached_backends(api, project_id)), None)
     if "Successfully connected" in refusal:
         raise InputError(f"The ML backend at {route.url} fails at /setup. Its log has the cause.")
     raise InputError(
