@@ -87,9 +87,8 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     assert len(plan.accept) > 25
 
     # Someone begins a task, another is served to a labeler, and the model retrains on a third.
-    # They are the least sure: so small an audit has no room to lose its first few tasks.
     scores = {id_: task["predictions"][0]["score"] for id_, task in site.tasks().items()}
-    begun, changed, retrained, opened = sorted(plan.accept, key=scores.get)[:4]
+    begun, changed, retrained, opened = sorted(plan.accept, key=scores.get)[-4:]
     real.call("POST", f"tasks/{begun}/drafts", {"result": choice("a"), "lead_time": 1})
     held = site.tasks()[changed]["predictions"][0]
     real.call("PATCH", f"predictions/{held['id']}/", {"result": unlike(held["result"])})
@@ -106,8 +105,10 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(annotating, "accept_prediction", dying)
-        site.run("apply")
-    deployment.run("accept", str(project), "--apply", "--record", str(tmp_path / "record.json"))
+        site.run("apply", wait=False)
+    deployment.run(
+        "accept", str(project), "--apply", "--no-wait", "--record", str(tmp_path / "record.json")
+    )
     (record,) = json.loads((tmp_path / "record.json").read_text())
     tasks = site.tasks()
     assert sorted(site.accepted()) == record["tasks"] == record["plan"]["accept"]

@@ -19,7 +19,12 @@ from headstart.routing.accept_plan import classes_of, require_confidences
 from headstart.routing.audit import Pool, State
 from headstart.routing.error_model import ErrorModel, features_of
 from headstart.routing.grading import MOST_PAST, Grader
-from headstart.routing.open_tasks import OpenTask, locked_tasks, open_tasks
+from headstart.routing.open_tasks import (
+    locked_tasks,
+    newest_prediction,
+    open_tasks,
+    tasks_with_drafts,
+)
 from headstart.store import evalsets, gateway
 
 AT_ONCE = 1000
@@ -68,13 +73,13 @@ class ProjectTasks:
 
     def hold(self) -> Held:
         """Notes the newest prediction of each open task that could be accepted."""
-        untouchable, held, stated = self._untouchable(), [], [np.zeros(0, bool)]
-        found = open_tasks(self._api, self._id, progress=self._progress)
+        taken = self._untouchable() | tasks_with_drafts(self._api, self._id)
+        held, stated = [], [np.zeros(0, bool)]
         pairs = (
-            (task.id, prediction)
-            for task in found
-            if task.id not in untouchable and not task.annotations and not task.has_draft
-            if (prediction := task.newest_prediction) and not prediction.error
+            (id_, prediction)
+            for id_, task in open_tasks(self._api, self._id, progress=self._progress)
+            if id_ not in taken
+            if (prediction := newest_prediction(task.predictions)) and not prediction.error
         )
         while batch := list(islice(pairs, AT_ONCE)):
             features, has_confidence = features_of([prediction for _, prediction in batch])
@@ -115,12 +120,11 @@ class ProjectTasks:
     def free(self, wanted: Collection[HeldTask]) -> Iterator[HeldTask]:
         """Yields those that may be accepted right now: nobody has labeled, begun or locked them."""
         by_id = {task.task: task for task in wanted}
-        found: Iterable[OpenTask] = list(open_tasks(self._api, self._id, by_id))
-        taken = self._untouchable() | locked_tasks(self._api, self._id)
-        for task in found:
-            busy = task.id in taken or task.annotations or task.has_draft
-            if not busy and by_id[task.id].prediction_of(task):
-                yield by_id[task.id]
+        found = dict(open_tasks(self._api, self._id, by_id))
+        taken = tasks_with_drafts(self._api, self._id) | locked_tasks(self._api, self._id)
+        for id_ in found.keys() - taken - self._untouchable():
+            if by_id[id_].prediction_of(found[id_]):
+                yield by_id[id_]
 
     def _fetch(self, ids: Collection[int]) -> Iterator[Task]:
         waiting = sorted(ids)

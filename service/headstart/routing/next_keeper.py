@@ -9,7 +9,7 @@ from headstart.core.service import Service
 from headstart.errors import HeadstartError, NotFoundError
 from headstart.routing.accepting import audit_tasks
 from headstart.routing.next_tab import fill, lacks_audit, runs_low, save_state, state_of
-from headstart.routing.open_tasks import open_tasks
+from headstart.routing.open_tasks import open_tasks, tasks_with_drafts
 from headstart.store import next_tabs
 from headstart.store.next_records import Filled
 from headstart.store.next_tabs import NextOptions, NextState, Step
@@ -87,7 +87,7 @@ def _needs_top_up(service: Service, project_id: int, last: Filled, options: Next
     audit = audit_tasks(service, project_id)
     listed = [task for tab in last.tabs for task in tab.tasks]
     found = open_tasks(service.label_studio, project_id, {*listed, *audit})
-    still_open = {task.id for task in found if not (task.annotations or task.has_draft)}
+    still_open = dict(found).keys() - tasks_with_drafts(service.label_studio, project_id)
     rested = time.time() - last.at.timestamp() > SHORT_SECONDS
     for number, tab in enumerate(last.tabs):
         own = [t for t in audit if t in still_open and t % len(last.tabs) == number]

@@ -1,11 +1,9 @@
 """Reads a project's open tasks from Label Studio, a page at a time."""
 
-from collections.abc import Collection, Iterator
-from datetime import datetime
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
-from msgspec import Raw, Struct
-from msgspec.structs import asdict
+from msgspec import Raw
 
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudio
@@ -18,65 +16,39 @@ _FIELDS = (
 _UNANNOTATED = reads.condition("total_annotations", "Number", "equal", 0)
 _IS_LOCKED = reads.condition("locks", "Number", "greater", 0)
 _HAS_DRAFT = reads.condition("draft_exists", "Boolean", "equal", True)
-
-
-class OpenTask(Task, kw_only=True, gc=False):
-    """A task that nobody has annotated. Its `annotations` are skips."""
-
-    id: int
-    created_at: datetime | None = None
-    has_draft: bool = False  # anybody's
-
-    @property
-    def newest_prediction(self) -> Prediction | None:
-        stored = (one for one in self.predictions or () if isinstance(one, Prediction))
-        return max(stored, key=lambda one: (seconds(one.created_at), one.id or 0), default=None)
-
-
-class _Created(Struct):
-    id: int
-    created_at: datetime | None = None
-
-
-_decode_created = msgspec.json.Decoder(_Created).decode
+_decode_listed = msgspec.json.Decoder(reads.Listed).decode
 
 
 def open_tasks(
     api: LabelStudio,
     project_id: int,
     ids: Collection[int] | None = None,
-    *,
-    since: float | None = None,
     progress: Progress = silent,
-) -> Iterator[OpenTask]:
-    """Yields the open tasks in order of id, with their stored predictions. No model is run.
+) -> Iterator[tuple[int, Task]]:
+    """Yields the tasks with no annotation or skip by id, with their stored predictions.
 
-    `ids` narrows them to those tasks, and `since` to the ones that changed after that time.
-    Drafts are looked up after each page, so a task is as fresh as the moment it is yielded.
+    `ids` narrows them to those tasks. No model is run.
     """
     if ids is None:
-        conditions = [_UNANNOTATED, *reads.changed_since(since)]
-        pages = reads.pages(api, project_id, conditions, fields="all", include=_FIELDS)
+        pages = reads.pages(api, project_id, [_UNANNOTATED], fields="all", include=_FIELDS)
     else:
         pages = reads.pages_by_id(api, project_id, Raw, ids, include=_FIELDS)
     done = 0
     for page in pages:
-        listed = [_decode_created(raw) for raw in page.tasks]
-        ends = {"min": listed[0].id, "max": listed[-1].id} if listed else None
-        between = reads.condition("id", "Number", "in", ends)
-        drafts = tasks_with_drafts(api, project_id, between) if listed else set()
-        for known, raw in zip(listed, page.tasks, strict=True):
-            task = decode_task(raw)
-            # Label Studio's counter lags behind bulk actions.
-            if all(annotation.was_cancelled for annotation in task.annotations or ()):
-                yield OpenTask(**asdict(task) | asdict(known), has_draft=known.id in drafts)
-        progress("Reading open tasks", done + len(listed), len(ids) if ids else done + page.total)
-        done += len(listed)
+        # Label Studio's counter lags behind bulk actions.
+        yield from ((t.id or 0, t) for t in map(decode_task, page.tasks) if not t.annotations)
+        total, done = len(ids) if ids else done + page.total, done + len(page.tasks)
+        progress("Reading open tasks", done, total)
 
 
-def tasks_with_drafts(api: LabelStudio, project_id: int, *conditions: object) -> set[int]:
+def newest_prediction(predictions: Iterable[Prediction | int] | None) -> Prediction | None:
+    stored = (one for one in predictions or () if isinstance(one, Prediction))
+    return max(stored, key=lambda one: (seconds(one.created_at), one.id or 0), default=None)
+
+
+def tasks_with_drafts(api: LabelStudio, project_id: int) -> set[int]:
     """Asks by a filter, since a task's own list of drafts has only those of the token's user."""
-    return _ids(api, project_id, _HAS_DRAFT, *conditions)
+    return _ids(api, project_id, _HAS_DRAFT)
 
 
 def locked_tasks(api: LabelStudio, project_id: int) -> set[int]:
@@ -84,6 +56,6 @@ def locked_tasks(api: LabelStudio, project_id: int) -> set[int]:
     return _ids(api, project_id, _IS_LOCKED)
 
 
-def _ids(api: LabelStudio, project_id: int, *conditions: object) -> set[int]:
-    pages = reads.pages(api, project_id, conditions, include="id")
-    return {_decode_created(raw).id for page in pages for raw in page.tasks}
+def _ids(api: LabelStudio, project_id: int, condition: object) -> set[int]:
+    pages = reads.pages(api, project_id, [condition], include="id")
+    return {_decode_listed(raw).id for page in pages for raw in page.tasks}

@@ -15,7 +15,7 @@ from headstart.labelstudio.backend import BackendClient, BackendError
 from headstart.labelstudio.tasks import Prediction
 from headstart.progress import Progress
 from headstart.routing.choosing import confidence_of, rating_order
-from headstart.routing.open_tasks import open_tasks
+from headstart.routing.open_tasks import newest_prediction, open_tasks
 from headstart.store import next_tabs
 from headstart.store.next_tabs import TaskRating
 from headstart.text import Json
@@ -60,9 +60,9 @@ class Rater:
         if client:
             left = most_asked - sum(rating.asked for rating in self._fresh())
             self._ask(client, self._unrated(tasks)[: max(left, 0)])
-        found = {r.task_id: r.confidence for r in self._fresh() if r.confidence is not None}
-        confidence = {task: found[task] for task in found.keys() & tasks.keys()}
-        return Rated(confidence, sum(r.asked for r in self._fresh() if r.task_id in confidence))
+        fresh = [rating for rating in self._fresh() if rating.task_id in tasks]
+        confidence = {r.task_id: r.confidence for r in fresh if r.confidence is not None}
+        return Rated(confidence, sum(r.asked for r in fresh if r.task_id in confidence))
 
     def _known(self) -> list[TaskRating]:
         with self._service.database.read() as connection:
@@ -88,12 +88,11 @@ class Rater:
         for start in range(0, len(tasks), reads.FETCHED_AT_ONCE):
             self._progress("Reading predictions", start, len(tasks))
             batch, found = tasks[start : start + reads.FETCHED_AT_ONCE], {}
-            for task in open_tasks(self._api, self._project_id, batch):
-                stored = (one for one in task.predictions or () if isinstance(one, Prediction))
-                if served := tuple(one for one in stored if one.version in shown):
-                    task.predictions = served
+            for id_, task in open_tasks(self._api, self._project_id, batch):
+                stored = [one for one in task.predictions or () if isinstance(one, Prediction)]
+                served = [one for one in stored if one.version in shown]
                 if served or or_newest:
-                    found[task.id] = confidence_of(task.newest_prediction)
+                    found[id_] = confidence_of(newest_prediction(served or stored))
             self._save(found, asked=False)
 
     def _ask(self, client: BackendClient, tasks: list[int]) -> None:
