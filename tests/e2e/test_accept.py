@@ -89,7 +89,7 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     # Someone begins a task, another is served to a labeler, and the model retrains on a third.
     scores = {id_: task["predictions"][0]["score"] for id_, task in site.tasks().items()}
     begun, changed, retrained, opened = sorted(plan.accept, key=scores.get)[-4:]
-    real.call("POST", f"tasks/{begun}/drafts", {"result": choice("a"), "lead_time": 1})
+    draft = real.call("POST", f"tasks/{begun}/drafts", {"result": choice("a"), "lead_time": 1})
     held = site.tasks()[changed]["predictions"][0]
     real.call("PATCH", f"predictions/{held['id']}/", {"result": unlike(held["result"])})
     newer = {"task": retrained, "result": choice("rare"), "model_version": "v3", "score": 1}
@@ -126,6 +126,7 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     wait_for(lambda: report().left_out["auto_accepted"] == len(record["tasks"]))
     assert "labeled before" in " ".join(report().sample_notes)
 
+    real.call("DELETE", f"drafts/{draft['id']}/")  # else the undo would wait for it
     edited = tasks[record["tasks"][0]]["annotations"][0]
     real.call("PATCH", f"annotations/{edited['id']}/", {"result": unlike(edited["result"])})
     page.goto(login_link(site.service.public_url, TOKEN))
