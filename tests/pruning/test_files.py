@@ -89,9 +89,10 @@ def test_outputs_hold_the_kept_frames_and_leave_the_source_alone(still, prune, t
     assert {path: path.read_bytes() for path in out.rglob("*.jpg")} == {
         out / name: (still / name).read_bytes() for name in kept
     }
+    prefix = "/data/local-files/?d=out"
     assert json.loads(tasks.read_text()) == [
-        {"data": {"image": "/data/local-files/?d=out/cam%20%232/frame_0.jpg"}},
-        {"data": {"image": "/data/local-files/?d=out/cam1/frame_0.jpg"}},
+        {"data": {"image": f"{prefix}/cam%20%232/frame_0.jpg"}, "meta": {"camera": "cam #2"}},
+        {"data": {"image": f"{prefix}/cam1/frame_0.jpg"}, "meta": {"camera": "cam1"}},
     ]
     assert snapshot(still) == before
 

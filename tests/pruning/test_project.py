@@ -36,7 +36,7 @@ def test_uploads_once_and_finds_the_frames_again_in_an_export(still, prune, real
     prune(still, "--project", project)
     prune(still, "--project", project, "--keep", "cam2/frame_7.jpg")
     tasks = tasks_of(real, project)
-    assert len(tasks) == 4
+    assert [task["meta"]["camera"] for task in tasks] == [".", "cam1", "cam2", "cam2"]
     uploaded = real.api.request("GET", tasks[-1]["data"]["photo"].lstrip("/")).content
     assert uploaded == (still / "cam2/frame_7.jpg").read_bytes()
 
@@ -54,8 +54,8 @@ def test_imports_addresses_once_and_without_held_out_frames(still, prune, real):
     project, _ = real.create_project(CONFIG)
     for _ in range(2):
         prune(still, "--project", project, "--url-prefix", "/frames", "--held-out", "cam2")
-    assert [task["data"] for task in tasks_of(real, project)] == [
-        {"photo": "/frames/cam1/frame_0.jpg"}
+    assert [(task["data"], task["meta"]) for task in tasks_of(real, project)] == [
+        ({"photo": "/frames/cam1/frame_0.jpg"}, {"camera": "cam1"})
     ]
 
 

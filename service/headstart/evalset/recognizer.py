@@ -1,6 +1,7 @@
 """Recognizes held-out files, their pictures and their episodes."""
 
 import hashlib
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -73,7 +74,7 @@ class Recognizer:
     def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
         """Goes by the episode that is stated, else by one that the path names."""
         if stated is None:
-            plain = plain_path(path)
+            plain = posixpath.normpath(plain_path(path))  # `prune` calls a top folder "."
             stated = next((e for e, word in self._episodes.items() if word.search(plain)), None)
         return Leak(name, "episode", episode=stated) if stated in self._episodes else None
 

@@ -1,7 +1,7 @@
 """Imports tasks and files into a project."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,6 +34,7 @@ class Imported(Struct):
 
 
 class _Upload(Struct):
+    id: int
     file: str
 
 
@@ -50,9 +51,10 @@ def upload_files(api: LabelStudio, project: int, files: Iterable[NamedContent]) 
     for _, alike in groupby(files, lambda file: is_image(file[0]) or suffix_of(file[0])):
         for batch in _batches(alike):
             done = _send(api, project, files=_form(batch), params={"commit_to_project": "false"})
-            for id_ in _one_each(done.file_upload_ids, len(batch)):
-                stored = api.get(f"api/import/file-upload/{id_}", _Upload).file
-                yield f"{urlsplit(api.url).path}/data/{stored}"
+            ids = _one_each(done.file_upload_ids, len(batch))
+            listed = api.get(f"api/projects/{project}/file-uploads", list[_Upload], ids=str(ids))
+            stored = {upload.id: upload.file for upload in listed}
+            yield from (f"{urlsplit(api.url).path}/data/{stored[id_]}" for id_ in ids)
 
 
 class Importer:
@@ -76,15 +78,19 @@ class Importer:
             # An upload has no field name until Label Studio fills it in from the interface.
             yield str(task.data.get(self._field) or task.data.get("$undefined$"))
 
-    def add_addresses(self, addresses: Sequence[str]) -> None:
-        for start in range(0, len(addresses), BATCH_TASKS):
-            batch = addresses[start : start + BATCH_TASKS]
-            _send(self._client, self.project, json=[{"data": {self._field: one}} for one in batch])
+    def add_addresses(self, meta: Mapping[str, Json]) -> None:
+        """Adds a task for each address, with its `meta`."""
+        tasks = [{"data": {self._field: address}, "meta": own} for address, own in meta.items()]
+        for start in range(0, len(tasks), BATCH_TASKS):
+            _send(self._client, self.project, json=tasks[start : start + BATCH_TASKS])
 
-    def upload(self, files: Iterable[NamedContent]) -> int:
+    def upload(self, files: Iterable[NamedContent], meta: Mapping[str, Json]) -> int:
+        """Adds a task for each file, with the `meta` under its name. Returns how many."""
         count = 0
         for batch in _batches(files):
-            _send(self._client, self.project, files=_form(batch))
+            addresses = upload_files(self._client, self.project, batch)
+            own = (meta[name] for name, _ in batch)
+            self.add_addresses(dict(zip(addresses, own, strict=True)))
             count += len(batch)
         return count
 

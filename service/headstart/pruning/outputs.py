@@ -18,6 +18,7 @@ from headstart.files.suffixes import UPLOAD_SUFFIXES, suffix_of
 from headstart.progress import Progress
 from headstart.pruning.footage import Footage
 from headstart.pruning.plan import Plan
+from headstart.text import Json
 
 VIDEO_FRAME_QUALITY = 95
 REVIEW = Format("a review page", b'(?s).{,300}<meta name="generator" content="headstart prune">')
@@ -81,20 +82,31 @@ def write_folder(plan: Plan, folder: Path, progress: Progress, *, for_tasks: boo
         progress("Copying", done, total)
 
 
-def write_tasks(plan: Plan, path: Path, url_prefix: str) -> int:
-    tasks = [{"data": {"image": url}} for url in image_urls(plan, url_prefix)]
+def write_tasks(plan: Plan, path: Path, prefix: str) -> int:
+    tasks = [
+        {"data": {"image": url}, "meta": meta} for url, meta in task_urls(plan, prefix).items()
+    ]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
         json.dump(tasks, file, indent=1)
     return len(tasks)
 
 
-def image_urls(plan: Plan, prefix: str) -> list[str]:
+def task_meta(plan: Plan) -> dict[str, Json]:
+    """Gives the `meta` of each task, by its file's name. An eval set draws whole cameras by it."""
+    frames = plan.manifest.frames
+    return {name: {"camera": frames[frame].camera} for frame, name in _task_names(plan).items()}
+
+
+def task_urls(plan: Plan, prefix: str) -> dict[str, Json]:
+    """Gives the `meta` of each task, by its image's address."""
     prefix = prefix if prefix.endswith(("/", "=")) else f"{prefix}/"
     # Label Studio takes the path of an object in cloud storage literally.
     literal = prefix.startswith(CLOUD_SCHEMES)
-    names = _task_names(plan).values()
-    return [prefix + (name if literal else quote(os.fsencode(name))) for name in names]
+    return {
+        prefix + (name if literal else quote(os.fsencode(name))): meta
+        for name, meta in task_meta(plan).items()
+    }
 
 
 def contents(plan: Plan, *, for_tasks: bool) -> Iterator[tuple[str, bytes]]:
