@@ -53,15 +53,32 @@ def drawn(site, **options):
 
 def test_imports_that_are_jobs_and_are_throttled(label_studio, site):
     importer = Importer(site.service.label_studio, site.project)
-    assert importer.upload((f"{x}.png", picture(x)) for x in range(3)) == 3
+    files = {f"{x}.png": picture(x) for x in range(3)}
+    assert importer.upload(files.items(), {name: {} for name in files}) == 3
     frames = drawn(site, size=3)
     assert [frame.files[0].name for frame in frames] == ["0.png", "1.png", "2.png"]
-    assert (site.proxy.imports, site.proxy.created[0]["is_published"]) == (6, True)
+    assert (site.proxy.imports, site.proxy.created[0]["is_published"]) == (8, True)
 
     failed = {"status": "failed", "error": "Traceback:\nValidationError: no image"}
     site.proxy.fault = lambda request: failed if "/imports/" in request.path else None
     with pytest.raises(UnavailableError, match="failed: ValidationError: no image"):
-        importer.add_addresses(["/data/a.png"])
+        importer.add_addresses({"/data/a.png": {}})
+
+
+def test_a_model_that_is_only_connected_has_not_run(label_studio, site):
+    upload(label_studio, site.project, 6)
+    site.proxy.fault = lambda request: (
+        label_studio.call("GET", path) | {"model_version": "v1"}
+        if request.path.endswith(path := f"projects/{site.project}/")
+        else None
+    )
+    first = creating.create(site.service, site.project, SetOptions(size=2))
+    assert not first.info.model_had_run
+
+    task = label_studio.call("GET", "tasks/", project=site.project)["tasks"][0]
+    label_studio.call("POST", f"tasks/{task['id']}/annotations/", {"result": [box()]})
+    second = creating.create(site.service, site.project, SetOptions(size=2, replace=True))
+    assert second.info.model_had_run
 
 
 @pytest.mark.parametrize("reply", ["empty", "other data"])

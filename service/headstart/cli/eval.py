@@ -68,8 +68,9 @@ def create(project_id: int, take: bool, as_json: bool, **options: Any) -> None:
     service = existing_service()
     with progress_bar() as progress:
         stored = creating.create(service, project_id, creating.SetOptions(**options), progress)
-        if take:
-            holding_out.hold_out(service, project_id, progress)
+        taken = holding_out.hold_out(service, project_id, progress) if take else None
+    if taken and not as_json:
+        click.echo(f"Took {counted(taken.removed, 'task')} out of project {project_id}.")
     print_status(sets.status(service, stored), as_json)
 
 

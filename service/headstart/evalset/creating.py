@@ -79,7 +79,10 @@ def create(
             seed=options.seed,
             labelers=options.labelers,
             min_iou=options.min_iou,
-            model_had_run=bool(setup.model_version) or any(t.total_predictions for t in tasks),
+            # A backend has a version as soon as it is connected, and predictions get deleted.
+            model_had_run=any(
+                task.total_predictions or (setup.model_version and task.finished) for task in tasks
+            ),
             created_at=datetime.now(UTC),
         )
         copy = _new_project(api, setup, info)
