@@ -8,7 +8,7 @@ import click
 from headstart.cli.eval_export import SET_NUMBER, export, verify
 from headstart.cli.eval_score import remove, score
 from headstart.cli.leakage import check_leakage
-from headstart.cli.options import Number, existing_service, json_option, project_argument
+from headstart.cli.options import NumberRange, existing_service, json_option, project_argument
 from headstart.cli.terminal import print_json, print_line, progress_bar
 from headstart.errors import HeadstartError, InputError
 from headstart.text import counted
@@ -47,7 +47,7 @@ def eval_() -> None:
 )
 @click.option(
     "--min-iou",
-    type=Number(0.3, 0.95),
+    type=NumberRange(0.3, 0.95),
     default=0.7,
     show_default=True,
     help="Two labelers' regions agree from this overlap up.",

@@ -13,7 +13,7 @@ import click
 from headstart.cli.options import (
     EXISTING,
     PROJECT,
-    Number,
+    NumberRange,
     existing_service,
     json_option,
     project_argument,
@@ -52,7 +52,7 @@ class _Scores(NamedTuple):
 )
 @click.option(
     "--max-drop",
-    type=Number(0, 1),
+    type=NumberRange(0, 1),
     metavar="SHARE",
     help="Exit with 1 if the score is lower than the baseline's by more than this, such as 0.02: "
     "overall, or clearly in one class.",
@@ -67,7 +67,7 @@ class _Scores(NamedTuple):
 )
 @click.option(
     "--confidence-threshold",
-    type=Number(0, 1),
+    type=NumberRange(0, 1),
     help="With --truth: precision, recall and F1 leave out less confident regions. Default: 0.",
 )
 @click.option(

@@ -32,7 +32,7 @@ _FILTERS = {
 }
 
 
-class Number(click.FloatRange):
+class NumberRange(click.FloatRange):
     """Click's own range lets "nan" through."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:

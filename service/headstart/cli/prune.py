@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from headstart.cli.options import EXISTING, EXISTING_FILE, FILE, PROJECT, Number
+from headstart.cli.options import EXISTING, EXISTING_FILE, FILE, PROJECT, NumberRange
 from headstart.cli.terminal import print_line, progress_bar
 from headstart.errors import InputError
 from headstart.text import counted
@@ -32,7 +32,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 @click.argument("source", type=EXISTING)
 @click.option(
     "--threshold",
-    type=Number(0, 100),
+    type=NumberRange(0, 100),
     metavar="NUMBER",
     help="A change counts above this many times the footage's noise. Lower keeps more. Default: 2.",
 )
