@@ -44,6 +44,15 @@ def test_anchoring_is_seldom_claimed_without_it_and_found_with_it():
     assert claimed(0.4) >= 0.9
 
 
+def test_a_few_blind_tasks_without_a_mistake_show_no_gap():
+    task = np.arange(200)
+    blind, right = task % 20 == 0, task % 8 != 1
+    one = np.ones(200, int)
+    gap = analysed(task, blind, one * 0.05, one, one * 5.0, one, one * right).anchoring.gap
+    assert gap.value < -0.1
+    assert gap.high > 0
+
+
 def test_the_images_still_needed_give_a_firm_answer():
     rng = np.random.default_rng(3)
     pilots = [analysed(*study(rng, 800, 0.05, 8)) for _ in range(50)]

@@ -17,6 +17,7 @@ from headstart.analysis.interval import Estimate
 from headstart.analysis.labeling_time import FEWEST_TO_MEASURE, MeanTime, TimeSaved
 from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
+from headstart.analysis.student import student
 from headstart.gateway.two_arms import ENOUGH, Contrast, SplitDesign, contrast, idle_tabs
 from headstart.scoring.arrays import Bools, Floats, Ints, Table
 from headstart.scoring.matching import CLASS_CHANGES, Outcome
@@ -187,6 +188,9 @@ def _still_needed(times: Contrast | None) -> int:
 
 def _anchoring(mistakes: Contrast) -> Anchoring:
     (low, high), ratio = mistakes.interval, mistakes.ratio()
+    # A small arm that has no mistake yet has no variance of its own.
+    least = student(mistakes.tasks - 1) * mistakes.cautious_error
+    low, high = min(low, mistakes.difference - least), max(high, mistakes.difference + least)
     return Anchoring(
         seen=1 - mistakes.control.value,
         withheld=1 - mistakes.treated.value,
