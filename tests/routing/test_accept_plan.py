@@ -78,6 +78,7 @@ def test_past_work_says_early_that_an_audit_will_not_pay():
     plan = plan_of(project)
     assert (plan.state, plan.audit) == ("nothing", [])
     assert "Going by past work" in plan.words.evidence
+    assert "--max-error and --restart" in plan.words.action
     assert audited(project, anyway=True).accept == []
 
 
@@ -186,6 +187,7 @@ def test_what_cannot_be_planned_says_why(task, options, message):
 def test_a_few_tasks_are_not_worth_an_audit():
     plan = plan_of(OpenProject(40))
     assert (plan.state, plan.audit) == ("nothing", [])
+    assert "Retrieve Predictions" in plan.words.action
 
 
 def test_a_result_that_the_editor_never_showed_is_not_accepted_unseen():

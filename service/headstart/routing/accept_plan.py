@@ -137,7 +137,7 @@ def make_plan(
 
 def describe_audit(plan: AcceptPlan) -> str:
     audited, errors = len(plan.audited), len(plan.errors)
-    return f"Of the {audited:,} audited from among them, {errors:,} counted as errors."
+    return f"Of the {audited:,} audited from among them, {errors:,} counted as wrong."
 
 
 def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
@@ -164,18 +164,16 @@ def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
             f"They are {stage}. {outlook}",
             "Have people label them with their usual care, and ask again.",
         )
+    action = "Keep labeling and retraining, or allow more errors with --max-error and --restart."
     if not len(found.pilot):
         why = f"With {total}, an audit would leave hardly any to accept."
+        action = "If more tasks are open, import their predictions or use Retrieve Predictions."
     elif len(found.drawn):
         why = "The audit found too many errors even among the surest tasks."
     else:
         source = "past work" if found.expected is None else "the first sample"
         why = f"Going by {source}, too few of the {total} are sure enough to pay for an audit."
-    return Advice(
-        f"No task can be accepted with at most {share} wrong",
-        why,
-        "Keep labeling and retraining, or allow more errors.",
-    )
+    return Advice(f"No task can be accepted with at most {share} wrong", why, action)
 
 
 def _notices(plan: AcceptPlan, unvouched: int) -> list[str]:
