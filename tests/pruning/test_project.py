@@ -1,9 +1,16 @@
 import json
+from contextlib import closing
 
 import cv2
 import pytest
 
+from headstart.admin.connecting import connect
+from headstart.core.service import Service
+from headstart.environment import Environment
 from headstart.errors import InputError
+from headstart.evalset import creating
+from headstart.evalset.holding_out import hold_out
+from tests.support.deployment import base_variables
 from tests.support.footage import unshown_frames
 from tests.support.real_parts import logged_in
 
@@ -57,6 +64,20 @@ def test_imports_addresses_once_and_without_held_out_frames(still, prune, real):
     assert [(task["data"], task["meta"]) for task in tasks_of(real, project)] == [
         ({"photo": "/frames/cam1/frame_0.jpg"}, {"camera": "cam1"})
     ]
+
+
+def test_held_out_frames_are_not_imported_again(still, prune, real, tmp_path):
+    for path in (still / "cam2").iterdir():
+        cv2.imwrite(str(path), 255 - cv2.imread(str(path))[::-1])
+    project, _ = real.create_project(CONFIG)
+    prune(still, "--project", project)
+    variables = base_variables(tmp_path) | real.variables | {"HEADSTART_PUBLIC_URL": real.url}
+    with closing(Service(Environment(variables))) as service:
+        connect(service, project)
+        creating.create(service, project, creating.SetOptions(size=1, episode_field="camera"))
+        assert hold_out(service, project).removed == 1
+    prune(still, "--project", project)
+    assert len(tasks_of(real, project)) == 1
 
 
 def test_a_project_without_an_image_is_refused(still, prune, real):

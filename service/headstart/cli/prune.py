@@ -141,10 +141,14 @@ def prune(
             raise InputError("Proof needs the predictions of both models: --before and --after.")
         proof = compare(truth, overrides["eval_set"], before, after)
     if project:
+        from headstart.evalset.naming import has_set
         from headstart.labelstudio.client import LabelStudio
         from headstart.labelstudio.importing import Importer
 
         importer = Importer(LabelStudio.from_environment(environment), project)
+        # Frames that `eval hold-out` deleted would otherwise be imported again as missing.
+        if not overrides["eval_set"] and has_set(environment, project):
+            overrides["eval_set"] = project
 
     with progress_bar() as progress:
         plan = plan_pruning(

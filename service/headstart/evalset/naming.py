@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from headstart.environment import Environment
 from headstart.files.suffixes import PACKED_SUFFIXES, suffix_of
 from headstart.metrics.artifact import FILE_NAME, FORMAT, Contents, read_artifact
 
@@ -20,13 +21,23 @@ def names_a_set(text: str) -> bool:
     return suffix_of(path) not in PACKED_SUFFIXES and f'"{FORMAT}"'.encode() in path.read_bytes()
 
 
-def set_named(text: str) -> Contents:
+def set_named(name: str | int) -> Contents:
     """Reads a set. A project's need not be frozen yet: its frames are known from the draw on."""
-    if (project_id := project_named(text)) is None:
-        return read_artifact(Path(text))
+    project_id = name if isinstance(name, int) else project_named(name)
+    if project_id is None:
+        return read_artifact(Path(str(name)))
 
     from headstart.core.service import Service
     from headstart.evalset import sets
 
     service = Service.existing()
     return sets.contents_of(service, sets.find_set(service, project_id))
+
+
+def has_set(environment: Environment, project_id: int) -> bool:
+    """Tells whether a project has a set. With no installation here, none has."""
+    from headstart.core.service import Service
+    from headstart.store import evalsets
+
+    with Service.existing_or_temporary(environment) as service, service.database.read() as reading:
+        return bool(evalsets.every(reading, project_id))

@@ -14,7 +14,7 @@ from headstart.text import counted
 
 
 def frames_of_eval_set(
-    named: str, footage: Footage, rare: set[int], warn: Warn, progress: Progress
+    named: str | int, footage: Footage, rare: set[int], warn: Warn, progress: Progress
 ) -> set[int]:
     recognizer = Recognizer.of_set(set_named(named))
     top = footage.folder.resolve().name

@@ -22,7 +22,7 @@ class OverrideFiles:
     labels: Sequence[Path] = ()
     rare: Sequence[str] = ()
     decisions: Path | None = None
-    eval_set: str | None = None
+    eval_set: str | int | None = None
 
 
 class DecidedFrames(NamedTuple):
