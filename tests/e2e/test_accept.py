@@ -137,3 +137,22 @@ def test_audit_apply_and_undo(site, deployment, page, monkeypatch, tmp_path):
     page.get_by_text("It left 1 annotation").wait_for(timeout=180_000)
     assert site.accepted() == [edited["task"]]
     assert len([task for task in site.tasks().values() if task["annotations"]]) > 100
+
+
+def test_a_request_that_label_studio_repeats_makes_no_double(label_studio, monkeypatch):
+    tasks = [{"data": {"text": "one"}, "predictions": [{"result": choice("a")}]}]
+    project, ids = label_studio.create_project(CONFIG, tasks)
+    api, request = label_studio.api, label_studio.api.request
+
+    def twice(*arguments, **more):
+        request(*arguments, **more)
+        return request(*arguments, **more)
+
+    def saved():
+        return next(annotating.saved_tasks(api, project, ids))
+
+    monkeypatch.setattr(api, "request", twice)
+    annotating.accept_prediction(api, ids[0], saved().predictions[0])
+    (made,) = saved().annotations
+    annotating.delete_annotation(api, made.id)
+    assert saved().annotations == []

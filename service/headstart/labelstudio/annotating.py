@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
+from uuid import uuid4
 
 from msgspec import Struct
 
 from headstart.labelstudio import reads
-from headstart.labelstudio.client import LabelStudio
+from headstart.labelstudio.client import LabelStudio, ignoring
 from headstart.labelstudio.tasks import seconds
 from headstart.text import Json
 
@@ -59,12 +60,17 @@ def accept_prediction(api: LabelStudio, task: int, prediction: Saved) -> None:
         "result": [_with_note(result) for result in prediction.result or ()],
         "parent_prediction": prediction.id,
         "last_action": MADE_FROM_PREDICTION,
+        "unique_id": str(uuid4()),
     }
-    api.request("POST", f"api/tasks/{task}/annotations/", json=body)
+    # On a locked SQLite, Label Studio repeats a request by itself, even one that it has saved. The
+    # `unique_id` makes it refuse the second annotation.
+    with ignoring(409):
+        api.request("POST", f"api/tasks/{task}/annotations/", json=body)
 
 
 def delete_annotation(api: LabelStudio, annotation: int) -> None:
-    api.request("DELETE", f"api/annotations/{annotation}/")
+    with ignoring(404):  # as when Label Studio repeats the request
+        api.request("DELETE", f"api/annotations/{annotation}/")
 
 
 def last_draft_time(api: LabelStudio, task: int) -> float:
