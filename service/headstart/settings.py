@@ -3,7 +3,6 @@
 This struct is their one definition. Flags, query parameters and the JSON schema come from it.
 """
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -89,7 +88,9 @@ def resolve(values: Mapping[str, Any] | None = None) -> Settings:
     """Numbers may come as text, as in a query."""
     values = values or {}
     for name in sorted(values.keys() - set(Settings.__struct_fields__)):
-        near = difflib.get_close_matches(name, Settings.__struct_fields__, n=1)
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, Settings.__struct_fields__, n=1)
         known = ", ".join(Settings.__struct_fields__)
         hint = f"Did you mean {near[0]}?" if near else f"The settings are {known}."
         raise InputError(f"There is no setting {name!r}. {hint}")

@@ -7,6 +7,8 @@ from headstart.cli import headstart
 from headstart.environment import DEFAULT_PORT
 from tests.support.build import box, task
 
+TASKS = [task(n, [box(score=n / 400)], [box(n % 50)]) for n in range(1, 400)]
+
 
 def test_help_imports_no_library_but_click_and_msgspec():
     script = """
@@ -36,9 +38,9 @@ def test_an_argument_in_another_encoding_gets_one_line(deployment):
 
 
 def test_scoring_a_file_loads_no_database_and_no_client(tmp_path):
-    (tmp_path / "export.json").write_text(json.dumps([task(1, [box()], [box()])]))
+    (tmp_path / "export.json").write_text(json.dumps(TASKS))
     command = [sys.executable, "-X", "importtime", "-m", "headstart", "score", "export.json"]
     done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"sqlalchemy", "httpx", "flask", "shapely", "PIL", "hotcoco"}
+    assert not loaded & {"sqlalchemy", "httpx", "flask", "shapely", "PIL", "hotcoco", "numpy.ma"}

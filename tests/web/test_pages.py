@@ -203,7 +203,7 @@ def test_the_address_holds_the_view(visit, page):
 def test_the_confidence_view_leads_to_the_what_if_and_the_regions(site, visit, page):
     visit("/projects/1#confidence")
     found = site.report(1)
-    expect(page.locator("#cutoffs")).to_contain_text(f"below {found['confidence']['t1']:g}.")
+    expect(page.locator("#cutoffs")).to_contain_text(f"below {found['confidence']['t1']:g} would")
     deleted = found["confidence"]["regions"]["matrix"]["negatives"]["negative"]
     page.locator("[data-show=negatives-negative] a").click()
     expect(page.locator("[data-outcome-filter=deleted] strong")).to_have_text(f"{deleted:,.0f}")

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +11,6 @@ from headstart.analysis.selection import Selection
 from headstart.cli.terminal import print_json
 from headstart.errors import InputError
 from headstart.files.outputs import PAGE, Format, check_outputs, csv_format
-from headstart.report import spreadsheets
 from headstart.report.building import Report, all_inter
 
 if TYPE_CHECKING:
@@ -66,12 +63,8 @@ def present(
         from headstart.report.corrections.lines import all_prelabeled, correction_lines
 
         write_whole(path, correction_lines(all_prelabeled(report, selection, tasks)))
-    if path := options.get("points_csv"):
-        path.write_bytes(spreadsheets.points_csv(report.points))
-    if selection and (path := options.get("images_csv")):
-        path.write_bytes(spreadsheets.images_csv(selection))
-    if selection and (path := options.get("inter_csv")):
-        path.write_bytes(spreadsheets.inter_csv(all_inter(report, selection)))
+    if any(options.get(name) for name in _FILES if name.endswith("_csv")):
+        _write_csv(report, selection, options)
 
     if options.get("as_json"):
         print_json(report)
@@ -83,8 +76,22 @@ def present(
         click.echo(f"Wrote {click.format_filename(path)}", err=True)
 
 
+def _write_csv(report: Report, selection: Selection | None, options: Mapping[str, Any]) -> None:
+    from headstart.report import spreadsheets
+
+    if path := options.get("points_csv"):
+        path.write_bytes(spreadsheets.points_csv(report.points))
+    if selection and (path := options.get("images_csv")):
+        path.write_bytes(spreadsheets.images_csv(selection))
+    if selection and (path := options.get("inter_csv")):
+        path.write_bytes(spreadsheets.inter_csv(all_inter(report, selection)))
+
+
 def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
     """Leaves an earlier file as it is if making the chunks fails."""
+    from shutil import copyfileobj
+    from tempfile import TemporaryFile
+
     with TemporaryFile() as whole:
         whole.writelines(chunks)
         whole.seek(0)

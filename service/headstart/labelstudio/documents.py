@@ -4,9 +4,7 @@ import codecs
 import json
 import mmap
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -171,6 +169,9 @@ def _content(file: BinaryIO) -> mmap.mmap | bytes:
 
 
 def _spooled(pipe: BinaryIO) -> mmap.mmap | bytes:
-    with tempfile.TemporaryFile() as file:
-        shutil.copyfileobj(pipe, file)
+    from shutil import copyfileobj
+    from tempfile import TemporaryFile
+
+    with TemporaryFile() as file:
+        copyfileobj(pipe, file)
         return _content(file)
