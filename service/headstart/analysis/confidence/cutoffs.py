@@ -101,7 +101,8 @@ class Suggested(Struct, kw_only=True):
             text = f"On {images}, hiding predictions would not have helped."
         else:
             text = f"On {images}, the cut-offs in force are the suggested ones."
-        return text if self.enough_images else f"{text} That is few to go by."
+        few = f"That is too few to go by: a suggestion takes {FEWEST_IMAGES}."
+        return text if self.enough_images else f"{text} {few}"
 
 
 def steps_of(outcomes: Outcomes) -> NDArray[np.int32]:
