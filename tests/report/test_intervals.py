@@ -59,6 +59,6 @@ def test_a_share_changes_by_no_more_than_all_of_it():
 def test_a_small_blind_sample_is_the_baseline_unless_there_is_a_larger(by_hand, by_experiment):
     tasks = [task(n, [box()] if n > by_hand else None, [box()]) for n in range(1, by_hand + 10)]
     blind = BlindTime(-1, 3, 1, 6, 5, 8, 9, 0, 0, enough=False, slower=False)
-    time = time_of(report_on_export(tasks, Settings())[1], 1.0, None, blind, None)
+    time = time_of(report_on_export(tasks, Settings())[1], 1.0, None, blind, lambda: None)
     assert time.by_experiment == by_experiment
     assert ((time.measured.low, time.measured.high) == (-1, 3)) == by_experiment
