@@ -10,7 +10,7 @@ from headstart.gateway.route import store_route
 from headstart.report.comparing.models import compare_models
 from headstart.store.gateway import Challenger
 from tests.support.ml_backend import Scripted
-from tests.support.rivals import NEW, OLD, correct
+from tests.support.rivals import NEW, OLD, correct, truth
 
 
 def answering(server, model):
@@ -35,6 +35,16 @@ def split(gateway, service, backend):
         store_route(service, gateway.project.id, route)
         gateway.relay.refresh(service.database)
         yield
+
+
+def test_a_challenger_with_no_task_yet_only_needs_labeling(gateway, service, work, report, request):
+    id_ = gateway.project.id
+    store_route(service, id_, replace(route_of(service, id_), blind_share=1.0))
+    gateway.relay.refresh(service.database)
+    work(range(1, 41), lambda task, _: truth(task))
+    assert report()["left_out"]["no_prediction"] == 40
+    request.getfixturevalue("split")
+    assert "Keep labeling" in compare_models(service, id_).words.action
 
 
 def test_the_challenger_wins_at_its_own_cutoff(split, gateway, service, work, report):

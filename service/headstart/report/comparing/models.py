@@ -151,6 +151,9 @@ class _Sources:
 
     def situation(self, pair: Pair | None) -> words.Situation:
         both = [pair, pair[::-1]] if pair else []
+        # Nothing can be imported or scored for an arm that has no version yet.
+        unnamed = self._split and not self._split.challenger.version and self.arms in both
+        named = [] if unnamed else both
         predicted, ids = self.from_scratch.versions, self.from_scratch.ids
         return words.Situation(
             project=self._id,
@@ -159,9 +162,9 @@ class _Sources:
             else None,
             has_gateway=route_of(self._grader.service, self._id) is not None,
             frozen_set=bool(self._eval and self._eval.set.state == "frozen"),
-            unscored=[a for a, b in both if _spelled(a, b, self._scores) not in self._scores],
+            unscored=[a for a, b in named if _spelled(a, b, self._scores) not in self._scores],
             from_scratch=ids,
-            unpredicted=[a for a, b in both if predicted[_spelled(a, b, predicted)] < len(ids)],
+            unpredicted=[a for a, b in named if predicted[_spelled(a, b, predicted)] < len(ids)],
             min_gain=self._grader.settings.min_gain,
         )
 
