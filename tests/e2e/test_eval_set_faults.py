@@ -21,8 +21,14 @@ from tests.support.build import BOX_CONFIG, box
 from tests.support.deployment import base_variables
 from tests.support.enterprise import enterprise
 from tests.support.eval_sets import picture
+from tests.support.real_parts import free_port
 
 EMPTY = {"total": 0, "tasks": []}
+
+
+def variables_for(folder):
+    """Webhooks go to a free port, where no other Headstart listens."""
+    return base_variables(folder) | {"HEADSTART_PUBLIC_URL": f"http://127.0.0.1:{free_port()}"}
 
 
 @pytest.fixture
@@ -30,7 +36,7 @@ def site(label_studio, tmp_path):
     """A connected project with no tasks yet, behind the proxy."""
     project, _ = label_studio.create_project(BOX_CONFIG)
     with enterprise(label_studio) as proxy:
-        variables = base_variables(tmp_path) | label_studio.variables
+        variables = variables_for(tmp_path) | label_studio.variables
         with closing(Service(Environment(variables | {"LABEL_STUDIO_URL": proxy.url}))) as service:
             connect(service, project)
             yield SimpleNamespace(service=service, project=project, proxy=proxy)
@@ -159,7 +165,7 @@ def test_files_in_s3(label_studio, s3, tmp_path, presign):
     )["id"]
     label_studio.call("POST", f"storages/s3/{storage}/sync")
 
-    variables = base_variables(tmp_path) | label_studio.variables
+    variables = variables_for(tmp_path) | label_studio.variables
     with closing(Service(Environment(variables))) as service, Media(service.label_studio) as media:
         connect(service, project)
         contents = sets.contents_of(service, creating.create(service, project, SetOptions(size=2)))

@@ -31,8 +31,9 @@ def print_line(text: str, *, err: bool = False) -> None:
 
 
 def say(text: str, style: str = "") -> None:
-    """Prints a paragraph, wrapped to the terminal."""
-    console().print(printable(text), style=style)
+    """Prints a paragraph, wrapped to the terminal. In a pipe it is one line."""
+    out = console()
+    out.print(printable(text), style=style, soft_wrap=not out.is_terminal)
 
 
 def print_table(
