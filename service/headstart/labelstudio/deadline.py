@@ -21,7 +21,7 @@ class _Limited(httpx.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self._stream:
             if time.monotonic() > self._deadline:
-                raise httpx.ReadTimeout("its reply does not end")
+                raise httpx.ReadTimeout("timed out, as its reply does not end")
             yield chunk
 
     def close(self) -> None:
