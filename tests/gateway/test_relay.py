@@ -64,6 +64,7 @@ def test_an_apply_and_its_undo_set_off_no_training(gateway, backend, service):
     accepted = labeled | {"annotation": {"id": 2, "task": 6, "last_action": "prediction"}}
     deleted = {"action": "ANNOTATIONS_DELETED", "annotations": [{"id": 2}]}
     assert passed(None, on_submit, deleted, labeled) == [on_submit, deleted, labeled]
+    assert passed("plan", on_submit, deleted, labeled) == [on_submit, deleted, labeled]
     assert passed("apply", on_submit, accepted, on_submit, by_hand) == [by_hand]
     assert passed("apply", labeled, on_submit, accepted, on_submit) == [labeled, on_submit]
     assert passed("undo", deleted, labeled, on_submit) == [labeled, on_submit]

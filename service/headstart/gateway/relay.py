@@ -103,13 +103,15 @@ class Relay:
     def _is_for_nothing(traffic: Traffic, rules: Rules, event: bytes) -> bool:
         """Tells the events that a running apply or undo sets off, which do not say whose they are.
         After a person's annotation, the next call to train goes through."""
-        action = protocol.automatic_action(event) if rules.accept_job else None
-        if rules.accept_job == "undo":
-            return action == "ANNOTATIONS_DELETED"
+        if rules.accept_job != "apply":
+            traffic.unlearned = False
+            undoing = rules.accept_job == "undo"
+            return undoing and protocol.automatic_action(event) == "ANNOTATIONS_DELETED"
+        action = protocol.automatic_action(event)
         if action == "START_TRAINING":
             wanted, traffic.unlearned = traffic.unlearned, False
             return not wanted
-        traffic.unlearned = bool(action) and (traffic.unlearned or action == "ANNOTATION_CREATED")
+        traffic.unlearned |= action == "ANNOTATION_CREATED"
         return False
 
     def _challenger(self, project: int, challenger: Challenger | None) -> ChallengerLink | None:
