@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 from contextlib import closing
 
 import cv2
@@ -64,6 +66,14 @@ def test_imports_addresses_once_and_without_held_out_frames(still, prune, real):
     assert [(task["data"], task["meta"]) for task in tasks_of(real, project)] == [
         ({"photo": "/frames/cam1/frame_0.jpg"}, {"camera": "cam1"})
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not Unicode")
+def test_imports_a_folder_whose_name_is_not_unicode(still, prune, real):
+    (still / "cam2").rename(still / os.fsdecode(b"caf\xe9"))
+    project, _ = real.create_project(CONFIG)
+    prune(still, "--project", project, "--url-prefix", "/frames")
+    assert [task["meta"]["camera"] for task in tasks_of(real, project)] == ["caf?", "cam1"]
 
 
 def test_held_out_frames_are_not_imported_again(still, prune, real, tmp_path):

@@ -95,7 +95,10 @@ def write_tasks(plan: Plan, path: Path, prefix: str) -> int:
 def task_meta(plan: Plan) -> dict[str, Json]:
     """Gives the `meta` of each task, by its file's name. An eval set draws whole cameras by it."""
     frames = plan.manifest.frames
-    return {name: {"camera": frames[frame].camera} for frame, name in _task_names(plan).items()}
+    return {  # a folder's name need not be Unicode, but JSON must be
+        name: {"camera": frames[frame].camera.encode(errors="replace").decode()}
+        for frame, name in _task_names(plan).items()
+    }
 
 
 def task_urls(plan: Plan, prefix: str) -> dict[str, Json]:
