@@ -6,11 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from headstart.demo.stand_in import stamp
+from headstart.evalset import creating
 from headstart.gateway.protocol import without_tasks
 from headstart.labelstudio import annotating
+from headstart.metrics.artifact import SetFrame
 from headstart.progress import silent
 from headstart.routing import accepting
 from headstart.routing.accepting import _new_audit, run_job
+from headstart.store.eval_records import EvalSet
 from tests.support.open_project import OpenProject
 from tests.support.projects import connect, connected, kept
 
@@ -110,16 +113,32 @@ def test_an_apply_waits_while_a_draft_is_in_use(service, project, clock, age, wa
     assert accepted(project) == []
 
 
-def test_an_apply_writes_only_just_after_a_submit_or_when_all_are_idle(
-    service, project, clock, monkeypatch
-):
+@pytest.fixture
+def times(clock, monkeypatch):
+    """When each annotation was made. Each takes a quarter of a second."""
+
     def slowly(*arguments, post=annotating.accept_prediction):
         times.append(clock.passed())
         post(*arguments)
         clock.sleep(0.25)
 
-    times, begun = [], accepting.plan_of(service, 1).accept[12]
+    times = []
     monkeypatch.setattr(annotating, "accept_prediction", slowly)
+    return times
+
+
+def test_an_apply_waits_for_a_labeler_who_is_back_from_a_break(service, project, clock, times):
+    draft(project, 1000, clock.now - 600)
+    clock.events = {3: lambda: draft(project, 1000, clock.now)}
+    assert run(service, "apply").accept == accepted(project)
+    assert min(times) < 3
+    assert not any(3.5 < at < 63 for at in times)
+
+
+def test_an_apply_writes_only_just_after_a_submit_or_when_all_are_idle(
+    service, project, clock, times
+):
+    begun = accepting.plan_of(service, 1).accept[12]
     clock.events = {
         1: lambda: draft(project, 1000, clock.now),
         50: lambda: draft(project, 1000, clock.now),
@@ -142,3 +161,15 @@ def test_each_labeler_gets_a_tab_of_the_audit(client, service, stand_in, project
     tabs = [tab["data"]["filters"]["items"] for tab in stand_in.tabs.values()]
     assert len(tabs) == 3
     assert sorted(item["value"] for tab in tabs for item in tab) == sorted(audit)
+
+
+@pytest.mark.parametrize("labelers", [1, 3])
+def test_a_task_drawn_for_the_eval_set_since_the_plan_is_in_no_tab(
+    service, stand_in, project, labelers
+):
+    held_out, *others = run(service, "plan", restart=True).audit
+    info = EvalSet(number=1, frames=1, seed=0, created_at=datetime.now(UTC))
+    creating.store_set(service, 1, info, "", [SetFrame(task=1, source_task=held_out, data={})])
+    accepting.audit_tab(service, 1, labelers)
+    tabs = [tab["data"]["filters"]["items"] for tab in stand_in.tabs.values()]
+    assert sorted(item["value"] for tab in tabs for item in tab) == sorted(others)

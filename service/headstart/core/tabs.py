@@ -40,18 +40,26 @@ def show_tasks(
     name: str,
     tasks: Iterable[int],
     *,
+    labelers: int = 1,
     if_empty: str = "No task is selected",
 ) -> Tabs:
     """Fills the tabs "Headstart NAME 1", "Headstart NAME 2"… with the tasks, the most important
-    first. The tabs keep their addresses from one call to the next. Eval tasks never go in."""
+    first. The tabs keep their addresses from one call to the next. Eval tasks never go in.
+
+    Several `labelers` get a tab each, since Label Studio serves everyone in one tab the same task.
+    """
     with service.database.read() as connection:
         held_out = held_out_tasks(connection, project_id)
     wanted = [task for task in dict.fromkeys(tasks) if task not in held_out]
     if not wanted:
         raise InputError(f"{if_empty}, so there is no tab to make.")
-    shown = wanted[: MOST_TABS * TASKS_PER_TAB]
-    parts = [shown[start : start + TASKS_PER_TAB] for start in range(0, len(shown), TASKS_PER_TAB)]
-    return replace(show_parts(service, project_id, name, parts), left_out=len(wanted) - len(shown))
+    if labelers > 1:  # by id, so that a task stays with one labeler from call to call
+        parts = [[t for t in wanted if t % labelers == n][:TASKS_PER_TAB] for n in range(labelers)]
+    else:
+        starts = range(0, len(wanted), TASKS_PER_TAB)[:MOST_TABS]
+        parts = [wanted[start : start + TASKS_PER_TAB] for start in starts]
+    tabs = show_parts(service, project_id, name, parts)
+    return replace(tabs, left_out=len(wanted) - tabs.tasks)
 
 
 def show_parts(

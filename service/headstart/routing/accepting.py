@@ -14,10 +14,9 @@ import numpy as np
 
 from headstart.core.backend import route_of
 from headstart.core.service import Service
-from headstart.core.tabs import Tabs, show_parts, show_tasks
+from headstart.core.tabs import Tabs, show_tasks
 from headstart.errors import HeadstartError, InputError, NotFoundError
 from headstart.gateway.relay import REFRESH_SECONDS
-from headstart.labelstudio.tabs import TASKS_PER_TAB
 from headstart.progress import Progress, silent
 from headstart.routing.accept_plan import RISK, Terms, check_max_error, make_plan
 from headstart.routing.applying import Applier, describe_record
@@ -70,16 +69,10 @@ def status_of(service: Service, project_id: int) -> AcceptStatus:
 
 
 def audit_tab(service: Service, project_id: int, labelers: int = 1) -> Tabs:
-    """Gives each labeler a tab, since Label Studio serves everyone in one tab the same task."""
     if not 1 <= labelers <= MOST_LABELERS:
         raise InputError(f"labelers must be from 1 to {MOST_LABELERS}.")
-    wanted = audit_tasks(service, project_id)
-    if labelers == 1 or not wanted:
-        return show_tasks(service, project_id, "Audit", wanted, if_empty="No audit task is open")
-    # By id, so that a task stays with one labeler from round to round.
-    parts = [[t for t in wanted if t % labelers == n][:TASKS_PER_TAB] for n in range(labelers)]
-    tabs = show_parts(service, project_id, "Audit", parts)
-    return msgspec.structs.replace(tabs, left_out=len(wanted) - tabs.tasks)
+    wanted, nothing = audit_tasks(service, project_id), "No audit task is open"
+    return show_tasks(service, project_id, "Audit", wanted, labelers=labelers, if_empty=nothing)
 
 
 def plan_of(service: Service, project_id: int) -> AcceptPlan:
