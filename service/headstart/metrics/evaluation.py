@@ -27,9 +27,8 @@ METRIC_NAMES = {
 MOST_REPLICATES, FEWEST_REPLICATES = 200, 40
 REPLICATED_EPISODES = 200_000  # bounds the work on a large file, where intervals are narrow anyway
 
-Replicates = list[
-    float | None
-]  # a metric in each replicate; None where that half has nothing to score
+# A metric in each replicate; None where that half has nothing to score.
+Replicates = list[float | None]
 
 
 class Difference(Struct):

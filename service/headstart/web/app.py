@@ -29,11 +29,8 @@ from headstart.web.context import Context, as_json, as_page, status_and_message
 from headstart.web.hooks import express_webhooks
 
 REQUEST_THREADS = 320  # for pages and the API
-_NEVER_REFUSED = (
-    "hooks.webhook",
-    "monitoring.health",
-    "gateway.backend",
-)  # the last has its own limit
+# The gateway has its own limit.
+_NEVER_REFUSED = ("hooks.webhook", "monitoring.health", "gateway.backend")
 
 _HEADERS = {
     # Pages and charts carry their styles inline. A task's picture may be at any public address.
