@@ -10,7 +10,7 @@ from headstart.demo.stand_in import stamp
 from headstart.evalset import background, creating, sets
 from headstart.labelstudio.client import LabelStudioError
 from headstart.store.eval_records import EvalSet
-from headstart.sync.queue import ClockWatch
+from headstart.sync.clock import ClockWatch
 from headstart.sync.revival import revive_webhooks
 from tests.support.deployment import on_both_databases
 from tests.support.faulty import refusal, selected

@@ -14,7 +14,7 @@ from headstart.core.service import Service
 from headstart.environment import PREVIOUS_SECRET_FILE, WEBHOOK_SECRET_FILE, replace_secret
 from headstart.errors import InputError, UnavailableError
 from headstart.progress import Progress, silent
-from headstart.store import facts, projects, upkeep
+from headstart.store import copying, facts, projects, upkeep
 from headstart.store.database import FILE_NAME, Connection, Database
 from headstart.store.migrations import migrate, revision_of
 from headstart.store.projects import project_lock
@@ -137,7 +137,7 @@ def _opened(path: Path, scratch: Path) -> Iterator[tuple[Connection, dict[str, s
 
 
 def _copy(source: Connection, target: Connection, step: str, progress: Progress) -> None:
-    done, total = 0, upkeep.count_rows(source)
-    for rows in upkeep.copy_rows(source, target):
+    done, total = 0, copying.count_rows(source)
+    for rows in copying.copy_rows(source, target):
         done += rows
         progress(step, done, total)

@@ -12,7 +12,8 @@ from headstart.evalset.background import LOOK_SECONDS, review_sets, start_eval_s
 from headstart.gateway.relay import REFRESH_SECONDS, Relay
 from headstart.routing import accepting
 from headstart.routing.next_keeper import start_next_keeper
-from headstart.sync.queue import ClockWatch, start_dispatcher
+from headstart.sync.clock import ClockWatch
+from headstart.sync.queue import start_dispatcher
 from headstart.sync.revival import revive_webhooks
 
 LONGEST_STATEMENT_SECONDS = 60  # of the service. A command, such as `restore`, may need longer

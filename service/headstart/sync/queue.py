@@ -3,8 +3,6 @@
 The work itself is in the database. A job only names a project, so a lost job costs a second.
 """
 
-import logging
-import math
 import threading
 import time
 import uuid
@@ -17,14 +15,12 @@ from headstart.core.loop import Loop
 from headstart.core.pool import ProjectPool
 from headstart.core.service import Service
 from headstart.errors import InputError
-from headstart.store import inbox, projects
+from headstart.store import projects
+from headstart.sync.clock import make_all_due
 from headstart.sync.step import run_step
-from headstart.sync.sweep import longest_sweep_pause
 
 if TYPE_CHECKING:
     from rq import Queue
-
-log = logging.getLogger(__name__)
 
 QUEUE_NAME = "headstart"
 SYNC_JOB = "headstart_workers.jobs.sync_project"
@@ -35,8 +31,6 @@ GATHER_SECONDS = 0.02  # a burst of webhooks makes one job
 MOST_STEP_THREADS = 24
 # Back to back, steps of a few tasks each would take the interpreter away from the webhooks.
 SHORTEST_STEP_SECONDS = 0.2
-SLACK_SECONDS = 2  # a smaller step back delays nothing that matters
-SKEW_SECONDS = 300  # by which another machine's clock may be ahead
 
 
 class WorkerState(NamedTuple):
@@ -116,30 +110,3 @@ def ping_worker(queue: "Queue", seconds: int) -> WorkerState | None:
     if answer is None:
         job.delete()
     return WorkerState(*answer) if answer else None
-
-
-class ClockWatch:
-    """Keeps work on schedule when the clock is set back. Due times are stored as wall-clock times,
-    since processes share them, so they would all wait for the clock to catch up."""
-
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._latest = -math.inf
-
-    def check(self) -> None:
-        """Makes all work due if the clock has gone back, here or where a due time was stored."""
-        now = time.time()
-        with self._service.database.read() as connection:
-            furthest = projects.latest_sweep_at(connection) - longest_sweep_pause(self._service)
-        if now < max(self._latest - SLACK_SECONDS, furthest - SKEW_SECONDS):
-            log.warning("The clock has gone back. Every project is reconciled now.")
-            make_all_due(self._service)
-        self._latest = now
-
-
-def make_all_due(service: Service) -> None:
-    """Ends every wait: for a sweep, a review, and the retry of a project or a task."""
-    with service.database.write() as connection:
-        projects.sweep_all_now(connection)
-        projects.review_all_now(connection)
-        inbox.retry_all(connection)
