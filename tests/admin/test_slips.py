@@ -126,9 +126,9 @@ def test_a_failed_backup_leaves_nothing(service, stand_in, tmp_path, ending):
     good = (folder / "b").read_bytes()
     fail = ending if " " in ending else f"signal.raise_signal({int(signal.Signals[ending])})"
     script = (
-        "import signal, headstart.cli, headstart.store.upkeep as upkeep\n"
+        "import signal, headstart.cli, headstart.store.copying as copying\n"
         f"def fail(*_): {fail}\n"
-        "upkeep.copy_rows = fail; headstart.cli.main()"
+        "copying.copy_rows = fail; headstart.cli.main()"
     )
     command = [sys.executable, "-c", script, "backup", folder / "b", "--replace"]
     assert subprocess.run(command, env=service.environment.variables).returncode

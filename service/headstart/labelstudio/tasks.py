@@ -72,7 +72,7 @@ class Task(Struct, gc=False):
     updated_at: datetime | None = None
     withheld: tuple[Prediction, ...] = field(default=(), name="headstart_withheld")
     """Predictions that the gateway recorded, and that no labeler can have opened."""
-    drafts: tuple[Draft | Id, ...] | None = None
+    drafts: tuple[Draft | Id, ...] | None = ()
 
 
 class _Entry(Struct):
