@@ -49,6 +49,12 @@ def test_backfill_under_a_path_prefix_with_tokens_that_run_out(tmp_path, stand_i
     assert len(uses_left) > 2
 
 
+@pytest.mark.parametrize(("value", "cause"), [(float("nan"), "float"), ("\udce9", "surrogates")])
+def test_what_json_cannot_hold_is_not_blamed_on_the_token(service, value, cause):
+    with pytest.raises(InputError, match=f"cannot be sent to Label Studio.*{cause}"):
+        service.label_studio.request("POST", "api/projects/1/import", json=[{"name": value}])
+
+
 def test_a_redirect_is_not_followed(service, stand_in):
     with Faulty() as other:
         stand_in.fault = lambda call: refusal(307, Location=f"{other.url}/api/projects/1/")

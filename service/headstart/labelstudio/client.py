@@ -105,45 +105,48 @@ class LabelStudio:
             self.before_change()
         send = partial(self._http.request, method, f"{self.url}/{path}", **arguments)
         with self._explained():
-            response = send(headers=self._sdk.get_auth_headers())
+            response = send(headers=self.auth_headers())
             if response.status_code == 401:  # the access token may have run out on the way
-                response = send(headers=self._sdk.get_auth_headers(refresh=True))
+                response = send(headers=self.auth_headers(refresh=True))
             waited = 0.0
             while response.status_code == 429:  # it was not carried out, so a POST is safe too
                 pause = max(_seconds_until(response.headers.get("Retry-After", "")), 1)
                 if (waited := waited + pause) > self._patience:
                     break
                 time.sleep(pause)
-                response = send(headers=self._sdk.get_auth_headers())
+                response = send(headers=self.auth_headers())
         if not response.is_success:
             refusal = self._refusal(response.status_code, _body(response), path)
             refusal.retry_after = _seconds_until(response.headers.get("Retry-After", ""))
             raise refusal
         return response
 
-    def auth_headers(self) -> dict[str, str]:
-        """Returns the login, for a download that `request` cannot make."""
+    def auth_headers(self, *, refresh: bool = False) -> dict[str, str]:
+        """Returns the login, and first asks for an access token if that is needed."""
+        from label_studio_sdk.core.api_error import ApiError
+
         with self._explained():
-            return dict(self._sdk.get_auth_headers())
+            try:
+                return dict(self._sdk.get_auth_headers(refresh=refresh))
+            except ApiError as error:
+                status = 401 if error.status_code == 400 else error.status_code or 401
+                raise self._refusal(status, error.body, "api/token/refresh/") from None
+            except ValueError:
+                raise LabelStudioError(
+                    f"{self.url} did not answer the token request as Label Studio does. "
+                    "Check that it runs, and LABEL_STUDIO_URL."
+                ) from None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        from label_studio_sdk.core.api_error import ApiError
-
         try:
             yield
-        except ApiError as error:
-            status = 401 if error.status_code == 400 else error.status_code or 401
-            raise self._refusal(status, error.body, "api/token/refresh/") from None
+        except ValueError as error:  # such as NaN, or text that is not Unicode
+            raise InputError(f"That cannot be sent to Label Studio: {error}.") from None
         except httpx.HTTPError as error:
             cause = str(error).rstrip(".") or type(error).__name__
             raise LabelStudioError(
                 f"Label Studio does not answer at {self.url}: {cause}. "
-                "Check that it runs, and LABEL_STUDIO_URL."
-            ) from None
-        except ValueError:
-            raise LabelStudioError(
-                f"{self.url} did not answer the token request as Label Studio does. "
                 "Check that it runs, and LABEL_STUDIO_URL."
             ) from None
 
