@@ -156,7 +156,11 @@ def test_the_better_model_wins_with_lenient_labelers(
     current = found["current"]
     assert (current["version"], current["images"]) == ("v1", champion["images"])
     assert found["recent"]["images"] == champion["images"]
-    assert f"The {better} is better" in client.get(f"/projects/{gateway.project.id}").text
+    own = [row for row in found["by_version"] if row["first_version"].startswith("challenger")]
+    assert [row["session"] for row in own] == [found["challenger_session"]]
+    page = client.get(f"/projects/{gateway.project.id}").text
+    assert f"The {better} is better" in page
+    assert f'<option value="{found["challenger_session"]}">Challenger</option>' in page
 
 
 def test_promoting_gives_the_challenger_every_task(
@@ -175,6 +179,29 @@ def test_promoting_gives_the_challenger_every_task(
     assert (backend.received, found["current"]["version"]) == ([], "big-v7")
     assert comparison["share"] is None
     assert comparison["champion"]["images"] + comparison["challenger"]["images"] == 20
+
+
+@pytest.mark.parametrize(("old", "new"), [(["v7", "v8", "v9"], "v7"), (["stock"], "stock")])
+def test_a_promoted_model_is_not_taken_for_a_namesake(
+    gateway, backend, rival, client, challenge, work, report, old, new
+):
+    def promote_and_work(tasks):
+        assert client.post(f"/api/projects/{gateway.project.id}/promote").status_code == 204
+        gateway.relay.refresh(gateway.service.database)
+        work(tasks)
+        found = report()["current"]
+        return found["version"], found["images"]
+
+    rival.version = new
+    for task, name in enumerate(old, start=1):
+        backend.version = name
+        work([task])
+    challenge()
+    work(range(11, 31))
+    report()
+    assert promote_and_work(range(31, 36)) == (f"backend 2: {new}", 5)
+    challenge()
+    assert promote_and_work(range(41, 44)) == (f"backend 3: {new}", 3)
 
 
 def test_failing_on_the_hard_tasks_does_not_make_a_winner():

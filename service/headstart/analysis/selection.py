@@ -234,8 +234,8 @@ def select(
     sample = _unflagged(images, flags)
     if fixed_model:
         sample &= ~scored.noted(Topic.OTHER_PRELABELS)
-    if whole.challengers and filters.session is None and filters.version is None:
-        sample[whole.rows[np.isin(whole.session, whole.challengers)]] = False
+    if whole.challenger and filters.session is None and filters.version is None:
+        sample[whole.rows[whole.session == whole.challenger]] = False
     selection = Selection(
         scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headstart.analysis.scored import Images
-from headstart.analysis.versions import CHALLENGER, parse_version, unrevised
+from headstart.analysis.versions import CHALLENGER, read_version
 from headstart.scoring.arrays import Bools, Floats, Ints, ranges, run_starts
 from headstart.scoring.names import Names
 
@@ -24,13 +24,13 @@ class Timeline(NamedTuple):
     rows: Ints  # of the images table
     session: Ints
     iteration: Ints
-    challengers: tuple[int, ...] = ()  # their sessions, which are never the newest
+    challenger: int | None = None  # the session of all challengers, which is never the newest
 
     def only(self, wanted: Bools) -> "Timeline":
         if wanted.all():
             return self
         columns = self.rows[wanted], self.session[wanted], self.iteration[wanted]
-        return Timeline(*columns, self.challengers)
+        return Timeline(*columns, self.challenger)
 
     def session_starts(self) -> Ints:
         return run_starts(self.session)
@@ -51,78 +51,96 @@ class _Runs(NamedTuple):
     model: Ints
     counter: Ints
 
+    def split_at(self, positions: Ints) -> "_Runs":
+        """Also starts a run at each of the positions. Some of the runs may then be empty."""
+        start = np.sort(np.append(self.start, positions), kind="stable")
+        part_of = np.searchsorted(self.start, start, "right") - 1
+        end = np.append(start[1:], self.end[-1:])
+        return _Runs(start, end, self.model[part_of], self.counter[part_of])
+
+
+class _Sessions(NamedTuple):
+    """One entry for each training session, sorted by model and then by start."""
+
+    model: Ints
+    start: Ints  # the position of its first prediction
+    number: Ints
+
+    def number_of(self, runs: _Runs, predictions: int) -> Ints:
+        """Finds each run's session, which is the last that its model had opened by then."""
+        session_keys = self.model * predictions + self.start  # which sort as (model, start) does
+        run_keys = runs.model * predictions + runs.start
+        return self.number[np.searchsorted(session_keys, run_keys, "right") - 1]
+
 
 class _Model(NamedTuple):
+    backend: str
     name: str | None
     has_counter: bool  # without a counter, going back to an old version is no restart
 
 
-_CHALLENGER = _Model(CHALLENGER, has_counter=False)
+_CHALLENGER = _Model(CHALLENGER, None, has_counter=False)  # all their versions are one session
 
 
 def build_timeline(images: Images, compared: Bools, names: Names, pattern: str | None) -> Timeline:
-    rows, times = _as_predicted(images, np.flatnonzero(compared))
-    runs, models = _parsed(images["version"][rows], names, pattern)
-    opened_by, opened_at = _openings(runs, list(models), times)
-    number = opened_at.argsort().argsort() + 1  # of each session
+    """Sorts whole runs of one version, which are far fewer than their images."""
+    rows, times = _in_order_of_predicting(images, np.flatnonzero(compared))
+    runs, models = _runs_of(images["version"][rows], names, pattern)
+    sessions = _find_sessions(runs, list(models), times)
+    runs = runs.split_at(sessions.start)
+    session = sessions.number_of(runs, len(rows))
 
-    # A step is a run, or its part before or after a restart. It is in its model's last session.
-    start = np.sort(np.append(runs.start, opened_at), kind="stable")
-    run = np.searchsorted(runs.start, start, "right") - 1
-    openings, steps = opened_by * len(rows) + opened_at, runs.model[run] * len(rows) + start
-    session, iteration = number[np.searchsorted(openings, steps, "right") - 1], runs.counter[run]
-
-    order = np.lexsort((iteration, session))  # stable, so ties stay in the order of predicting
-    length = np.diff(start, append=len(rows))[order]
+    order = np.lexsort((runs.counter, session))  # stable, so ties stay in the order of predicting
+    length = (runs.end - runs.start)[order]
     return Timeline(
-        rows[ranges(start[order], length)],
+        rows[ranges(runs.start[order], length)],
         np.repeat(session[order], length),
-        np.repeat(iteration[order], length),
-        tuple(number[opened_by == models.get(_CHALLENGER, -1)].tolist()),
+        np.repeat(runs.counter[order], length),
+        next(iter(sessions.number[sessions.model == models.get(_CHALLENGER, -1)].tolist()), None),
     )
 
 
-def _openings(runs: _Runs, models: list[_Model], times: Floats) -> tuple[Ints, Ints]:
-    """Gives each session's model and first prediction, sorted by both."""
+def _find_sessions(runs: _Runs, models: list[_Model], times: Floats) -> _Sessions:
+    """A model opens a session with its first prediction, and with each restart."""
     by_model, found = np.argsort(runs.model, kind="stable"), []
     for model, own in enumerate(np.split(by_model, run_starts(runs.model[by_model]))[1:]):
         found.append((model, int(runs.start[own[0]])))
         if models[model].has_counter:
             its_runs = _Runs._make(column[own] for column in runs)
             found += ((model, restart) for restart in _restarts(its_runs, times))
-    opened_by, opened_at = np.array(found, np.int64).reshape(-1, 2).T
-    return opened_by, opened_at
+    model_of, start = np.array(found, np.int64).reshape(-1, 2).T
+    rank_by_start = start.argsort().argsort()
+    return _Sessions(model_of, start, rank_by_start + 1)
 
 
-def _as_predicted(images: Images, rows: Ints) -> tuple[Ints, Floats]:
+def _in_order_of_predicting(images: Images, rows: Ints) -> tuple[Ints, Floats]:
     """Sorts rows by the time of predicting, then annotation, then task. Gives those times too."""
     times = images["predicted_at"][rows]
     if (times[1:] < times[:-1]).any():
         order = np.argsort(times)  # several times as quick as a stable sort, so ties come after
         rows, times = rows[order], times[order]
-    tied = np.append(times[1:] == times[:-1], False)
-    tied = np.flatnonzero(tied | np.roll(tied, 1))
-    own = rows[tied]
-    rows[tied] = own[np.lexsort((own, images["task"][own], images["annotation"][own], times[tied]))]
+    same_as_next = np.append(times[1:] == times[:-1], False)
+    tied = np.flatnonzero(same_as_next | np.roll(same_as_next, 1))
+    of_tied = rows[tied]
+    sort_keys = times[tied], images["annotation"][of_tied], images["task"][of_tied], of_tied
+    rows[tied] = of_tied[np.lexsort(sort_keys[::-1])]
     return rows, times
 
 
-def _parsed(versions: Ints, names: Names, pattern: str | None) -> tuple[_Runs, dict[_Model, int]]:
+def _runs_of(versions: Ints, names: Names, pattern: str | None) -> tuple[_Runs, dict[_Model, int]]:
     """Reads each version's model and counter. Those with none are numbered as they appear.
     New answers under an old name are one more iteration, and later counters follow on from it."""
     starts = run_starts(versions)
     keys = versions[starts].tolist()
     models: dict[_Model, int] = {}
-    numbers: dict[str | None, Iterator[int]] = defaultdict(count)
-    revisions: dict[str | None, int] = defaultdict(int)
+    numbers: dict[_Model, Iterator[int]] = defaultdict(count)
+    revisions: dict[_Model, int] = defaultdict(int)
     model_of, counter_of = {}, {}
     for key in dict.fromkeys(keys):
         model, counter, is_revision = _read_version(names[key], pattern)
-        revisions[model.name] += is_revision
+        revisions[model] += is_revision
         model_of[key] = models.setdefault(model, len(models))
-        counter_of[key] = (
-            next(numbers[model.name]) if counter is None else counter + revisions[model.name]
-        )
+        counter_of[key] = next(numbers[model]) if counter is None else counter + revisions[model]
     columns = (np.fromiter(map(of.get, keys), np.int64, len(keys)) for of in (model_of, counter_of))
     return _Runs(starts, np.append(starts, len(versions))[1:], *columns), models
 
@@ -130,10 +148,10 @@ def _parsed(versions: Ints, names: Names, pattern: str | None) -> tuple[_Runs, d
 @lru_cache(maxsize=1 << 17)
 def _read_version(version: str, pattern: str | None) -> tuple[_Model, int | None, bool]:
     """Returns the model, the counter, and whether the gateway named it a revision."""
-    own_name = unrevised(version)
-    of_challenger = version.startswith(CHALLENGER)
-    name, counter = (CHALLENGER, None) if of_challenger else parse_version(own_name, pattern)
-    return _Model(name, counter is not None), counter, own_name != version
+    backend, name, counter, is_revision = read_version(version, pattern)
+    if backend == CHALLENGER:
+        return _CHALLENGER, None, False
+    return _Model(backend, name, counter is not None), counter, is_revision
 
 
 def _restarts(runs: _Runs, times: Floats) -> Iterator[int]:
@@ -159,7 +177,7 @@ def _has_fallen(counter: Any, highest: Any) -> Any:
 def newest_session(whole: Timeline, images: Images) -> int | None:
     """Finds the session that has the latest prediction, other than a challenger's."""
     starts = whole.session_starts()
-    own = [number for number in range(1, len(starts) + 1) if number not in whole.challengers]
+    own = [number for number in range(1, len(starts) + 1) if number != whole.challenger]
     if len(own) < 2:
         return own[0] if own else None
     latest = np.maximum.reduceat(images["predicted_at"][whole.rows], starts)

@@ -2,11 +2,12 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 CHALLENGER = "challenger: "  # the gateway puts this before the versions of a challenger
 
 _REVISION = re.compile(r" ?\(revision [0-9]+\)$")
+_BACKEND = re.compile(rf"{CHALLENGER}|backend [0-9]+: ")
 _WHOLE_NUMBER = r"[0-9]{1,18}(?![0-9a-z]|\.[0-9])"
 _COUNTER = re.compile(
     rf"(?<![a-z])(?:iteration|iter|step|epoch|round|v)[-_ =:]?({_WHOLE_NUMBER})", re.IGNORECASE
@@ -22,9 +23,26 @@ def revised(name: str, number: int) -> str:
     return f"{name} (revision {number})".lstrip()
 
 
-def unrevised(version: str) -> str:
-    """Returns the backend's own name for a version."""
-    return _REVISION.sub("", version) if version.endswith(")") else version
+def of_backend(number: int, version: str) -> str:
+    """Names a version of a project's second or later backend. They are numbered only from the
+    promotion of one that names its versions as an earlier one did."""
+    return version if number == 1 else f"backend {number}: {version}"
+
+
+class Version(NamedTuple):
+    """What a version's name says, with the gateway's additions."""
+
+    backend: str  # the prefix of a challenger or a numbered backend, or empty
+    model: str | None
+    counter: int | None
+    is_revision: bool
+
+
+def read_version(version: str, pattern: str | None) -> Version:
+    prefix = _BACKEND.match(version)
+    backend = prefix[0] if prefix else ""
+    own_name, revisions = _REVISION.subn("", version.removeprefix(backend))
+    return Version(backend, *parse_version(own_name, pattern), revisions > 0)
 
 
 _ESCAPE_OR_SET = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{,[0-9]+\}")

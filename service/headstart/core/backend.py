@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import httpx
 
+from headstart.analysis.versions import of_backend
 from headstart.core.service import Service
 from headstart.environment import checked_address
 from headstart.errors import InputError
@@ -140,6 +141,7 @@ def served_version(service: Service, project_id: int, name: str) -> str:
     """Returns the version of the project's own backend, which now calls itself `name`."""
     now = time.time()
     with service.database.read() as connection:
-        if not gateway.get(connection, project_id):
+        if not (route := gateway.get(connection, project_id)):
             return name
-        return version_at(backend_versions.stretches_from(connection, project_id, now), name, now)
+        stretches = backend_versions.stretches_from(connection, project_id, now)
+    return of_backend(route.backend_number, version_at(stretches, name, now))

@@ -146,6 +146,9 @@ def _plan(
         authorization = known.hook_authorization
     if challenger:  # a webhook straight to it would double its events, and bring it eval labels
         before = _with_hooks(before, training_hooks(service, project_id, challenger.url))
+    number = known.backend_number if known else 1
+    if known and known.url != url and number > 1:
+        number += 1
     return Route(
         url=url,
         login=login,
@@ -156,6 +159,7 @@ def _plan(
         before=before,
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
+        backend_number=number,
     )
 
 

@@ -92,7 +92,8 @@ def predict(
 
 def _handling(rules: Rules, side: Side) -> Handling:
     cutoffs, challenger = rules.route.cutoffs, rules.route.challenger
-    handling = Handling(cutoffs.id if cutoffs else 0, rules.on_hold)
+    number = rules.route.backend_number
+    handling = Handling(cutoffs.id if cutoffs else 0, rules.on_hold, backend_number=number)
     if not challenger:
         return handling
     return replace(handling, challenger=challenger.id, side=side, share=challenger.share)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.analysis.scored import Status
-from headstart.analysis.versions import CHALLENGER
+from headstart.analysis.versions import CHALLENGER, of_backend
 from headstart.core.backend import version_at
 from headstart.core.service import Service
 from headstart.gateway.protocol import as_prediction, milliseconds
@@ -135,7 +135,7 @@ class GatewayHistory:
         handling = _handling(row)
         if handling.side is Side.CHALLENGER:
             return CHALLENGER + handling.version
-        return version_at(self._stretches, name, row.asked_at)
+        return of_backend(handling.backend_number, version_at(self._stretches, name, row.asked_at))
 
     def handled(self, images: Sequence[Image], reading: Reading) -> list[dict[str, Any]]:
         """Makes the rows that say under which cut-offs, hold and challenger each image was."""

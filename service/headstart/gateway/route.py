@@ -5,7 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 
 from msgspec.structs import replace
 
+from headstart.analysis.scored import Status
+from headstart.analysis.sorting import distinct
+from headstart.analysis.versions import CHALLENGER, read_version
 from headstart.core.backend import check_backend, route_of
+from headstart.core.projects import settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.store import gateway
@@ -47,6 +51,25 @@ def promote(service: Service, project_id: int) -> Route:
                 "--challenger URL` gives it one."
             )
         check_backend(None, challenger.url, challenger.login)
-        promoted = replace(route, url=challenger.url, login=challenger.login, challenger=None)
-        store_route(service, project_id, replace(promoted, hook_authorization=None))
+        numbered = route.backend_number > 1 or _names_may_clash(service, project_id)
+        promoted = replace(
+            route,
+            url=challenger.url,
+            login=challenger.login,
+            hook_authorization=None,
+            challenger=None,
+            backend_number=route.backend_number + numbered,
+        )
+        store_route(service, project_id, promoted)
     return route
+
+
+def _names_may_clash(service: Service, project_id: int) -> bool:
+    """Tells whether the challenger's own version names could fall into another's sessions."""
+    settings = settings_of(service.project(project_id))
+    scored = service.loader.load(project_id, settings.thresholds)
+    keys = distinct(scored.images["version"][scored.images["status"] == Status.COMPARED])
+    versions = [read_version(scored.names[key], settings.version_pattern) for key in keys.tolist()]
+    own = {version.model for version in versions if version.backend == CHALLENGER}
+    others = {version.model for version in versions if not version.backend}
+    return bool(own & others if own else others)  # with nothing scored, its names are not known

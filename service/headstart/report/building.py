@@ -86,6 +86,7 @@ class Report(Struct, kw_only=True, dict=True):  # `headstart.score` attaches its
     sample_notes: list[str] = []  # what `current`, `recent` and `trend` leave out, and why
     trend: Trend
     newest_session: int | None
+    challenger_session: int | None = None
     sessions: list[Point]
     points: list[Point]
     merged_chart: MergedChart | None
@@ -185,6 +186,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         sample_notes=list(selection.sample_notes),
         trend=outlook.trend,
         newest_session=outlook.session,
+        challenger_session=selection.whole.challenger,
         sessions=series.sessions,
         points=series.points,
         merged_chart=series.merged_chart,

@@ -86,6 +86,7 @@ class Route(Struct, frozen=True):
     before: OriginalSetup
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
+    backend_number: int = 1  # see `analysis.versions.of_backend`
 
 
 class Handling(Struct, frozen=True, omit_defaults=True):
@@ -97,6 +98,7 @@ class Handling(Struct, frozen=True, omit_defaults=True):
     side: Side = Side.CHAMPION
     share: float = 0  # the challenger's
     version: str = ""  # the challenger's own name, which Label Studio is not told
+    backend_number: int = 1  # the champion's
 
 
 class Recorded(NamedTuple):

@@ -96,7 +96,10 @@ def _choices(selection: Selection) -> dict[str, list[tuple[object, str]]]:
     labelers = distinct(scored.images["labeler"]).tolist()
     sessions = selection.whole.session[selection.whole.session_starts()].tolist()
     return {
-        "session": [(number, f"Session {number}") for number in sessions[-MOST_CHOICES:]],
+        "session": [
+            (number, "Challenger" if number == selection.whole.challenger else f"Session {number}")
+            for number in sessions[-MOST_CHOICES:]
+        ],
         "class": [(name, name) for name in classes[:MOST_CHOICES]],
         "labeler": [(id_, scored.name_of(id_)) for id_ in labelers[:MOST_CHOICES]],
     }

@@ -7,9 +7,10 @@
   const words = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");
 
   // Each point covers a stretch of images. A session follows the one before it.
-  function layOut(points) {
+  function layOut(points, challenger) {
     let end = 0;
     for (const point of points) {
+      point.name = point.session === challenger ? "Challenger" : `Session ${point.session}`;
       point.start = end;
       point.end = end += point.images;
       point.x = (point.start + point.end) / 2;
@@ -17,8 +18,8 @@
     return d3.group(points, (point) => point.session);
   }
 
-  function heading({ session, first_iteration: first, last_iteration: last }) {
-    return `Session ${session}, ${first === last ? `iteration ${first}` : `iterations ${first} to ${last}`}`;
+  function heading({ name, first_iteration: first, last_iteration: last }) {
+    return `${name}, ${first === last ? `iteration ${first}` : `iterations ${first} to ${last}`}`;
   }
 
   function scoreMarks(points, sessions) {
@@ -64,7 +65,7 @@
 
   function sessionMarks(sessions, narrow) {
     const firsts = sessions.size > 1 ? [...sessions.values()].slice(-MOST_SESSION_LABELS).map(([first]) => first) : [];
-    const text = (first) => `${narrow ? "#" : "Session "}${first.session}`;
+    const text = (first) => (narrow ? first.name.replace("Session ", "#") : first.name);
     return [
       Plot.ruleX(firsts.filter((first) => first.start), { x: "start" }),
       Plot.text(firsts, { x: "start", text, frameAnchor: "top", textAnchor: "start", dy: -16, dx: 2 }),
@@ -79,8 +80,8 @@
     ];
   }
 
-  withData("chart-data", ({ points, trend, newest, levels, unit }) => {
-    const sessions = layOut(points);
+  withData("chart-data", ({ points, trend, newest, challenger, levels, unit }) => {
+    const sessions = layOut(points, challenger);
     const newestEnd = (sessions.get(newest) ?? points).at(-1).end;
     const end = Math.max(points.at(-1).end, newestEnd + (trend.forecast?.images ?? 0));
     const axes = (narrow) => ({
