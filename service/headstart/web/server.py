@@ -1,5 +1,6 @@
 """Serves the application on Granian."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -93,6 +94,7 @@ def serve(host: str, port: int, processes: int) -> None:
 def load() -> Flask | Standby:
     """Runs in each web process."""
     start_logging()
+    gc.set_threshold(5000)  # a page of stored scores then comes and goes with no collection between
     threading.Thread(target=_end_with_parent, daemon=True).start()
     backend.transport()  # loads the certificates, for which no labeler should wait
     relay = Relay(Environment())
