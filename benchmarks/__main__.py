@@ -15,6 +15,7 @@ PARTS = {
     "explorer": [],
     "trend": [],
     "trend_digits": [],
+    "labelers": [],
     "service": [],
     "projects": [],
     "soak": [],

@@ -1,8 +1,6 @@
-"""Eval scoring against pycocotools and supervision, and the coverage of its intervals.
+"""Eval scoring against pycocotools and supervision, and the coverage of its intervals."""
 
-All data is generated. Run `python -m benchmarks.eval [speed|intervals|yolo]`.
-"""
-
+import argparse
 import json
 import os
 import subprocess
@@ -129,9 +127,12 @@ def intervals(trials=2000):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["speed", "intervals", "yolo"], help="else all")
+    wanted = parser.parse_args().part
     print(f"Load: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     for part in (speed, intervals, yolo):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+        if wanted in (None, part.__name__):
             part()
 
 

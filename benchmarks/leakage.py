@@ -1,12 +1,9 @@
-"""The leakage check on generated frames of one fixed camera, which all look alike from afar.
+"""The leakage check on generated frames of one fixed camera, which all look alike from afar."""
 
-python -m benchmarks.leakage [TEST_FRAMES]
-"""
-
+import argparse
 import io
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -99,9 +96,11 @@ def degraded(frames=400, others=40):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("frames", nargs="?", type=int, default=2000, help="in the eval set")
+    held_out = parser.parse_args().frames
     alterations()
     degraded()
-    held_out = int(sys.argv[1]) if sys.argv[1:] else 2000
     small, large = measure(held_out // 10), measure(held_out, most=120)
     show("ten times the files take", large / small, "x", most=11)
 

@@ -1,8 +1,9 @@
-"""Masks, polygons and one crowded image, each beside its peer: python -m benchmarks.shapes
+"""Masks, polygons and one crowded image, each beside its peer.
 
 Both sides start from results that are already parsed, and end with matched pairs.
 """
 
+import argparse
 import contextlib
 import io
 import json
@@ -184,6 +185,7 @@ def timed(job: Job) -> tuple[float, float, int]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     rng = np.random.default_rng(1)
     for name, images, peer, target in (
         ("20 masks of 1080p, beside the SDK", masks(rng, 20), with_sdk, 5),
