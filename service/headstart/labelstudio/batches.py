@@ -14,7 +14,7 @@ from headstart.labelstudio.slices import SLICE_BYTES, SlicedTasks, decode_slice
 from headstart.labelstudio.tasks import Task
 from headstart.progress import Progress, silent
 
-BATCHES_PER_PROCESS = 4  # with fewer, starting a process costs more than it saves
+BATCHES_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves
 MOST_PROCESSES = 8
 
 Done = TypeVar("Done")

@@ -16,7 +16,7 @@ import msgspec
 from headstart.labelstudio.tasks import Task, decode_task
 from headstart.scoring.limits import MOST_TASK_BYTES
 
-SLICE_BYTES = 1 << 21  # smaller ones cost more calls, and larger ones more misses of the cache
+SLICE_BYTES = 1 << 20  # smaller ones cost more calls, and larger ones more misses of the cache
 
 _BETWEEN_TASKS = re.compile(
     rb'\}\s*,(?=\s*\{\s*(?:"id":\s*\d+,\s*)?"(?:annotations|predictions|drafts|data)":)'
