@@ -39,6 +39,22 @@ def test_a_copy_is_found_whatever_its_name(check, run):
     assert "train/.deep/b.dat" in run("check-leakage", "set.json", "train", status=1)
 
 
+def test_a_voc_split_names_its_images_without_suffix(check):
+    split = "voc/ImageSets/Main/train.txt"
+    files = {f"voc/JPEGImages/{name}": HELD_OUT for name in ("a.jpg", "b c.png", "val.jpg")}
+    files |= {"voc/JPEGImages/d.jpg": OTHER, split: b"a -1\r\nb c\r\n\r\nd\r\ngone\r\n"}
+    assert check(files, split) == {
+        f"{split}: a": "identical",
+        f"{split}: b c": "identical",
+        f"{split}: gone": "unread",
+    }
+
+
+def test_a_data_yaml_is_not_read_as_a_list(check):
+    with pytest.raises(InputError, match="describes several splits"):
+        check({"data.yaml": b"train: images/train"}, "data.yaml")
+
+
 def plain_shapes():
     """Compression rings around these, and nowhere else."""
     image = Image.new("RGB", (640, 480), "grey")

@@ -6,10 +6,17 @@ from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
+from headstart.errors import InputError
 from headstart.evalset.leakage import DataFile
-from headstart.files.lists import ListEntry, read_list
+from headstart.files.lists import ListEntry, read_list, read_text
 from headstart.files.paths import as_on_disk, file_path
-from headstart.files.suffixes import IMAGE_SUFFIXES, PACKED_SUFFIXES, suffix_of
+from headstart.files.suffixes import (
+    IMAGE_SUFFIXES,
+    PACKED_SUFFIXES,
+    YAML_SUFFIXES,
+    is_image,
+    suffix_of,
+)
 from headstart.labelstudio import copying
 from headstart.labelstudio.client import LabelStudio
 from headstart.labelstudio.media import Media
@@ -21,6 +28,10 @@ def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Da
         return list(_in_folder(path))
     if suffix_of(path) in IMAGE_SUFFIXES | PACKED_SUFFIXES:
         return [DataFile(str(path), path.name, path)]
+    if suffix_of(path) in YAML_SUFFIXES:
+        raise InputError(f"{path} describes several splits. Name the folder or the list of each.")
+    if (sets := path.resolve().parent.parent).name == "ImageSets":
+        return list(_in_voc_list(path, root or sets.with_name("JPEGImages")))
     return list(_in_manifest(path, episode_field, root))
 
 
@@ -59,6 +70,15 @@ def _in_folder(folder: Path) -> Iterator[DataFile]:
 
 def _raise(error: OSError) -> bytes:
     raise error
+
+
+def _in_voc_list(path: Path, folder: Path) -> Iterator[DataFile]:
+    """Lists the images of a VOC split, whose lines have no suffix, and may have a flag after."""
+    images = {file.stem: file for file in folder.glob("*") if is_image(file.name)}
+    for line in filter(None, map(str.strip, read_text(path).splitlines())):
+        stem = line if line in images else line.rsplit(maxsplit=1)[0]
+        file = images.get(stem, folder / line)
+        yield DataFile(f"{path}: {stem}", file.name, file, None, True)
 
 
 def _in_manifest(manifest: Path, field: str | None, root: Path | None) -> Iterator[DataFile]:
