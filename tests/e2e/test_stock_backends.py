@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from headstart.core.backend import backend_of, set_up
+from headstart.core.backend import backend_of, route_of, set_up
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.labelstudio.backend import BackendClient
@@ -154,3 +154,8 @@ def test_two_backends_share_the_tasks_until_one_is_promoted(site, deployment):
     assert report["cutoffs"]["applied"]["hidden_labeled"] == 1
     site.run("disconnect")
     assert state() == before
+
+    with closing(Service(Environment(deployment.variables))) as service:
+        for backend, number in ((challenger, 2), (champion, 1)):
+            site.run("connect", "--ml-backend", backend.address)
+            assert route_of(service, site.project).backend_number == number

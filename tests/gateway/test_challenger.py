@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from headstart.core.backend import route_of
 from headstart.gateway.challenger_result import compare_split
+from headstart.gateway.promotion import promote
 from headstart.gateway.route import store_route
 from headstart.labelstudio.backend import basic
 from headstart.store.gateway import Challenger
@@ -189,8 +190,9 @@ def test_a_promoted_model_is_not_taken_for_a_namesake(
         assert client.post(f"/api/projects/{gateway.project.id}/promote").status_code == 204
         gateway.relay.refresh(gateway.service.database)
         work(tasks)
-        found = report()["current"]
-        return found["version"], found["images"]
+        found = report()
+        assert found["recent"]["versions"] == 1
+        return found["current"]["version"], found["current"]["images"]
 
     rival.version = new
     for task, name in enumerate(old, start=1):
@@ -202,6 +204,20 @@ def test_a_promoted_model_is_not_taken_for_a_namesake(
     assert promote_and_work(range(31, 36)) == (f"backend 2: {new}", 5)
     challenge()
     assert promote_and_work(range(41, 44)) == (f"backend 3: {new}", 3)
+
+
+def test_a_promoted_namesake_is_no_revision(gateway, backend, rival, challenge, work, report):
+    backend.version = rival.version = "stock"
+    work(range(1, 4))
+    gateway.probe()
+    challenge()
+    report()
+    promote(gateway.service, gateway.project.id)
+    gateway.relay.refresh(gateway.service.database)
+    work(range(4, 6))
+    gateway.probe()
+    work([6])
+    assert [row["last_version"] for row in report()["by_version"]] == ["stock", "backend 2: stock"]
 
 
 def test_failing_on_the_hard_tasks_does_not_make_a_winner():

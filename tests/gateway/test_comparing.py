@@ -6,11 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from headstart.core.backend import route_of
+from headstart.gateway.promotion import promote
 from headstart.gateway.route import store_route
 from headstart.report.comparing.models import compare_models
 from headstart.store.gateway import Challenger
 from tests.support.ml_backend import Scripted
-from tests.support.rivals import NEW, OLD, correct, truth
+from tests.support.rivals import NEW, OLD, correct, truth, with_eval_set
 
 
 def answering(server, model):
@@ -67,6 +68,38 @@ def test_the_challenger_wins_at_its_own_cutoff(split, gateway, service, work, re
     for name, arm in (("old", found.evidence[0].a), ("challenger: new", found.evidence[0].b)):
         assert report(model_version=name)["label_origins"]["own_prelabels"]["images"] == arm.images
     assert len(gateway.backend.received) == asked
+
+
+def test_a_challenger_is_not_taken_for_an_old_champion_of_its_name(
+    split, gateway, service, backend, client, work, report
+):
+    id_ = gateway.project.id
+    score = with_eval_set(service, client, id_)
+
+    def eval_scores(*named):
+        evidence = {one.source: one for one in compare_models(service, id_, named).evidence}
+        assert "challenger_split" in evidence
+        return (found := evidence.get("eval_set")) and (found.a.score, found.b.score)
+
+    answering(backend, OLD._replace(version="new"))
+    work(range(1, 11), keeping)
+    score(OLD, "new")
+    answering(backend, OLD)
+    score(OLD, "old")
+    work(range(11, 131), keeping)
+    report()
+    assert eval_scores() is None
+    score(NEW, "new")
+    old, new = eval_scores()
+    assert new > old
+    assert not compare_models(service, id_, ["old", "new"]).better
+
+    promote(service, id_)
+    gateway.relay.refresh(service.database)
+    work([131], keeping)
+    assert report()["current"]["version"] == "backend 2: new"
+    assert eval_scores("old", "backend 2: new") == (old, new)
+    assert "has been promoted" in compare_models(service, id_).words.action
 
 
 def test_withheld_predictions_are_graded_on_the_blind_tasks(gateway, backend, work, report):

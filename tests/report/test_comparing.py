@@ -1,21 +1,16 @@
 """Which model is better, with generated labelers who keep whatever is nearly right."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 import pytest
 
 from headstart.analysis.best_cutoff import cross_fit
 from headstart.errors import InputError
-from headstart.evalset import creating, labeling, sets
-from headstart.metrics.artifact import SetFrame
 from headstart.report.comparing.findings import ahead
 from headstart.report.comparing.from_scratch import paired_difference
 from headstart.report.comparing.models import compare_models
-from headstart.store.eval_records import EvalSet
 from tests.support import build
 from tests.support.projects import connected
-from tests.support.rivals import NEW, OLD, labeled, truth
+from tests.support.rivals import NEW, OLD, labeled, with_eval_set
 
 FROM_OLD = [labeled(n, OLD) for n in range(1, 81)]
 BY_HAND = [labeled(n, None) for n in range(81, 141)]
@@ -112,17 +107,7 @@ def test_an_empty_project(compare):
 
 def test_the_eval_set_decides_and_shows_the_same_frames(service, stand_in, client):
     project = connected(service, stand_in, FROM_OLD)
-    numbers, url = range(500, 560), f"/api/projects/{project.id}"
-    frames = [SetFrame(task=n, source_task=n, data={}, result=truth(n)) for n in numbers]
-    info = EvalSet(number=1, frames=len(frames), seed=0, created_at=datetime.now(UTC))
-    creating.store_set(service, project.id, info, "", frames)
-    stored = sets.find_set(service, project.id)
-    labeling.store_frozen(service, stored, sets.contents_of(service, stored))
-
-    def score(model, name):
-        found = [build.prediction(n, model.predict(n), name, task=n) for n in numbers]
-        assert client.put(f"{url}/eval/scores/{name}", json=found).status_code == 200
-
+    url, score = f"/api/projects/{project.id}", with_eval_set(service, client, project.id)
     score(OLD, "old")
     score(OLD._replace(version="twin"), "twin")
     assert client.get(f"{url}/compare").json["better"] is None

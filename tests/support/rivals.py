@@ -1,8 +1,13 @@
 """Two generated detectors, and labelers who keep whatever is nearly right."""
 
 import random
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from headstart.evalset import creating, labeling, sets
+from headstart.metrics.artifact import SetFrame
+from headstart.store.eval_records import EvalSet
+from tests.support import build
 from tests.support.build import annotation, box, prediction
 
 SIZE = {"original_width": 640, "original_height": 480}
@@ -71,3 +76,20 @@ def _moved(region, rng, error):
 
 def _apart(a, b):
     return max(abs(a["value"][axis] - b["value"][axis]) for axis in "xy")
+
+
+def with_eval_set(service, client, project_id):
+    """Freezes a set of 60 frames, and returns a function that scores a model on it under a name."""
+    numbers = range(500, 560)
+    frames = [SetFrame(task=n, source_task=n, data={}, result=truth(n)) for n in numbers]
+    info = EvalSet(number=1, frames=len(frames), seed=0, created_at=datetime.now(UTC))
+    creating.store_set(service, project_id, info, "", frames)
+    stored = sets.find_set(service, project_id)
+    labeling.store_frozen(service, stored, sets.contents_of(service, stored))
+
+    def score(model, name):
+        found = [build.prediction(n, model.predict(n), name, task=n) for n in numbers]
+        url = f"/api/projects/{project_id}/eval/scores/{name}"
+        assert client.put(url, json=found).status_code == 200
+
+    return score

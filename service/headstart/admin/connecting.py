@@ -58,7 +58,8 @@ def forget(service: Service, project_id: int, *, keep_webhook: bool = False) -> 
     lock = service.database.lock(project_lock(project_id), wait=True)
     with lock, service.database.write() as connection:
         projects.delete(connection, project_id)
-        facts.remove(connection, f"{facts.RESTORED}{project_id}")
+        for fact in (facts.RESTORED, facts.BACKENDS):
+            facts.remove(connection, f"{fact}{project_id}")
     service.media_cache.clear(project_id)
     relay = Relay(service.environment)  # its files hold the backend's login, and predictions
     relay.refresh(service.database)

@@ -80,7 +80,10 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
         current = Current(version, score, low, high, level_of(score), count, representative)
 
     number = number if len(session.rows) else None
-    shown = len(images) if filters.names_period else max(len(recent), FEWEST_RECENT)
+    fewest, challenger = FEWEST_RECENT, selection.whole.challenger
+    if number and challenger and number > challenger:  # earlier sessions are the old champion's
+        fewest = min(fewest, int(theirs.sum()))
+    shown = len(images) if filters.names_period else max(len(recent), fewest)
     return Outlook(number, trend, current, last_of(selection, session.rows, shown))
 
 

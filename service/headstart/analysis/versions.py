@@ -24,8 +24,8 @@ def revised(name: str, number: int) -> str:
 
 
 def of_backend(number: int, version: str) -> str:
-    """Names a version of a project's second or later backend. They are numbered only from the
-    promotion of one that names its versions as an earlier one did."""
+    """Names a version of a project's second or later backend. A promoted backend gets a number
+    only if it names its versions as an earlier one did."""
     return version if number == 1 else f"backend {number}: {version}"
 
 

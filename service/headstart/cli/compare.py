@@ -36,7 +36,7 @@ def print_comparison(found: "ModelComparison") -> None:
     say(found.words.evidence)
     for one in found.evidence:
         print_table(
-            [one.title, f">{one.metric}", ">Images", ">Judged at cut-off"],
+            [one.title, f">{one.metric}", ">Tasks", ">Judged at cut-off"],
             [
                 [name, _share(own.score), own.images, _cutoff(own.cutoff)]
                 for name, own in ((found.a, one.a), (found.b, one.b))

@@ -76,13 +76,13 @@ def promote(project_id: int) -> None:
     """
     from headstart.analysis.breakdowns import by_kind, unit
     from headstart.core.projects import selection_of, settings_of
-    from headstart.gateway import route
+    from headstart.gateway import promotion
     from headstart.gateway.challenger_status import comparison_of
     from headstart.gateway.findings import describe_comparison
 
     service = existing_service()
     project = service.project(project_id)
-    old = route.promote(service, project_id)
+    old = promotion.promote(service, project_id)
     selection = selection_of(service, project, settings_of(project))
     if result := comparison_of(service, project_id, selection):
         words = describe_comparison(result, project_id, unit(by_kind(selection)))

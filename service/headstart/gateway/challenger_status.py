@@ -10,6 +10,7 @@ from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
 from headstart.scoring.arrays import Table
 from headstart.store import gateway_images
+from headstart.store.gateway import Route
 
 ANNOUNCED = "challenger"  # the subject under which the last alert is remembered
 
@@ -24,6 +25,14 @@ def latest_split(service: Service, project_id: int) -> tuple[Table, float | None
         return None
     handled = read_handled(service.database, project_id)
     return handled.compress(handled["challenger"] == id_), running.share if running else None
+
+
+def promoted_route(service: Service, project_id: int) -> Route | None:
+    """Gives the project's route, if its backend is the challenger of the latest split."""
+    route = route_of(service, project_id)
+    with service.database.read() as connection:
+        latest = gateway_images.latest_challenger(connection, project_id)
+    return route if route and not route.challenger and route.promoted == latest != 0 else None
 
 
 def comparison_of(

@@ -23,6 +23,7 @@ from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.gateway.challenger_options import ChallengerOptions, model_address, plan_challenger
+from headstart.gateway.promotion import backend_numbers
 from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.route import route_lock, store_route
 from headstart.gateway.rules import USER
@@ -146,9 +147,7 @@ def _plan(
         authorization = known.hook_authorization
     if challenger:  # a webhook straight to it would double its events, and bring it eval labels
         before = _with_hooks(before, training_hooks(service, project_id, challenger.url))
-    number = known.backend_number if known else 1
-    if known and known.url != url and number > 1:
-        number += 1
+    number = backend_numbers(service, project_id).get(url, known.backend_number if known else 1)
     return Route(
         url=url,
         login=login,
@@ -160,6 +159,7 @@ def _plan(
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
         backend_number=number,
+        promoted=known.promoted if known and known.url == url else 0,
     )
 
 

@@ -20,6 +20,7 @@ from headstart.labelstudio.tasks import decode_leniently
 from headstart.store import backend_versions, gateway, inbox
 from headstart.store.backend_versions import FixedTask, Probes, Stretch
 from headstart.store.database import Connection
+from headstart.store.gateway import Route
 from headstart.text import Json
 
 FIXED_TASKS = 3
@@ -76,7 +77,7 @@ def probe(
                 return  # it was disconnected meanwhile
             backend_versions.put_probes(connection, project, state)
             if found:
-                _note(connection, project, state, *found, same_backend=same_backend)
+                _note(connection, project, state, *found, rules.route, same_backend=same_backend)
 
 
 def answers_at_random(state: Probes) -> bool:
@@ -133,6 +134,7 @@ def _note(
     state: Probes,
     name: str,
     changed: bool | None,
+    route: Route,
     *,
     same_backend: bool,
 ) -> None:
@@ -148,7 +150,8 @@ def _note(
         stretch = last._replace(until=now, last_name=name, renames=renames)
     else:
         version = name
-        if last and last.version is not None and name == last.last_name:
+        told_by_number = not same_backend and route.backend_number > 1
+        if last and last.version is not None and name == last.last_name and not told_by_number:
             version = revised(name, backend_versions.count_named(connection, project, name) + 1)
         renames = bool(last and same_backend and last.renames)
         stretch = Stretch(now, now, None if at_random else version, name, name, renames)

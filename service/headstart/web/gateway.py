@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, abort, current_app, g, request
 
-from headstart.gateway import route
+from headstart.gateway import promotion
 from headstart.gateway.cutoff_status import CutoffStatus
 from headstart.gateway.cutoffs import CutoffChange, read_change, set_cutoffs
 from headstart.gateway.lanes import LANES
@@ -100,5 +100,5 @@ def remove_cutoffs(project_id: int) -> Response:
 @described(None, status=204)
 def promote(project_id: int) -> Response:
     """Makes the challenger the champion."""
-    route.promote(service(), project_id)
+    promotion.promote(service(), project_id)
     return Response(status=204)

@@ -1,24 +1,25 @@
 """Picks the two models, and gathers the fair evidence on them. It never runs a model."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from headstart.analysis.versions import CHALLENGER
+from headstart.analysis.versions import CHALLENGER, of_backend
 from headstart.core.backend import route_of
 from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import InputError
+from headstart.evalset.clean_score import VersionScore
 from headstart.evalset.status import clean_score
-from headstart.gateway.challenger_status import comparison_of
+from headstart.gateway.challenger_status import comparison_of, promoted_route
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.report.comparing import words
 from headstart.report.comparing.at_cutoffs import ProjectGrader
 from headstart.report.comparing.findings import Evidence, ModelComparison, Which
-from headstart.report.comparing.from_eval_set import eval_evidence, scores_by_name
+from headstart.report.comparing.from_eval_set import AS_CANDIDATE, eval_evidence, scores_by_name
 from headstart.report.comparing.from_scratch import FromScratch
 from headstart.report.comparing.from_split import split_evidence
 from headstart.report.corrections.contents import PictureSource
@@ -82,9 +83,12 @@ class _Sources:
         self._split = split = comparison_of(service, self._id, selection)
         self.challenging = bool(split and split.share is not None)
         self.arms: Pair | None = None
+        self._promoted_as = None  # the challenger's name, now that it is the champion
         if split:
             champion, challenger = split.champion.version, split.challenger.version
             self.arms = champion or "champion", CHALLENGER + (challenger or "unnamed")
+            if challenger and (route := promoted_route(service, self._id)):
+                self._promoted_as = of_backend(route.backend_number, challenger)
 
     def versions(self) -> list[str]:
         named = [*(self.arms or ()), *reversed(self._scores), *self.from_scratch.versions]
@@ -97,7 +101,8 @@ class _Sources:
         live = [name for name, one in self._scores.items() if one.live]
         now = [name for name in live if self._eval and self._scores[name].id == self._eval.live_id]
         newest = max(self._scores, key=lambda name: self._scores[name].id, default=None)
-        if newest and now and newest not in live:
+        promoted = self.arms and self._promoted_as and self._score_of(*self.arms[::-1])
+        if newest and now and newest not in live and self._scores[newest] is not promoted:
             yield now[0], newest
         if self.arms:
             yield self.arms
@@ -119,7 +124,7 @@ class _Sources:
         if self.arms:
             champion, challenger = self.arms
             aliases = {"champion": champion, "challenger": challenger}
-            if (own := challenger.removeprefix(CHALLENGER)) != champion:
+            for own in self._own_names(challenger, champion):
                 aliases[own] = challenger
             if not {aliases.get(name, name) for name in named} <= {*self.arms}:
                 aliases = {name: arm for name, arm in aliases.items() if name not in known}
@@ -141,12 +146,10 @@ class _Sources:
         if self._split and self.arms and {a, b} == {*self.arms}:
             side: Which = "b" if b == self.arms[1] else "a"
             found.append(split_evidence(self._grader, self._split, challenger_is=side))
-        scored = [_spelled(name, other, self._scores) for name, other in ((a, b), (b, a))]
-        if self._eval and all(name in self._scores for name in scored):
-            old, new = (self._scores[name] for name in scored)
+        old, new = self._score_of(a, b), self._score_of(b, a)
+        if self._eval and old and new:
             found.append(eval_evidence(self._grader, self._eval, old, new, self._eval_images_url))
-        there = self.from_scratch.versions
-        found.append(self.from_scratch.evidence(_spelled(a, b, there), _spelled(b, a, there)))
+        found.append(self.from_scratch.evidence(self._predicted_as(a, b), self._predicted_as(b, a)))
         return list(filter(None, found))
 
     def situation(self, pair: Pair | None) -> words.Situation:
@@ -160,13 +163,39 @@ class _Sources:
             challenger=self.arms[1]
             if self.arms and self.challenging and self.arms in both
             else None,
+            promoted=self.arms[1] if self.arms and self._promoted_as else None,
             has_gateway=route_of(self._grader.service, self._id) is not None,
             frozen_set=bool(self._eval and self._eval.set.state == "frozen"),
-            unscored=[a for a, b in named if _spelled(a, b, self._scores) not in self._scores],
+            unscored=[a for a, b in named if not self._score_of(a, b)],
             from_scratch=ids,
-            unpredicted=[a for a, b in named if predicted[_spelled(a, b, predicted)] < len(ids)],
+            unpredicted=[a for a, b in named if predicted[self._predicted_as(a, b)] < len(ids)],
             min_gain=self._grader.settings.min_gain,
         )
+
+    def _own_names(self, name: str, other: str) -> list[str]:
+        """Lists what else a challenger is called, but for a name that a champion has had."""
+        own, found = name.removeprefix(CHALLENGER), []
+        if self._promoted_as and self.arms and name == self.arms[1]:
+            found.append(self._promoted_as)
+        if own not in self._opened:
+            found.append(own)
+        return [one for one in found if one not in (name, other)]
+
+    def _score_of(self, name: str, other: str) -> VersionScore | None:
+        """Finds a version's eval score. Until its promotion, a challenger's is a candidate's."""
+        if name in self._scores or not name.startswith(CHALLENGER):
+            return self._scores.get(name)
+        own = name.removeprefix(CHALLENGER)
+        for one in (own + AS_CANDIDATE, own, *self._own_names(name, other)):
+            score = self._scores.get(one)
+            if score and one != other and (not score.live or one == self._promoted_as):
+                return score
+        return None
+
+    def _predicted_as(self, name: str, other: str) -> str:
+        """Finds the name of a version's predictions on the tasks with no prelabels."""
+        names = name, *self._own_names(name, other)
+        return next((one for one in names if one in self.from_scratch.versions), name)
 
     def _in_label_studio(self) -> list[str]:
         """Lists the versions that have any prediction, the one with the newest first."""
@@ -174,9 +203,3 @@ class _Sources:
             found = reads.model_versions(self._grader.service.label_studio, self._id).static
             return [one.model_version for one in found if one.model_version]
         return []
-
-
-def _spelled(name: str, other: str, among: Container[str]) -> str:
-    """Finds a challenger under its own name too, unless that is the other model's."""
-    own = name.removeprefix(CHALLENGER)
-    return own if name not in among and own != other else name

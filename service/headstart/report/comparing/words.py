@@ -18,6 +18,7 @@ class Situation(NamedTuple):
 
     project: int
     challenger: str | None  # its name, if the two are the arms of a running split
+    promoted: str | None  # the last challenger's name, if it is now the champion
     has_gateway: bool
     frozen_set: bool
     unscored: list[str]  # those of the two that have no score on the eval set
@@ -69,7 +70,9 @@ def _act(evidence: list[Evidence], better: str, now: Situation) -> str:
     won = next(one for one in evidence if one.better)
     cutoff = (won.a if won.better == "a" else won.b).cutoff
     action = f"Use “{better}”."
-    if now.challenger == better:
+    if now.promoted == better:
+        action = "It has been promoted, so labelers get it."
+    elif now.challenger == better:
         action = f"`headstart promote {now.project}` gives it all tasks."
     elif now.challenger:
         action = f"`headstart connect {now.project} --no-challenger` ends the split."

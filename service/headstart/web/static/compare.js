@@ -13,7 +13,7 @@
     return element("div", {},
       element("h3", {}, `“${name}” `, won && element("span.tag.high", {}, "Better")),
       element("p", {}, element("strong.reading", {}, score === null ? "–" : `${(100 * score).toFixed(1)}%`), ` ${metric}`),
-      element("p.muted", {}, `On ${images.toLocaleString("en")} ${images === 1 ? "image" : "images"}${cut}`));
+      element("p.muted", {}, `On ${images.toLocaleString("en")} ${images === 1 ? "task" : "tasks"}${cut}`));
   }
 
   function card(example, name) {
