@@ -158,4 +158,5 @@ def test_two_backends_share_the_tasks_until_one_is_promoted(site, deployment):
     with closing(Service(Environment(deployment.variables))) as service:
         for backend, number in ((challenger, 2), (champion, 1)):
             site.run("connect", "--ml-backend", backend.address)
-            assert route_of(service, site.project).backend_number == number
+            route = route_of(service, site.project)
+            assert (route.backend_number, bool(route.promoted)) == (number, backend is challenger)

@@ -41,13 +41,17 @@ def test_a_copy_is_found_whatever_its_name(check, run):
 
 def test_a_voc_split_names_its_images_without_suffix(check):
     split = "voc/ImageSets/Main/train.txt"
-    files = {f"voc/JPEGImages/{name}": HELD_OUT for name in ("a.jpg", "b c.png", "val.jpg")}
-    files |= {"voc/JPEGImages/d.jpg": OTHER, split: b"a -1\r\nb c\r\n\r\nd\r\ngone\r\n"}
-    assert check(files, split) == {
+    files = {f"voc/JPEGImages/{name}": HELD_OUT for name in ("a.jpg", "x/b c.png", "val.jpg")}
+    files |= {"voc/JPEGImages/d.jpg": OTHER, split: b"a -1\r\nx/b c\r\n\r\nd\r\ngone\r\n"}
+    found = check(files, split)
+    assert found == check(files, split, "--root", "voc")
+    assert found == {
         f"{split}: a": "identical",
-        f"{split}: b c": "identical",
+        f"{split}: x/b c": "identical",
         f"{split}: gone": "unread",
     }
+    with_paths = {split: b"voc/JPEGImages/a.jpg"}
+    assert check(with_paths, split) == {f"{split}: voc/JPEGImages/a.jpg": "identical"}
 
 
 def test_a_data_yaml_is_not_read_as_a_list(check):

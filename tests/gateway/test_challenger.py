@@ -219,6 +219,14 @@ def test_a_promoted_namesake_is_no_revision(gateway, backend, rival, challenge, 
     work([6])
     assert [row["last_version"] for row in report()["by_version"]] == ["stock", "backend 2: stock"]
 
+    swapped = replace(route_of(gateway.service, gateway.project.id), url=backend.url)
+    store_route(gateway.service, gateway.project.id, swapped)
+    gateway.relay.refresh(gateway.service.database)
+    work([7])
+    gateway.probe()
+    work([8])
+    assert report()["current"]["version"].startswith("backend 2: stock (revision")
+
 
 def test_failing_on_the_hard_tasks_does_not_make_a_winner():
     equal = split(np.random.default_rng(0), 2000, 0)

@@ -1,6 +1,7 @@
 """`compare` and `--model-version` behind the gateway."""
 
 import random
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -100,6 +101,16 @@ def test_a_challenger_is_not_taken_for_an_old_champion_of_its_name(
     assert report()["current"]["version"] == "backend 2: new"
     assert eval_scores("old", "backend 2: new") == (old, new)
     assert "has been promoted" in compare_models(service, id_).words.action
+
+    with Scripted() as third:
+        answering(third, OLD._replace(version="new"))
+        challenger = Challenger(third.url, None, 0.5, 30.0, id=int(time.time() * 1000))
+        store_route(service, id_, replace(route_of(service, id_), challenger=challenger))
+        gateway.relay.refresh(service.database)
+        work(range(132, 142), keeping)
+    report()
+    found = compare_models(service, id_, ["old", "challenger: new"])
+    assert "eval_set" not in [one.source for one in found.evidence]
 
 
 def test_withheld_predictions_are_graded_on_the_blind_tasks(gateway, backend, work, report):

@@ -30,8 +30,12 @@ def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Da
         return [DataFile(str(path), path.name, path)]
     if suffix_of(path) in YAML_SUFFIXES:
         raise InputError(f"{path} describes several splits. Name the folder or the list of each.")
-    if (sets := path.resolve().parent.parent).name == "ImageSets":
-        return list(_in_voc_list(path, root or sets.with_name("JPEGImages")))
+    sets = path.resolve().parent.parent
+    if sets.name == "ImageSets" and not any(entry.paths for entry in read_list(path).entries):
+        top = root or sets.parent
+        return list(
+            _in_voc_list(path, pictures if (pictures := top / "JPEGImages").is_dir() else top)
+        )
     return list(_in_manifest(path, episode_field, root))
 
 
@@ -74,7 +78,8 @@ def _raise(error: OSError) -> bytes:
 
 def _in_voc_list(path: Path, folder: Path) -> Iterator[DataFile]:
     """Lists the images of a VOC split, whose lines have no suffix, and may have a flag after."""
-    images = {file.stem: file for file in folder.glob("*") if is_image(file.name)}
+    files = (file for file in folder.rglob("*") if is_image(file.name))
+    images = {file.relative_to(folder).with_suffix("").as_posix(): file for file in files}
     for line in filter(None, map(str.strip, read_text(path).splitlines())):
         stem = line if line in images else line.rsplit(maxsplit=1)[0]
         file = images.get(stem, folder / line)

@@ -1,6 +1,7 @@
 """The report's part on the challenger, in figures and in words, and its alert."""
 
 from headstart.alerts.alert import AlertType, News, announce, announced
+from headstart.analysis.scored import find_rows
 from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
@@ -9,6 +10,7 @@ from headstart.gateway.challenger_result import ChallengerResult, compare_challe
 from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
 from headstart.scoring.arrays import Table
+from headstart.scoring.names import key_of
 from headstart.store import gateway_images
 from headstart.store.gateway import Route
 
@@ -33,6 +35,19 @@ def promoted_route(service: Service, project_id: int) -> Route | None:
     with service.database.read() as connection:
         latest = gateway_images.latest_challenger(connection, project_id)
     return route if route and not route.challenger and route.promoted == latest != 0 else None
+
+
+def name_is_own_since(
+    service: Service, project_id: int, selection: Selection, version: str
+) -> float:
+    """Tells from when on a version's name means the latest challenger: since it was connected if
+    an earlier one had that name, and else since 0."""
+    route, handled = route_of(service, project_id), read_handled(service.database, project_id)
+    running = route.challenger if route else None
+    latest = running.id if running else int(handled["challenger"].max(initial=0))
+    images = selection.scored.images
+    rows, found = find_rows(images, handled.compress(handled["challenger"] != latest))
+    return latest / 1000 if key_of(version) in images["version"][rows[found]] else 0
 
 
 def comparison_of(

@@ -23,7 +23,7 @@ from headstart.core.webhook import own_webhooks
 from headstart.errors import HeadstartError, InputError, UnavailableError
 from headstart.evalset.status import refuse_eval_project
 from headstart.gateway.challenger_options import ChallengerOptions, model_address, plan_challenger
-from headstart.gateway.promotion import backend_numbers
+from headstart.gateway.promotion import PastBackend, past_backends
 from headstart.gateway.relay import REFRESH_SECONDS
 from headstart.gateway.route import route_lock, store_route
 from headstart.gateway.rules import USER
@@ -147,7 +147,8 @@ def _plan(
         authorization = known.hook_authorization
     if challenger:  # a webhook straight to it would double its events, and bring it eval labels
         before = _with_hooks(before, training_hooks(service, project_id, challenger.url))
-    number = backend_numbers(service, project_id).get(url, known.backend_number if known else 1)
+    moved = PastBackend(known.backend_number if known else 1)  # its versions carry on
+    backend = past_backends(service, project_id).get(url, moved)
     return Route(
         url=url,
         login=login,
@@ -158,8 +159,8 @@ def _plan(
         before=before,
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
-        backend_number=number,
-        promoted=known.promoted if known and known.url == url else 0,
+        backend_number=backend.number,
+        promoted=backend.promoted,
     )
 
 

@@ -60,7 +60,8 @@ def probe(
         with service.database.read() as connection:
             state = backend_versions.get_probes(connection, project)
         same_backend = state is not None and state.url == rules.route.url
-        state = state if state and same_backend else Probes(rules.route.url)
+        if not (state and same_backend):
+            state = Probes(rules.route.url, highest_backend=state.highest_backend if state else 1)
         if not ours or abs(time.time() - state.asked_at) < service.environment.probe_seconds:
             return
         traffic.active, state.asked_at = False, time.time()
@@ -75,9 +76,10 @@ def probe(
         with service.database.write() as connection:
             if not gateway.get(connection, project):
                 return  # it was disconnected meanwhile
-            backend_versions.put_probes(connection, project, state)
             if found:
                 _note(connection, project, state, *found, rules.route, same_backend=same_backend)
+                state.highest_backend = max(state.highest_backend, rules.route.backend_number)
+            backend_versions.put_probes(connection, project, state)
 
 
 def answers_at_random(state: Probes) -> bool:
@@ -150,7 +152,7 @@ def _note(
         stretch = last._replace(until=now, last_name=name, renames=renames)
     else:
         version = name
-        told_by_number = not same_backend and route.backend_number > 1
+        told_by_number = route.backend_number > state.highest_backend
         if last and last.version is not None and name == last.last_name and not told_by_number:
             version = revised(name, backend_versions.count_named(connection, project, name) + 1)
         renames = bool(last and same_backend and last.renames)

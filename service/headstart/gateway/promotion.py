@@ -1,7 +1,7 @@
 """Makes a challenger the champion, and keeps its versions apart from the old champion's."""
 
-import json
-
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from headstart.analysis.scored import Status
@@ -16,6 +16,13 @@ from headstart.store import facts, gateway
 from headstart.store.gateway import Route
 
 
+class PastBackend(Struct):
+    """What a promotion has left known of an address. It outlasts `disconnect`."""
+
+    number: int = 1
+    promoted: int = 0  # as in `Route`
+
+
 def promote(service: Service, project_id: int) -> Route:
     """Makes the challenger the project's only backend. Returns the route as it was."""
     with changing_route(service, project_id, "A challenger needs") as route:
@@ -25,8 +32,11 @@ def promote(service: Service, project_id: int) -> Route:
                 "--challenger URL` gives it one."
             )
         check_backend(None, challenger.url, challenger.login)
-        numbers = backend_numbers(service, project_id) | {route.url: route.backend_number}
-        number = max(numbers.values()) + 1 if _names_may_clash(service, project_id) else 1
+        past = past_backends(service, project_id)
+        past[route.url] = PastBackend(route.backend_number, route.promoted)
+        highest = max(backend.number for backend in past.values())
+        number = highest + 1 if _names_may_clash(service, project_id) else 1
+        past[challenger.url] = PastBackend(number, challenger.id)
         promoted = replace(
             route,
             url=challenger.url,
@@ -38,15 +48,16 @@ def promote(service: Service, project_id: int) -> Route:
         )
         with service.database.write() as connection:
             gateway.put(connection, project_id, promoted)
-            numbers[challenger.url] = number
-            facts.put(connection, f"{facts.BACKENDS}{project_id}", json.dumps(numbers))
+            facts.put(
+                connection, f"{facts.BACKENDS}{project_id}", msgspec.json.encode(past).decode()
+            )
     return route
 
 
-def backend_numbers(service: Service, project_id: int) -> dict[str, int]:
-    """Gives the number of each address that a promotion involved. They outlast `disconnect`."""
+def past_backends(service: Service, project_id: int) -> dict[str, PastBackend]:
     with service.database.read() as connection:
-        return dict(json.loads(facts.get(connection, f"{facts.BACKENDS}{project_id}") or "{}"))
+        stored = facts.get(connection, f"{facts.BACKENDS}{project_id}")
+    return msgspec.json.decode(stored or "{}", type=dict[str, PastBackend])
 
 
 def _names_may_clash(service: Service, project_id: int) -> bool:

@@ -50,6 +50,7 @@ class Probes(Struct):
     tasks: list[FixedTask] = []
     asked_at: float = 0
     unsteady: list[bool] = []  # for the latest rounds, whether asking twice gave two answers
+    highest_backend: int = 1  # the highest `Route.backend_number` that has a stretch
 
 
 def get_probes(connection: Connection, project: int) -> Probes | None:

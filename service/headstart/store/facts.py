@@ -9,7 +9,7 @@ from headstart.store.tables import facts
 PAYLOAD_MISSING_AT = "payload_missing_at"  # when a webhook last came without its payload
 INSTALLATION = "installation"
 RESTORED = "restored "  # and a project's id, until it is connected again
-BACKENDS = "backends "  # and a project's id: the number of each address that a promotion involved
+BACKENDS = "backends "  # and a project's id: the addresses that its promotions involved
 LOGGED_OUT = "logged out "  # and a login's id
 
 

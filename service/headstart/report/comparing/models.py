@@ -13,7 +13,7 @@ from headstart.core.service import Service
 from headstart.errors import InputError
 from headstart.evalset.clean_score import VersionScore
 from headstart.evalset.status import clean_score
-from headstart.gateway.challenger_status import comparison_of, promoted_route
+from headstart.gateway.challenger_status import comparison_of, name_is_own_since, promoted_route
 from headstart.labelstudio import reads
 from headstart.labelstudio.client import LabelStudioError
 from headstart.report.comparing import words
@@ -188,9 +188,17 @@ class _Sources:
         own = name.removeprefix(CHALLENGER)
         for one in (own + AS_CANDIDATE, own, *self._own_names(name, other)):
             score = self._scores.get(one)
-            if score and one != other and (not score.live or one == self._promoted_as):
+            if score and one != other and self._may_be_challengers(name, one, score):
                 return score
         return None
+
+    def _may_be_challengers(self, challenger: str, scored_as: str, score: VersionScore) -> bool:
+        """Rules out the scores of an old champion, and of an earlier challenger of its name."""
+        if score.live:
+            return scored_as == self._promoted_as
+        grader = self._grader
+        since = name_is_own_since(grader.service, self._id, grader.selection, challenger)
+        return score.scored_at.timestamp() > since
 
     def _predicted_as(self, name: str, other: str) -> str:
         """Finds the name of a version's predictions on the tasks with no prelabels."""

@@ -71,7 +71,7 @@ def _act(evidence: list[Evidence], better: str, now: Situation) -> str:
     cutoff = (won.a if won.better == "a" else won.b).cutoff
     action = f"Use “{better}”."
     if now.promoted == better:
-        action = "It has been promoted, so labelers get it."
+        action = "Its backend has been promoted already."
     elif now.challenger == better:
         action = f"`headstart promote {now.project}` gives it all tasks."
     elif now.challenger:

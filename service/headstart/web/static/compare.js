@@ -31,7 +31,7 @@
       element("h2", {}, evidence.title),
       element("div.rivals", {}, ["a", "b"].map((side) => standing(names[side], evidence[side], evidence.metric, evidence.better === side))),
       evidence.notes.map((note) => element("p", {}, note)),
-      rows.length > 0 && element("p.muted", {}, `${evidence.examples_are}${a.cutoff || b.cutoff ? " Regions below the cut-off are hidden." : ""} ✕ marks a wrong one, and + a missed one.`),
+      rows.length > 0 && element("p.muted", {}, `${evidence.examples_are}${a.cutoff || b.cutoff ? " Regions below the cut-off are hidden." : ""} ✕ marks a deleted one, → a changed class, and + a missed one.`),
       element("div.rivals", {}, rows.flatMap((n) => ["a", "b"].map((side) => card(evidence[side].examples[n], names[side])))));
   }
 
