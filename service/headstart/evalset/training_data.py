@@ -32,10 +32,7 @@ def at_path(path: Path, episode_field: str | None, root: Path | None) -> list[Da
         raise InputError(f"{path} describes several splits. Name the folder or the list of each.")
     sets = path.resolve().parent.parent
     if sets.name == "ImageSets" and not any(entry.paths for entry in read_list(path).entries):
-        top = root or sets.parent
-        return list(
-            _in_voc_list(path, pictures if (pictures := top / "JPEGImages").is_dir() else top)
-        )
+        return list(_in_voc_list(path, root or sets.parent))
     return list(_in_manifest(path, episode_field, root))
 
 
@@ -76,8 +73,9 @@ def _raise(error: OSError) -> bytes:
     raise error
 
 
-def _in_voc_list(path: Path, folder: Path) -> Iterator[DataFile]:
+def _in_voc_list(path: Path, top: Path) -> Iterator[DataFile]:
     """Lists the images of a VOC split, whose lines have no suffix, and may have a flag after."""
+    folder = top / "JPEGImages" if (top / "JPEGImages").is_dir() else top
     files = (file for file in folder.rglob("*") if is_image(file.name))
     images = {file.relative_to(folder).with_suffix("").as_posix(): file for file in files}
     for line in filter(None, map(str.strip, read_text(path).splitlines())):
