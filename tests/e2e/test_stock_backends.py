@@ -8,6 +8,7 @@ import pytest
 from headstart.core.backend import backend_of, route_of, set_up
 from headstart.core.service import Service
 from headstart.environment import Environment
+from headstart.gateway.challenger_status import promoted_route
 from headstart.labelstudio.backend import BackendClient
 from headstart.store import backend_versions
 from tests.support.build import BOX_CONFIG, at, box, outcomes
@@ -158,5 +159,5 @@ def test_two_backends_share_the_tasks_until_one_is_promoted(site, deployment):
     with closing(Service(Environment(deployment.variables))) as service:
         for backend, number in ((challenger, 2), (champion, 1)):
             site.run("connect", "--ml-backend", backend.address)
-            route = route_of(service, site.project)
-            assert (route.backend_number, bool(route.promoted)) == (number, backend is challenger)
+            route, promoted = route_of(service, site.project), promoted_route(service, site.project)
+            assert (route.backend_number, bool(promoted)) == (number, backend is challenger)

@@ -9,6 +9,7 @@ from headstart.core.service import Service
 from headstart.gateway.challenger_result import ChallengerResult, compare_challenger
 from headstart.gateway.findings import describe_comparison
 from headstart.gateway.handled import read_handled
+from headstart.gateway.promotion import past_backends
 from headstart.scoring.arrays import Table
 from headstart.scoring.names import key_of
 from headstart.store import gateway_images
@@ -19,22 +20,21 @@ ANNOUNCED = "challenger"  # the subject under which the last alert is remembered
 
 def latest_split(service: Service, project_id: int) -> tuple[Table, float | None] | None:
     """Reads the rows of the project's challenger, with its share, or else of its last one."""
-    route = route_of(service, project_id)
-    running = route.challenger if route else None
-    with service.database.read() as connection:
-        id_ = running.id if running else gateway_images.latest_challenger(connection, project_id)
+    id_, share = _latest_challenger(service, project_id)
     if not id_:
         return None
     handled = read_handled(service.database, project_id)
-    return handled.compress(handled["challenger"] == id_), running.share if running else None
+    return handled.compress(handled["challenger"] == id_), share
 
 
 def promoted_route(service: Service, project_id: int) -> Route | None:
     """Gives the project's route, if its backend is the challenger of the latest split."""
     route = route_of(service, project_id)
-    with service.database.read() as connection:
-        latest = gateway_images.latest_challenger(connection, project_id)
-    return route if route and not route.challenger and route.promoted == latest != 0 else None
+    if not route or route.challenger:
+        return None
+    id_, _ = _latest_challenger(service, project_id)
+    backend = past_backends(service, project_id).get(route.url)
+    return route if id_ and backend and backend.promoted == id_ else None
 
 
 def name_is_own_since(
@@ -42,12 +42,19 @@ def name_is_own_since(
 ) -> float:
     """Tells from when on a version's name means the latest challenger: since it was connected if
     an earlier one had that name, and else since 0."""
-    route, handled = route_of(service, project_id), read_handled(service.database, project_id)
-    running = route.challenger if route else None
-    latest = running.id if running else int(handled["challenger"].max(initial=0))
-    images = selection.scored.images
-    rows, found = find_rows(images, handled.compress(handled["challenger"] != latest))
-    return latest / 1000 if key_of(version) in images["version"][rows[found]] else 0
+    id_, _ = _latest_challenger(service, project_id)
+    images, handled = selection.scored.images, read_handled(service.database, project_id)
+    rows, found = find_rows(images, handled.compress(handled["challenger"] != id_))
+    return id_ / 1000 if key_of(version) in images["version"][rows[found]] else 0
+
+
+def _latest_challenger(service: Service, project_id: int) -> tuple[int, float | None]:
+    """Gives the id and share of the running challenger, else the id of the last one, or 0."""
+    route = route_of(service, project_id)
+    if route and route.challenger:
+        return route.challenger.id, route.challenger.share
+    with service.database.read() as connection:
+        return gateway_images.latest_challenger(connection, project_id), None
 
 
 def comparison_of(

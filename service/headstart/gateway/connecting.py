@@ -160,7 +160,6 @@ def _plan(
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
         backend_number=backend.number,
-        promoted=backend.promoted,
     )
 
 

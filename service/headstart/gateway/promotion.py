@@ -20,7 +20,7 @@ class PastBackend(Struct):
     """What a promotion has left known of an address. It outlasts `disconnect`."""
 
     number: int = 1
-    promoted: int = 0  # as in `Route`
+    promoted: int = 0  # the id that it had as a challenger, if it was one
 
 
 def promote(service: Service, project_id: int) -> Route:
@@ -33,7 +33,7 @@ def promote(service: Service, project_id: int) -> Route:
             )
         check_backend(None, challenger.url, challenger.login)
         past = past_backends(service, project_id)
-        past[route.url] = PastBackend(route.backend_number, route.promoted)
+        past.setdefault(route.url, PastBackend(route.backend_number))
         highest = max(backend.number for backend in past.values())
         number = highest + 1 if _names_may_clash(service, project_id) else 1
         past[challenger.url] = PastBackend(number, challenger.id)
@@ -44,7 +44,6 @@ def promote(service: Service, project_id: int) -> Route:
             hook_authorization=None,
             challenger=None,
             backend_number=number,
-            promoted=challenger.id,
         )
         with service.database.write() as connection:
             gateway.put(connection, project_id, promoted)

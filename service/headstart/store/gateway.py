@@ -87,7 +87,6 @@ class Route(Struct, frozen=True):
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
     backend_number: int = 1  # see `analysis.versions.of_backend`
-    promoted: int = 0  # the id that the backend had as a challenger, if it was one
 
 
 class Handling(Struct, frozen=True, omit_defaults=True):
