@@ -246,3 +246,15 @@ def test_equal_models_stay_equal_and_a_gap_is_found():
     )
     assert set(winners) == {"challenger"}
     assert np.median(tasks) <= 400
+
+
+def test_a_quick_submit_is_never_credited_to_the_other_backend(
+    gateway, client, rival, challenge, work, settle
+):
+    challenge()
+    work(range(1, 21), lambda task, regions: [box(60)])
+    settle()  # before the gateway's loop has stored any answer
+    found = client.get(f"/api/projects/{gateway.project.id}/report").json
+    champion, challenger = (found["comparison"][arm] for arm in ("champion", "challenger"))
+    assert (champion["images"] + challenger["images"], challenger["score"]) == (20, 1)
+    assert (found["current"]["images"], found["current"]["score"]) == (champion["images"], 0)

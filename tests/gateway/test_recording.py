@@ -43,11 +43,15 @@ def test_a_served_prediction_is_no_second_one_beside_label_studios_copy(gateway,
 
 
 def test_a_prediction_recorded_after_its_annotation_was_scored_still_counts(
-    gateway, label, settle, report
+    gateway, service, label, settle, report, tmp_path
 ):
     (served,) = gateway.predict(1)
+    journal = service.environment.data_dir / "gateway" / "journal"
+    on_another_machine = journal.rename(tmp_path / "elsewhere")
     label(1, as_opened(served))
     settle()
+    assert outcomes(report()) == {}
+    on_another_machine.rename(journal)
     assert outcomes(report()) == {"kept": 1}
 
 

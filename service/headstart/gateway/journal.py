@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from headstart.environment import Environment
 from headstart.gateway.protocol import AskedTask, encode
 from headstart.store import gateway, inbox, projects
 from headstart.store.database import Connection, Database
@@ -49,8 +50,8 @@ class AnsweredTask(NamedTuple):
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, environment: Environment) -> None:
+        self._folder = environment.data_path / "gateway" / "journal"
 
     def write(self, notes: list[AnsweredTask]) -> None:
         """Records answers. Call it before they are sent, so that they outlive the process."""

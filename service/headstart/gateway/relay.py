@@ -26,10 +26,9 @@ REFRESH_SECONDS = 0.5  # between looks at the database
 class Relay:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
-        folder = environment.data_dir / "gateway"
-        self._copy = folder / "rules.json"
+        self._copy = environment.data_dir / "gateway" / "rules.json"
         self.rules = self._saved = load_copy(self._copy)
-        self.journal = Journal(folder / "journal")
+        self.journal = Journal(environment)
         self.calls = lane_shares()
         self.traffic: defaultdict[int, Traffic] = defaultdict(Traffic)
         self._challengers: dict[int, ChallengerLink] = {}

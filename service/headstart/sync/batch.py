@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from headstart.core.projects import reading_of
 from headstart.core.service import Service
 from headstart.errors import HeadstartError
+from headstart.gateway.journal import Journal
 from headstart.gateway.prediction_history import GatewayHistory
 from headstart.labelstudio import memory, reads
 from headstart.labelstudio.client import LabelStudioError
@@ -65,6 +66,8 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     found = reads.fetch_listed(service.label_studio, project_id, ids)
     checked_info(service, project)  # another Label Studio answers for the same ids
     fetched = {listed.id: task for listed, task in found}
+    # A quick submit gets here before the gateway's loop has stored what the task opened with.
+    Journal(service.environment).store(service.database)
     with service.database.read() as connection:
         stored = tasks.regions(connection, project_id, ids)
         history = GatewayHistory(connection, project_id, [listed for listed, _ in found])
