@@ -12,10 +12,13 @@ from headstart.environment import Environment
 from headstart.errors import InputError
 from headstart.labelstudio.reading import Reading, measure_images, read_images
 from headstart.labelstudio.tasks import decode_task
+from headstart.report.from_store import project_report
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import scores, tables
+from headstart.sync.step import retry_failures
 from tests.support.build import box, task
-from tests.support.projects import connected
+from tests.support.deployment import on_both_databases
+from tests.support.projects import connected, submit
 
 BUDGET = 200_000
 
@@ -46,6 +49,43 @@ def test_the_number_of_projects_is_no_limit(service, monkeypatch):
     for project in [*range(1, 251)] * 2:
         service.loader.load(project, Thresholds())
     assert len(loaded) == 250
+
+
+@on_both_databases
+@pytest.mark.parametrize("levels", [{"t1": 0.5}, {"confidence_threshold": 0.5}])
+def test_a_report_is_of_one_moment_while_labeling_never_pauses(
+    service, stand_in, client, monkeypatch, levels
+):
+    def labeled(id_):
+        return task(id_, [box(score=0.9), box(50, score=0.1)], [box()])
+
+    project, real = connected(service, stand_in, [labeled(1), labeled(2)]), scores.revisions
+
+    def then_a_submit(*given):
+        revisions = real(*given)
+        assert len(project.tasks) < 30, "the report keeps starting again"
+        submit(client, project, labeled(len(project.tasks) + 1))
+        retry_failures(service, project.id)  # scores it, with no review
+        return revisions
+
+    monkeypatch.setattr(scores, "revisions", then_a_submit)
+    report, _ = project_report(service, project.id, levels)
+    assert (report.summary.images, report.summary.kept) == (2, 2)
+    assert (report.as_worked or report.summary).deleted == 2
+
+
+def test_two_views_that_do_not_fit_together_are_read_again_only_in_part(
+    service, stand_in, monkeypatch
+):
+    ids = range(1, 4 * scores.TASKS_PER_PAGE, 20)
+    project = connected(service, stand_in, (task(id_, [box()], [box()]) for id_ in ids))
+    service.loader.load(project.id, Thresholds())
+    loader = Loader(service.database, 2 * service.loader.size - 1000)
+    both, loaded, real = [Thresholds(), Thresholds(confidence_threshold=0.5)], [], scores.load_page
+    monkeypatch.setattr(scores, "load_page", lambda *given: loaded.append(given) or real(*given))
+    for _ in range(3):
+        loader.load_in_order(project.id, both, {}, None)
+    assert len(loaded) == 8 + 1 + 1
 
 
 @pytest.mark.parametrize("value", ["-1", "1GB", "inf"])
@@ -102,8 +142,8 @@ def test_after_any_changes_a_load_equals_all_pages_read_anew(service, seed, budg
             for page in pages:  # a labeler is named by the last page that has their work
                 anew.names.update({id_: page.names[id_] for id_ in page.images["labeler"].tolist()})
             anew.names.update(people)
-            loaded = loader.load_in_order(1, thresholds, people, pattern)
-            assert _contents(*loaded) == _contents(anew, put_in_order(anew, pattern))
+            (loaded,), ordered = loader.load_in_order(1, [thresholds], people, pattern)
+            assert _contents(loaded, ordered) == _contents(anew, put_in_order(anew, pattern))
             assert loader.size <= budget
         seen.add((len(anew.notes) > 0, len(anew.edits) > 0))
     assert (True, True) in seen

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from headstart.scoring.arrays import Ints, Table
 from headstart.scoring.names import Names
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import scores
-from headstart.store.database import Database
+from headstart.store.database import Connection, Database
 from headstart.store.scores import TASKS_PER_PAGE
 
 VIEW_OVERHEAD_BYTES = 8192  # of the objects around its arrays
@@ -61,6 +61,22 @@ class _Joined:
             scored.names.update(page.labelers)
         _freeze(_arrays(scored))
         return cls(pages, scored)
+
+    def updated(self, connection: Connection, project: int, thresholds: Thresholds) -> "_Joined":
+        """Joins the pages that changed, read anew, with the stretches between them."""
+        revisions = scores.revisions(connection, project)
+        same = {n for n, page in self.pages.items() if revisions.get(n) == page.revision}
+        if len(same) == len(revisions) == len(self.pages):
+            return self
+        pages, parts = dict(self.pages), []
+        for unchanged, numbers in groupby(sorted({*revisions, *pages}), same.__contains__):
+            if unchanged:
+                parts.append(self.part(list(numbers)))
+                continue
+            for number in filter(revisions.__contains__, numbers):
+                parts.append(scores.load_page(connection, project, number, thresholds))
+                pages[number] = _Page.of(revisions[number], parts[-1])
+        return _Joined.of({number: pages[number] for number in revisions}, parts)
 
     def part(self, numbers: list[int]) -> Scored:
         """Gives the images from the first of these pages to the last."""
@@ -108,52 +124,56 @@ class Loader:
 
     def load(self, project: int, thresholds: Thresholds) -> Scored:
         """Returns the project's scores as of now. They are shared, and not to be changed."""
-        with self._current(project, thresholds) as joined:
+        with self._current(project, [thresholds]) as (joined,):
             return joined.scored
 
     def load_in_order(
-        self, project: int, thresholds: Thresholds, people: Mapping[int, str], pattern: str | None
-    ) -> tuple[Scored, Ordered]:
-        """Also names the labelers and orders the images, once for all who ask until a change."""
-        with self._current(project, thresholds) as joined:
-            scored = joined.scored._replace(names=Names({**joined.scored.names, **people}))
-            if not joined.ordered or joined.ordered[0] != (people, pattern):
-                ordered = put_in_order(scored, pattern)
+        self,
+        project: int,
+        under: Sequence[Thresholds],
+        people: Mapping[int, str],
+        pattern: str | None,
+    ) -> tuple[list[Scored], Ordered]:
+        """Returns the same images under each of several thresholds, with the labelers' names.
+
+        The first also gives their order, which is found once for all who ask until a change.
+        """
+        with self._current(project, under) as views:
+            named = [
+                one.scored._replace(names=Names({**one.scored.names, **people})) for one in views
+            ]
+            first = views[0]
+            if not first.ordered or first.ordered[0] != (people, pattern):
+                ordered = put_in_order(named[0], pattern)
                 _freeze([ordered.status, *ordered.whole[:3]])
-                joined.ordered = (dict(people), pattern), ordered
-            return scored, joined.ordered[1]
+                first.ordered = (dict(people), pattern), ordered
+            return named, first.ordered[1]
 
     @contextmanager
-    def _current(self, project: int, thresholds: Thresholds) -> Iterator[_Joined]:
+    def _current(self, project: int, under: Sequence[Thresholds]) -> Iterator[list[_Joined]]:
+        """Brings views up to one moment. If they do not all fit, the first are kept whole."""
         with self._lock:
-            view = self._views.setdefault((project, thresholds), _View())
-            self._views.move_to_end((project, thresholds))
-        with view.lock:
-            joined = self._updated(view.kept, project, thresholds)
-            if joined is not view.kept:
-                view.kept, view.size = joined.within(self._most_bytes)
+            views = [self._views.setdefault((project, one), _View()) for one in under]
+            for thresholds in reversed(under):
+                self._views.move_to_end((project, thresholds))
+        with ExitStack() as locks:
+            for view in sorted(views, key=id):  # one order for all threads, so that none deadlocks
+                locks.enter_context(view.lock)
+            with self._database.snapshot() as connection:
+                current = [
+                    view.kept.updated(connection, project, thresholds)
+                    for view, thresholds in zip(views, under, strict=True)
+                ]
+            room = self._most_bytes
+            for view, joined in zip(views, current, strict=True):
+                if joined is not view.kept or view.size > room:
+                    view.kept, view.size = joined.within(room)
+                room -= view.size
             with self._lock:
                 excess = self.size - self._most_bytes
                 while excess > 0 and self._views:
                     excess -= self._views.popitem(last=False)[1].size
-            yield joined
-
-    def _updated(self, old: _Joined, project: int, thresholds: Thresholds) -> _Joined:
-        """Joins the pages that changed, read anew, with the stretches of `old` between them."""
-        with self._database.read() as connection:
-            revisions = scores.revisions(connection, project)
-            same = {n for n, page in old.pages.items() if revisions.get(n) == page.revision}
-            if len(same) == len(revisions) == len(old.pages):
-                return old
-            pages, parts = dict(old.pages), []
-            for unchanged, numbers in groupby(sorted({*revisions, *pages}), same.__contains__):
-                if unchanged:
-                    parts.append(old.part(list(numbers)))
-                    continue
-                for number in filter(revisions.__contains__, numbers):
-                    parts.append(scores.load_page(connection, project, number, thresholds))
-                    pages[number] = _Page.of(revisions[number], parts[-1])
-        return _Joined.of({number: pages[number] for number in revisions}, parts)
+            yield current
 
 
 def _freeze(arrays: list[Table]) -> None:

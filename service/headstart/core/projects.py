@@ -1,7 +1,7 @@
 """A connected project's settings, and its scored images under them."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from headstart.core.service import Service
 from headstart.errors import InputError, NotFoundError
 from headstart.labelstudio.config import Controls
 from headstart.labelstudio.reading import Reading
+from headstart.scoring.thresholds import Thresholds
 from headstart.settings import Settings, explicit, overridden, resolve, usable
 from headstart.store import projects
 from headstart.store.projects import StoredProject
@@ -29,20 +30,28 @@ def settings_of(project: StoredProject, overrides: Mapping[str, Any] | None = No
 def selection_of(
     service: Service, project: StoredProject, settings: Settings, filters: Filters | None = None
 ) -> Selection:
-    people = {int(id_): name for id_, name in (project.people or {}).items()}
-    pattern = settings.version_pattern
-    scored, ordered = service.loader.load_in_order(
-        project.project_id, settings.thresholds, people, pattern
-    )
-    as_worked = None
-    if settings.confidence_threshold:
-        as_worked = selection_of(
-            service, project, replace(settings, confidence_threshold=0.0), filters
-        )
-        if len(as_worked.status) != len(scored.images):  # a task was scored between the two loads
-            return selection_of(service, project, settings, filters)
-    found = select(scored, filters or Filters(), pattern, as_worked=as_worked, ordered=ordered)
-    return model_sample(service, project.project_id, found)
+    thresholds = settings.thresholds
+    return selections_of(service, project, settings, [thresholds], filters)[thresholds]
+
+
+def selections_of(
+    service: Service,
+    project: StoredProject,
+    settings: Settings,
+    wanted: Iterable[Thresholds],
+    filters: Filters | None = None,
+) -> dict[Thresholds, Selection]:
+    """Selects the same images under several confidence thresholds, and under none."""
+    id_, pattern, filters = project.project_id, settings.version_pattern, filters or Filters()
+    people = {int(person): name for person, name in (project.people or {}).items()}
+    unhidden = replace(settings.thresholds, confidence_threshold=0.0)
+    under = list(dict.fromkeys([unhidden, *wanted]))
+    loaded, ordered = service.loader.load_in_order(id_, under, people, pattern)
+    found: dict[Thresholds, Selection] = {}
+    for thresholds, scored in zip(under, loaded, strict=True):
+        chosen = select(scored, filters, pattern, as_worked=found.get(unhidden), ordered=ordered)
+        found[thresholds] = model_sample(service, id_, chosen)
+    return found
 
 
 def describe(service: Service, project: StoredProject) -> Project:

@@ -3,25 +3,25 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from headstart.analysis.breakdowns import MOST_CORRECTED
 from headstart.analysis.labelers import MOST_SHARED_TASKS, MatchCounts, match_labels
 from headstart.analysis.scored import IMAGE, Images, Status
 from headstart.analysis.selection import Filters, Selection
-from headstart.core.projects import describe, reading_of, selection_of, settings_of
+from headstart.core.projects import describe, reading_of, selections_of, settings_of
 from headstart.core.service import Service
 from headstart.errors import NotFoundError, Unreadable
 from headstart.evalset.status import clean_score
 from headstart.gateway.blind_sample_status import experiment_of
 from headstart.labelstudio.memory import recall
 from headstart.labelstudio.reading import Reading, compare
-from headstart.report.building import Report, Source, build_report
+from headstart.report.building import Report, Source, build_report, thresholds_used
 from headstart.report.gateway import GatewayReport
 from headstart.report.staleness import sync_notices
 from headstart.routing.accepting import status_of
@@ -42,21 +42,15 @@ def project_report(
 ) -> tuple[Report, Selection]:
     project = service.project(project_id)
     settings = settings_of(project, overrides)
-    selection = selection_of(service, project, settings, filters)
+    selected = selections_of(service, project, settings, thresholds_used(settings), filters)
+    selection = selected[settings.thresholds]
     images = selection.scored.images
     baseline, missing = baseline_of(service, settings)
-
-    @cache
-    def selected(under: Thresholds) -> Selection:
-        if under == settings.thresholds:
-            return selection
-        return selection_of(service, project, replace(settings, **asdict(under)), filters)
-
     seen = replace(settings.thresholds, confidence_threshold=0.0)
     accept = status_of(service, project_id)
     source = Source(
         lambda row: _draw(service, project, images[row], settings.thresholds),
-        selected,
+        selected.__getitem__,
         lambda pairs: _match_rows(service, project, images[np.array(pairs)], seen),
         describe(service, project),
         remaining=partial(remaining_of, service, project_id, images),
@@ -66,7 +60,7 @@ def project_report(
         accept=replace(accept, running=False, doing=None) if accept.words else None,
         clean_score=clean_score(service, project_id, selection),
         gateway=GatewayReport(service, project_id),
-        experiment=experiment_of(service, project_id, selected(seen), seen),
+        experiment=experiment_of(service, project_id, selected[seen], seen),
     )
     return build_report(selection, settings, source), selection
 

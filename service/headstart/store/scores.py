@@ -107,7 +107,6 @@ def load_page(connection: Connection, project: int, page: int, thresholds: Thres
     first = page * TASKS_PER_PAGE
     where = {"project": project, "page": page, "first": first, "last": first + TASKS_PER_PAGE - 1}
     rows = connection.execute(_select_page(wanted), where).all()
-    # Read after the rows, so that a write in between can only add names.
     names = Names(_decode_names(connection.scalar(_SELECT_NAMES, where) or b"{}"))
     image, notes, edited, graded, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
     edits, outcomes = joined(edited, EDITS), joined(graded, OUTCOME)
