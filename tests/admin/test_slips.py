@@ -30,6 +30,7 @@ from tests.support.ml_backend import put_route
 from tests.support.projects import (
     AS_LABEL_STUDIO,
     announce,
+    connect,
     connected,
     deleted,
     kept,
@@ -223,6 +224,34 @@ def test_another_label_studio_is_neither_scored_nor_changed(service, stand_in, c
                 slip()
     assert changes(other) == []
     assert outcomes_of(service, project) == {"kept": 1}
+
+
+@pytest.mark.parametrize("steps", [1, 2], ids=["a batch is next", "a page is next"])
+def test_another_label_studio_does_not_carry_on_a_backfill(
+    service, stand_in, other, settle, monkeypatch, steps
+):
+    monkeypatch.setattr("headstart.labelstudio.reads.LISTED_AT_ONCE", 1)
+    project = stand_in.add_project("Generated", ["label"])
+    project.put([kept(1), kept(2)])
+    connecting.connect(service, project.id)
+    for _ in range(steps):
+        step(service, project.id)
+    with (
+        closing(Service(Environment(service.environment.variables | other.variables))) as astray,
+        pytest.raises(HeadstartError, match="not the one that was connected"),
+    ):
+        step(astray, project.id)
+    connect(service, project)
+    assert outcomes_of(service, project) == {"kept": 2}
+
+
+def test_a_backfill_does_not_ask_for_the_project_after_each_batch(service, stand_in, monkeypatch):
+    monkeypatch.setattr("headstart.sync.step.TASKS_AT_ONCE", 1)
+    project = connected(service, stand_in, map(kept, range(1, 31)))
+    assert outcomes_of(service, project) == {"kept": 30}
+    assert (
+        sum(call.path.rstrip("/").endswith(f"projects/{project.id}") for call in stand_in.calls) < 9
+    )
 
 
 @on_both_databases

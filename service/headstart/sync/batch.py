@@ -64,8 +64,9 @@ def score_entries(service: Service, project: StoredProject, entries: Sequence[in
 def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Entry]) -> None:
     project_id, ids = project.project_id, {entry.task_id for entry in entries}
     found = reads.fetch_listed(service.label_studio, project_id, ids)
-    checked_info(service, project)  # another Label Studio answers for the same ids
     fetched = {listed.id: task for listed, task in found}
+    stamps = {listed.id: listed.stamp for listed, _ in found}
+    _confirm_source(service, project, stamps)
     # A quick submit gets here before the gateway's loop has stored what the task opened with.
     Journal(service.environment).store(service.database)
     with service.database.read() as connection:
@@ -84,7 +85,7 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
     trials = history.trials(images, reading_of(project))
     handled = history.handled(images, reading_of(project))
     with service.database.write() as connection:
-        tasks.note(connection, project_id, {listed.id: listed.stamp for listed, _ in found})
+        tasks.note(connection, project_id, stamps)
         tasks.remove(connection, project_id, ids - fetched.keys())
         tasks.replace_regions(connection, project_id, ids, regions)
         scores.replace(connection, project_id, ids, rows, Names(measured.names | history.names))
@@ -94,6 +95,17 @@ def _score(service: Service, project: StoredProject, entries: Sequence[inbox.Ent
         pause = 1 + sweep_of(project).total / REVIEWED_PER_SECOND
         projects.note_scored(connection, project_id, len(ids), time.time() + pause)
     log.debug("Scored %d tasks", len(ids), extra={"project": project_id})
+
+
+def _confirm_source(
+    service: Service, project: StoredProject, stamps: dict[int, tasks.Stamp]
+) -> None:
+    """Refuses another Label Studio, which answers for the same ids. A task that is as the sweep
+    listed it, to the microsecond, spares the question."""
+    with service.database.read() as connection:
+        listed = tasks.seen(connection, project.project_id, stamps)
+    if not listed.items() & stamps.items():
+        checked_info(service, project)
 
 
 def _confirm_gone(service: Service, project: StoredProject, absent: list[int]) -> None:

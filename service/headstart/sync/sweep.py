@@ -112,6 +112,8 @@ def sweep_page(service: Service, project: StoredProject) -> None:
         sweep = _begin(sweep, reads.newest_change(api, project_id))
     after = sweep.after or 0
     page = reads.list_tasks(api, project_id, reads.Listed, after, sweep.since)
+    if after:  # the sweep may have been begun by another process, with another address
+        checked_info(service, project)
     listed = {task.id: task for task in page.tasks if task.id > after}
     last = max(listed) if listed and page.total > len(page.tasks) else None
 
