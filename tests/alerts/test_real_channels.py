@@ -12,11 +12,10 @@ from apprise.plugins.slack import NotifySlack
 from headstart.alerts.alert import AlertType, News, announce, recent_alerts
 from headstart.alerts.channels import configured_channels
 from headstart.alerts.delivery import deliver_next
-from headstart.demo.run import free_port
 from headstart.environment import Environment
 from headstart.text import Advice
 from tests.support.projects import connect
-from tests.support.real_parts import wait_for
+from tests.support.real_parts import free_port, wait_for
 from tests.support.receiver import receiver
 
 

@@ -3,20 +3,19 @@
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import httpx
 import psycopg
 import pytest
 
 from headstart.core.service import Service
-from headstart.demo.run import free_port
 from headstart.environment import Environment
 from headstart.store import gateway
 from tests.support.build import box
 from tests.support.ml_backend import LOGIN, Scripted, hold_out, put_route, request_for
 from tests.support.projects import AS_LABEL_STUDIO
-from tests.support.real_parts import listens, wait_for
+from tests.support.real_parts import free_port, listens, wait_for
 
 
 @pytest.fixture
@@ -44,6 +43,10 @@ def test_the_rules_hold_with_no_database_and_no_redis_even_after_a_restart(
         with closing(Service(environment).database) as database, database.read() as connection:
             return len(gateway.recorded(connection, 1, range(100)))
 
+    def answers():
+        with suppress(httpx.TransportError):
+            return deployment.http.get("/ml/1/health", auth=LOGIN).is_success
+
     deployment.variables["REDIS_URL"] = f"redis://127.0.0.1:{free_port()}"
     name = "switched_off"
     administer(f"CREATE DATABASE {name}")
@@ -66,7 +69,7 @@ def test_the_rules_hold_with_no_database_and_no_redis_even_after_a_restart(
     process.wait()
 
     deployment.start("serve", "--port", str(deployment.port))
-    wait_for(lambda: listens(deployment.port), what=deployment.log)
+    wait_for(answers, what=deployment.log)
     assert withheld(range(1, 41)) == hidden
     withheld([99])
     event = {"action": "ANNOTATION_CREATED", "annotation": {"task": 2}}

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from headstart.demo.run import free_port, is_up
-from tests.support.real_parts import running, wait_for
+from headstart.demo.run import is_up
+from tests.support.real_parts import free_port, running, wait_for
 
 TOKEN, WEBHOOK_SECRET = "token-for-tests", "webhook-secret-for-tests"
 COMMAND = [sys.executable, "-m", "headstart"]

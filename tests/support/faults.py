@@ -6,12 +6,11 @@ from contextlib import ExitStack, suppress
 import httpx
 from redis import Redis
 
-from headstart.demo.run import free_port
 from headstart.demo.simulation import Run
 from headstart.demo.stand_in import created_webhook
 from tests.support.faulty import absent, refusal
 from tests.support.projects import AS_LABEL_STUDIO, deletion
-from tests.support.real_parts import listens, redis_server, wait_for
+from tests.support.real_parts import free_port, listens, redis_server, wait_for
 
 STALLED = (Run(900, 0.0, 0.0, 100),)
 LABEL_STUDIO_FAULTS = {

@@ -8,11 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-from headstart.demo.run import free_port
 from headstart.store import evalsets, gateway
 from headstart.store.gateway import OriginalSetup, Route
 from tests.support.build import at, box
-from tests.support.real_parts import ROOT, listens, require, running, wait_for
+from tests.support.real_parts import ROOT, free_port, listens, require, running, wait_for
 from tests.support.receiver import Received
 
 LOGIN = "headstart", "gateway-password"

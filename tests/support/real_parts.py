@@ -1,6 +1,7 @@
 """Starts the real programs that tests run against. Everything listens on loopback only."""
 
 import os
+import random
 import shutil
 import signal
 import socket
@@ -8,18 +9,20 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import httpx
 import pytest
 
-from headstart.demo.run import free_port, is_up
+from headstart.demo.run import is_up
 from headstart.labelstudio.client import LabelStudio
 
 ROOT = Path(__file__).parents[2]
 EMAIL, PASSWORD = "admin@example.com", "test-password-123"
+_PORTS = cycle(random.sample(range(20_000, 32_768), 12_768))  # shuffled, for runs side by side
 
 
 def require(found, how_to_get_it):
@@ -36,6 +39,13 @@ def wait_for(condition, seconds=60, what=None):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if what else condition}"
         time.sleep(0.05)
     return value
+
+
+def free_port():
+    """One that stays free: the system gives only higher ones to servers that ask for any."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 def listens(port):
