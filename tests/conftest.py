@@ -13,6 +13,8 @@ from tests.support import real_parts
 from tests.support.deployment import TOKEN, Deployment, base_variables
 from tests.support.faulty import Faulty
 
+BROWSER_MILLISECONDS = 120_000  # the longest wait for a page
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -32,6 +34,9 @@ os.environ["no_proxy"] = "127.0.0.1,localhost"
 
 @pytest.fixture(scope="session")
 def browser():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=BROWSER_MILLISECONDS)
     with real_parts.chromium() as chromium:
         yield chromium
 
@@ -41,6 +46,7 @@ def page(browser):
     """A tab that fails the test on a script error, or on anything that the page's policy blocks."""
     problems = []
     with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        context.set_default_timeout(BROWSER_MILLISECONDS)
         tab = context.new_page()
         tab.on("pageerror", lambda error: problems.append(str(error)))
         tab.on("console", lambda m: "Security Policy" in m.text and problems.append(m.text))

@@ -38,7 +38,7 @@ def test_projects_that_are_all_slow_add_no_load(service, released, monkeypatch):
     )
     pool._patience = dict.fromkeys(slow, 3600)  # as after jobs that took that long
     pool.submit([*slow, 100])
-    wait_for(lambda: 100 in started)
+    wait_for(lambda: 100 in started and len(started) > AT_ONCE)
     assert sorted(started) == [*slow[:AT_ONCE], 100]
 
 

@@ -5,8 +5,6 @@ from playwright.sync_api import expect
 from tests.support.build import BOX_CONFIG
 from tests.support.rivals import NEW, OLD, labeled
 
-expect.set_options(timeout=120_000)
-
 
 def test_only_labels_made_from_scratch_decide(label_studio, deployment, page):
     project, _ = label_studio.create_project(BOX_CONFIG)

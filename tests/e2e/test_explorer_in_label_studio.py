@@ -13,7 +13,6 @@ from tests.support.build import BOX_CONFIG, box
 from tests.support.labeler import Labeler
 from tests.support.pictures import RED_PATCH, turned_photo
 
-expect.set_options(timeout=120_000)
 MISSED = 240, 140, 255  # the colour of its outline
 
 
@@ -29,7 +28,8 @@ def upload(label_studio, project):
 
 def extent(element, color, within):
     """The left, top, right and bottom of the pixels of about this colour, on the screen."""
-    shot = np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("RGB"), int)
+    png = element.screenshot(animations="disabled")  # the cards fade in after a slow load
+    shot = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"), int)
     rows, columns = np.nonzero(np.abs(shot - color).max(axis=2) < within)
     return np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
 

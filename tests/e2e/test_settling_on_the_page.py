@@ -42,10 +42,11 @@ def test_a_lead_compares_decides_and_freezes(label_studio, deployment, page):
     planted = label(tasks[2], second, 50, origin="prediction")
 
     deployment.serve()
-    expect.set_options(timeout=60_000)
     page.set_extra_http_headers({"Authorization": f"Bearer {TOKEN}"})
     page.goto(f"{deployment.url}/projects/{project}#eval")
-    page.get_by_role("button", name="Check Label Studio now").click()
+    check = page.get_by_role("button", name="Check Label Studio now")
+    check.click()
+    expect(check).to_be_enabled()  # by then the list has been drawn anew
     page.get_by_role("button", name=f"Compare task {tasks[0]}").click()
     dialog, works = page.locator("#settle"), page.locator("#settle section")
     expect(works.locator("h3")).to_contain_text(["First", "<b>Second"])

@@ -9,6 +9,7 @@ from headstart.core.backend import backend_of, route_of, set_up
 from headstart.core.service import Service
 from headstart.environment import Environment
 from headstart.gateway.challenger_status import promoted_route
+from headstart.gateway.relay import Relay
 from headstart.labelstudio.backend import BackendClient
 from headstart.store import backend_versions
 from tests.support.build import BOX_CONFIG, at, box, outcomes
@@ -58,6 +59,12 @@ class Site:
                 return found and found[-1].until > began
 
             wait_for(done, what=self.deployment.log)
+
+    def rules_read(self):
+        """Waits until the gateway goes by the stored route, which its copy on disk shows."""
+        with closing(Service(Environment(self.deployment.variables))) as service:
+            route = route_of(service, self.project)
+        wait_for(lambda: Relay(service.environment).rules[self.project].route == route)
 
     def attached(self):
         return self.call("GET", "ml/", project=self.project)[0]
@@ -144,12 +151,12 @@ def test_two_backends_share_the_tasks_until_one_is_promoted(site, deployment):
 
     assert "now gets all tasks" in site.run("promote").stdout
     site.run("cutoff", "--class", "car=0.7")
-    time.sleep(1.5)
+    site.rules_read()
     assert [site.label_next()["result"][0]["value"]["x"] for _ in range(2)] == [5, 5]
     wait_for(lambda: len(challenger.events()) == 22)
     assert len(champion.events()) == 20
     site.run("cutoff", "--off", "0.9")
-    time.sleep(1.5)
+    site.rules_read()
     assert site.label_next(lambda regions: [box(5, width=15, height=25)])["result"] == []
     report = deployment.report_when(site.project, lambda r: r["cutoffs"]["applied"]["hidden"] == 2)
     assert report["cutoffs"]["applied"]["hidden_labeled"] == 1

@@ -12,8 +12,6 @@ from tests.scoring.shapes import key_frame as key
 from tests.support.build import box, task
 from tests.support.pictures import turned_photo
 
-expect.set_options(timeout=30_000)
-
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
 STORY = "🙂 Ada moved to Paris in May."
 TURNS = [{"author": "A", "text": "Hello there"}, {"author": "B", "text": "Send the invoice"}]
@@ -142,6 +140,7 @@ def test_a_notebook_keeps_the_report_when_a_count_is_clicked(page, photos):
     report = page.frame_locator("iframe")
     report.locator("[data-outcome=missed] a").click()
     report.locator(".example .loaded").first.click()  # the first card has no file
+    expect(report.locator("#viewer [data-part=position]")).to_have_text(re.compile("^2 of"))
     page.keyboard.press("ArrowRight")
     expect(report.locator("#viewer [data-part=position]")).to_have_text(re.compile("^3 of"))
     page.keyboard.press("Escape")

@@ -1,7 +1,6 @@
 """The pages in Chromium, served by real processes."""
 
 import json
-import os
 import re
 
 import pytest
@@ -15,8 +14,6 @@ from tests.support.deployment import TOKEN, Deployment
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>x</b>'
 VIEWS = ("overview", "corrections", "classes", "labelers", "confidence", "work", "eval", "settings")
 TASKS = list(simulate((Run(250, 0.2, 0.6, 100), Run(500, 0.3, 0.8, 300))))
-
-expect.set_options(timeout=60_000 if os.environ.get("CI") else 30_000)
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +95,8 @@ def test_the_report_shows_the_numbers_of_the_api(site, visit, page):
     assert page.locator("#outcome-chart .bars rect").count() == 5 * len(report["points"])
     view(page, "Corrections")
     page.locator(".example").first.click()
-    link = page.locator("#viewer [data-part=link]").get_attribute("href")
-    assert link == f"{site.stand_in.url}/projects/1/data?task={report['most_corrected'][0]['task']}"
+    link = f"{site.stand_in.url}/projects/1/data?task={report['most_corrected'][0]['task']}"
+    expect(page.locator("#viewer [data-part=link]")).to_have_attribute("href", link)
 
 
 def test_a_page_with_no_score_explains_and_then_follows_the_labeling(site, visit, page):
