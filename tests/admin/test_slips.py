@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import pytest
@@ -19,7 +18,7 @@ from headstart.demo.stand_in import created_webhook
 from headstart.environment import Environment
 from headstart.errors import HeadstartError, InputError
 from headstart.labelstudio import webhooks
-from headstart.store import inbox, projects
+from headstart.store import inbox, projects, upkeep
 from headstart.sync.step import step
 from headstart.web.access import OWN_PAGE_HEADER
 from headstart.web.app import create_app
@@ -37,6 +36,7 @@ from tests.support.projects import (
     outcomes_of,
     submit,
 )
+from tests.support.real_parts import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -151,7 +151,7 @@ def test_restore_waits_until_the_service_has_stopped(service, deployment, stand_
     assert len(project_ids(service)) == 2
     server.terminate()
     server.wait()
-    time.sleep(0.2)  # for PostgreSQL to notice
+    wait_for(lambda: not upkeep.is_running(service.database))  # PostgreSQL takes a moment
     restore(service, tmp_path / "b", replace=True)
     assert project_ids(service) == [project.id]
 

@@ -1,19 +1,20 @@
 """Ends the demo behind the real gateway, with the suggested cut-offs and a better challenger."""
 
 import random
-import time
 from typing import Any
 
 import httpx
 
+from headstart.core.backend import route_of
 from headstart.core.service import Service
 from headstart.demo import simulation, team
 from headstart.demo.pictures import Album
 from headstart.demo.stand_in import StandIn, StandInProject, StatusAndBody, stamp
+from headstart.demo.waiting import wait_until
 from headstart.gateway.connecting import gateway_url
 from headstart.gateway.cutoffs import CutoffChange, set_cutoffs
 from headstart.gateway.protocol import AskedTask
-from headstart.gateway.relay import REFRESH_SECONDS
+from headstart.gateway.relay import Relay
 from headstart.gateway.route import store_route
 from headstart.gateway.rules import USER, Rules
 from headstart.progress import Progress
@@ -68,7 +69,7 @@ def play_gateway(
         store_route(service, project.id, route)
         set_cutoffs(service, project.id, with_suggested(service, project.id, CutoffChange())[0])
         rules = Rules(route, set(), set())
-        time.sleep(3 * REFRESH_SECONDS)
+        wait_until(lambda: _gateway_has_the_route(service, project.id))
 
         for done, task in enumerate(range(first, first + TASKS), 1):
             url = f"{gateway_url(service, project.id)}/predict"
@@ -88,7 +89,11 @@ def play_gateway(
             album.add(labeled, annotation["result"])
             stand_in.submit(project, labeled)
             progress("Simulated labelers work behind the gateway", done, TASKS)
-        time.sleep(2 * REFRESH_SECONDS)  # for the last predictions to be stored
+
+
+def _gateway_has_the_route(service: Service, project_id: int) -> bool:
+    rules = Relay(service.environment).rules.get(project_id)  # from the gateway's copy on disk
+    return rules is not None and rules.route == route_of(service, project_id)
 
 
 def _corrected(

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -20,6 +20,7 @@ from headstart.demo.gateway import play_gateway
 from headstart.demo.pictures import Album
 from headstart.demo.saving_work import AUDIT_BEFORE_END, SavingWork
 from headstart.demo.stand_in import StandIn
+from headstart.demo.waiting import wait_until
 from headstart.environment import Environment
 from headstart.errors import InputError, UnavailableError
 from headstart.progress import Progress, silent
@@ -27,7 +28,6 @@ from headstart.store import projects
 
 PROJECT_ID = 1
 UNLABELED_TASKS = 5000
-PATIENCE_SECONDS = 120
 
 _USERS_OWN = ("HEADSTART_", "LABEL_STUDIO_", "REDIS_URL", "DATABASE_URL")
 
@@ -48,7 +48,7 @@ def demo_service(port: int = 0) -> Iterator[tuple[Service, StandIn]]:
             subprocess.Popen(command, env=variables, stdout=log, stderr=log) as server,
         ):
             try:
-                _wait(lambda: server.poll() is not None or is_up(f"http://127.0.0.1:{port}"))
+                wait_until(lambda: server.poll() is not None or is_up(f"http://127.0.0.1:{port}"))
                 if server.poll() is not None:
                     log.seek(0)
                     raise UnavailableError(f"The service did not start: {log.read().decode()}")
@@ -70,7 +70,7 @@ def play(service: Service, stand_in: StandIn, progress: Progress = silent) -> No
     connecting.connect(service, project.id)
     connecting.backfill(service, project.id, started)
     save_settings(service, project.id, {"hourly_rate": team.HOURLY_RATE}, merge=True)
-    settle = partial(_wait, lambda: _is_idle(service))
+    settle = partial(wait_until, lambda: _is_idle(service))
     saving = SavingWork(service, stand_in, project, settle, progress)
     for number, task in enumerate(tasks, 1):
         stand_in.submit(project, task)
@@ -105,11 +105,3 @@ def _is_idle(service: Service) -> bool:
         busy = projects.with_work(connection, time.time())
     project = service.project(PROJECT_ID)
     return not busy and project.review_at is None and project.error is None
-
-
-def _wait(done: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not done():
-        if time.monotonic() > deadline:
-            raise UnavailableError("The demo's service does not answer.")
-        time.sleep(0.05)
