@@ -99,8 +99,7 @@ def run(real, site, backend, options) -> None:
     connecting.connect(service, project)
 
     def accept(job):
-        accepting.ask(service, project, job, options.max_error)
-        accepting.run_job(service, project, lambda *_: None)
+        accepting.run_now(service, project, accepting.JobRequest(job, options.max_error))
         return accepting.plan_of(service, project)
 
     taught = audited = 0

@@ -50,8 +50,8 @@ class Site:
             self.real.call("POST", f"tasks/{id_}/annotations/", body)
 
     def run(self, job, *arguments, **options):
-        accepting.ask(self.service, self.project, job, *arguments, **options)
-        accepting.run_job(self.service, self.project, lambda *_: None)
+        request = accepting.JobRequest(job, *arguments, **options)
+        accepting.run_now(self.service, self.project, request)
         return accepting.plan_of(self.service, self.project)
 
     def accepted(self):

@@ -1,18 +1,19 @@
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 
 from headstart.demo.stand_in import stamp
+from headstart.errors import InputError
 from headstart.evalset import creating
 from headstart.gateway.protocol import without_tasks
 from headstart.labelstudio import annotating
 from headstart.metrics.artifact import SetFrame
-from headstart.progress import silent
 from headstart.routing import accepting
-from headstart.routing.accepting import _new_audit, run_job
+from headstart.routing.accepting import _new_audit, run_stored
 from headstart.store.eval_records import EvalSet
 from tests.support.open_project import OpenProject
 from tests.support.projects import connect, connected, kept
@@ -49,10 +50,23 @@ def test_the_api_needs_the_token_and_a_sound_job(client, service, stand_in):
         assert client.post(url, json=body).status_code == 400
     assert client.get(f"{url}/plan").status_code == 404
     assert client.post(url, json={}).json["running"]
-    run_job(service, 1)
+    run_stored(service, 1)
     status = client.get(url).json
     assert not status["running"]
     assert "No open task has a prediction" in status["doing"]
+
+
+def test_a_command_waits_out_the_services_look_for_a_job_but_not_a_job(service, stand_in):
+    connected(service, stand_in, [kept(1)])
+    with ThreadPoolExecutor() as pool:
+        with service.database.lock("accept-1"):
+            command = pool.submit(run, service, "plan")
+            assert not wait([command], 0.3).done
+        with pytest.raises(InputError, match="No open task has a prediction"):
+            command.result()
+    accepting.ask(service, 1, accepting.JobRequest("plan"))
+    with service.database.lock("accept-1"), pytest.raises(InputError, match="is running"):
+        run(service, "plan")
 
 
 @pytest.fixture
@@ -72,8 +86,7 @@ def clock(monkeypatch):
 
 
 def run(service, job, **options):
-    accepting.ask(service, 1, job, **options)
-    run_job(service, 1, silent)
+    accepting.run_now(service, 1, accepting.JobRequest(job, **options))
     return accepting.plan_of(service, 1)
 
 

@@ -74,13 +74,12 @@ def accept(
     check_outputs([(record, Format("a record", rb'\[(\]|\{"project":\d+,"applied_at")'))])
     service = existing_service()
     job: AcceptJob = "apply" if apply else "undo" if undo else "plan"
-    number = accepting.ask(service, project_id, job, max_error, restart=restart, wait=wait)
+    request = accepting.JobRequest(job, max_error, restart, wait)
     with progress_bar() as progress:
-        accepting.run_job(service, project_id, progress)
+        words = accepting.run_now(service, project_id, request, progress).words
     records = accepting.records_of(service, project_id)
     if record:
         record.write_bytes(msgspec.json.encode(records))
-    words = accepting.audits_of(service, project_id)[number - 1].words
     assert words
     if undo:
         if as_json:

@@ -58,8 +58,8 @@ class SavingWork:
 
     def _run(self, job: AcceptJob, *, restart: bool = False) -> AcceptPlan:
         self.settle()
-        accepting.ask(self.service, self.project.id, job, restart=restart, seed=SEED)
-        accepting.run_job(self.service, self.project.id, self.progress)
+        request = accepting.JobRequest(job, restart=restart, seed=SEED)
+        accepting.run_now(self.service, self.project.id, request, self.progress)
         return accepting.plan_of(self.service, self.project.id)
 
 

@@ -6,8 +6,10 @@ takes up one that the API asked for, or that a killed process left.
 
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -38,6 +40,14 @@ MOST_CLASSES = 100  # on the page
 FIRST_RISK = 0.04
 
 T = TypeVar("T")
+
+
+class JobRequest(NamedTuple):
+    job: AcceptJob
+    max_error: float | None = None
+    restart: bool = False  # plan a new audit, whatever past work suggests
+    wait: bool = True  # for a pause in the labelers' drafts
+    seed: int | None = None  # of a new audit; random unless it is given
 
 
 def audit_tasks(service: Service, project_id: int) -> list[int]:
@@ -89,77 +99,75 @@ def records_of(service: Service, project_id: int) -> list[AcceptRecord]:
     return [record for records in found for record in records or ()]
 
 
-def ask(
-    service: Service,
-    project_id: int,
-    job: AcceptJob,
-    max_error: float | None = None,
-    *,
-    restart: bool = False,
-    wait: bool = True,
-    seed: int | None = None,
-) -> int:
-    """Stores a job, and returns its audit's number.
+def ask(service: Service, project_id: int, request: JobRequest) -> None:
+    """Stores a job for the service to run."""
+    with _turn(service, project_id):
+        _store_job(service, project_id, request)
 
-    With `restart` a plan is for a new audit, whatever past work suggests. Its `seed` is random
-    unless one is given.
-    """
-    service.project(project_id)
-    if restart and job != "plan":
-        raise InputError("A new audit can only be planned. Ask for that first.")
+
+def run_now(
+    service: Service, project_id: int, request: JobRequest, progress: Progress = silent
+) -> Audit:
+    """Stores a job and runs it here. Returns its audit."""
+    with _turn(service, project_id):
+        audit = _store_job(service, project_id, request)
+        _Job(service, project_id, audit, progress).run(request.job)
+    return audit
+
+
+def run_stored(service: Service, project_id: int) -> None:
+    """Runs the project's stored job, unless another process does. Its audit tells of a failure."""
     with service.database.lock(_lock(project_id)) as ours:
-        if not ours:
-            raise InputError(f"An accept is running in project {project_id}. Wait for it to end.")
-        found = audits_of(service, project_id)
-        last, fresh = found[-1] if found else None, dict[str, None]()
-        if job == "undo":
-            audit = next((audit for audit in reversed(found) if audit.applied_at), None)
-        elif job == "plan" and (restart or not (last and last.asked)):
-            if last and last.applied_at and last.acceptable:
-                raise InputError("The last accept is not finished. Apply it again, or undo it.")
-            if last and not last.asked:  # it cost nothing, so today's predictions take its place
-                max_error, found = last.max_error if max_error is None else max_error, found[:-1]
-            audit, fresh = (
-                _new_audit(found, max_error, seed, anyway=restart),
-                {"held": None, "plan": None},
-            )
-        else:
-            audit = last
-        if audit is None:
-            lacks = "nothing to undo" if job == "undo" else "no audit yet"
-            raise InputError(
-                f"Project {project_id} has {lacks}. Run `headstart accept {project_id}`."
-            )
-        if max_error not in (None, audit.max_error):
-            raise InputError(
-                f"The audit is for a max_error of {audit.max_error:g}. --restart begins another."
-            )
-        audit.doing, audit.wait = "Waiting to start.", wait
-        with service.database.write() as connection:
-            for other in found:  # a job that a killed process left must not run after this one
-                audits.save(connection, project_id, other, job=None)
-            audits.save(connection, project_id, audit, job=job, **fresh)
-        return audit.number
-
-
-def run_job(service: Service, project_id: int, progress: Progress | None = None) -> None:
-    """Runs the project's job. With a `progress` someone is waiting, and sees an error raised."""
-    with service.database.lock(_lock(project_id), wait=progress is not None) as ours:
         with service.database.read() as connection:
             number, job = audits.jobs(connection).get(project_id, (0, None))
-        if not (ours and job):
-            return
-        audit = next(one for one in audits_of(service, project_id) if one.number == number)
-        work = _Job(service, project_id, audit, progress or silent)
-        try:
-            {"plan": work.plan, "apply": work.apply, "undo": work.undo}[job]()
-            audit.doing = None
-        except BaseException as error:
-            audit.doing = f"It stopped. {error if isinstance(error, HeadstartError) else ''}"
-            if progress or not isinstance(error, HeadstartError):
-                raise
-        finally:
-            work.save(job=None)
+        if ours and job:
+            audit = next(one for one in audits_of(service, project_id) if one.number == number)
+            with suppress(HeadstartError):
+                _Job(service, project_id, audit, silent).run(job)
+
+
+@contextmanager
+def _turn(service: Service, project_id: int) -> Iterator[None]:
+    """Holds the project's lock. With no job stored, another process can have it only briefly."""
+    service.project(project_id)
+    no_job = project_id not in waiting_projects(service)
+    with service.database.lock(_lock(project_id), wait=no_job) as ours:
+        if not ours:
+            raise InputError(f"An accept is running in project {project_id}. Wait for it to end.")
+        yield
+
+
+def _store_job(service: Service, project_id: int, request: JobRequest) -> Audit:
+    """Finds or begins the audit that a job is for, and stores the two."""
+    job, max_error, restart = request.job, request.max_error, request.restart
+    if restart and job != "plan":
+        raise InputError("A new audit can only be planned. Ask for that first.")
+    found = audits_of(service, project_id)
+    last, fresh = found[-1] if found else None, dict[str, None]()
+    if job == "undo":
+        audit = next((audit for audit in reversed(found) if audit.applied_at), None)
+    elif job == "plan" and (restart or not (last and last.asked)):
+        if last and last.applied_at and last.acceptable:
+            raise InputError("The last accept is not finished. Apply it again, or undo it.")
+        if last and not last.asked:  # it cost nothing, so today's predictions take its place
+            max_error, found = last.max_error if max_error is None else max_error, found[:-1]
+        audit = _new_audit(found, max_error, request.seed, anyway=restart)
+        fresh = {"held": None, "plan": None}
+    else:
+        audit = last
+    if audit is None:
+        lacks = "nothing to undo" if job == "undo" else "no audit yet"
+        raise InputError(f"Project {project_id} has {lacks}. Run `headstart accept {project_id}`.")
+    if max_error not in (None, audit.max_error):
+        raise InputError(
+            f"The audit is for a max_error of {audit.max_error:g}. --restart begins another."
+        )
+    audit.doing, audit.wait = "Waiting to start.", request.wait
+    with service.database.write() as connection:
+        for other in found:  # a job that a killed process left must not run after this one
+            audits.save(connection, project_id, other, job=None)
+        audits.save(connection, project_id, audit, job=job, **fresh)
+    return audit
 
 
 def waiting_projects(service: Service) -> list[int]:
@@ -176,6 +184,16 @@ class _Job:
     def save(self, **columns: object) -> None:
         with self._service.database.write() as connection:
             audits.save(connection, self._id, self._audit, **columns)
+
+    def run(self, job: AcceptJob) -> None:
+        try:
+            {"plan": self.plan, "apply": self.apply, "undo": self.undo}[job]()
+            self._audit.doing = None
+        except BaseException as error:
+            self._audit.doing = f"It stopped. {error if isinstance(error, HeadstartError) else ''}"
+            raise
+        finally:
+            self.save(job=None)
 
     def plan(self) -> None:
         if not self._audit.applied_at:

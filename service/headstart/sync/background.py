@@ -31,7 +31,7 @@ def start_background(service: Service) -> Callable[[], None]:
     service.start_loop("eval-alerts", partial(review_sets, service, {}), LOOK_SECONDS)
     start_eval_scoring(service)
     start_next_keeper(service)
-    accepts = ProjectPool(service, "accept", partial(accepting.run_job, service), MOST_ACCEPTS)
+    accepts = ProjectPool(service, "accept", partial(accepting.run_stored, service), MOST_ACCEPTS)
     accepts.submit_regularly("accept-jobs", partial(accepting.waiting_projects, service), 1)
     service.start_loop("clock", ClockWatch(service).check, 1)
     pause = service.environment.sweep_seconds

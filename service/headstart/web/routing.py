@@ -38,9 +38,8 @@ def status(project_id: int) -> Response:
 def start(project_id: int) -> tuple[Response, int]:
     """Starts a job: "plan" only reads, "apply" makes the annotations and "undo" removes them."""
     asked = typed_body(AcceptRequest, "an accept job")
-    accepting.ask(
-        service(), project_id, asked.job, asked.max_error, restart=asked.restart, wait=asked.wait
-    )
+    job = accepting.JobRequest(asked.job, asked.max_error, asked.restart, asked.wait)
+    accepting.ask(service(), project_id, job)
     return as_json(accepting.status_of(service(), project_id)), 202
 
 
