@@ -79,13 +79,59 @@ def test_coco_labels_and_results(still, prune, tmp_path):
         "annotations": [{"image_id": 1, "category_id": 5}],
     }
     labels = saved(tmp_path / "coco.json", dataset)
-    results = saved(tmp_path / "results.json", [{"image_id": "2", "category_id": 5, "score": 0.1}])
+    results = saved(tmp_path / "results.json", [{"image_id": "2", "category_id": 5, "score": 0.6}])
     assert prune(still, "--labels", labels)["kept"] == WITH_SEVEN
     both = prune(still, "--labels", results, "--labels", labels)
     assert set(both["kept"]) == {*WITH_SEVEN, "cam1/frame_9.jpg", "cam2/frame_9.jpg"}
     assert "several folders" in both["warnings"][0]
     with pytest.raises(InputError, match="COCO result list"):
         prune(still, "--labels", results)
+
+
+def coco_scores(folder, scores):
+    dataset = {
+        "images": [{"id": n, "file_name": f"cam1/frame_{n}.jpg"} for n in scores],
+        "categories": [{"id": 1, "name": "crack"}],
+    }
+    results = [{"image_id": n, "category_id": 1, "score": score} for n, score in scores.items()]
+    return "--labels", saved(folder / "a.json", dataset), "--labels", saved(folder / "b", results)
+
+
+def scored(score):
+    return [{"result": [{"value": {"rectanglelabels": ["crack"]}, "score": score}]}]
+
+
+def label_studio_scores(folder, scores):
+    tasks = [
+        {"data": {"image": f"cam1/frame_{n}.jpg"}, "predictions": scored(score)}
+        for n, score in scores.items()
+    ]
+    return "--labels", saved(folder / "a.json", tasks)
+
+
+@pytest.mark.parametrize("labels", [coco_scores, label_studio_scores])
+@pytest.mark.parametrize("enough", [0.5, None])
+def test_an_unsure_prediction_protects_no_frame(still, prune, tmp_path, labels, enough):
+    arguments = still, *labels(tmp_path, {3: 0.02, 7: enough})
+    manifest = prune(*arguments)
+    assert manifest["kept"] == WITH_SEVEN
+    assert "below 0.5 are left out, on 1 frame" in manifest["warnings"][0]
+    everything = prune(*arguments, "--confidence-threshold", 0)
+    assert set(everything["kept"]) == {*WITH_SEVEN, "cam1/frame_3.jpg"}
+    assert everything["warnings"] == []
+
+
+@pytest.mark.parametrize("labels", [coco_scores, label_studio_scores])
+def test_a_file_of_only_unsure_predictions_is_not_called_empty(still, prune, tmp_path, labels):
+    arguments = still, *labels(tmp_path, {3: 0.02})
+    assert prune(*arguments)["kept"] == FIRST
+    with pytest.raises(InputError, match="Lower --confidence-threshold"):
+        prune(*arguments, "--rare", "crack")
+
+
+def test_a_label_counts_whatever_score_its_prelabel_had(still, prune, tmp_path):
+    tasks = [{"data": {"image": "cam1/frame_7.jpg"}, "annotations": scored(0.02)}]
+    assert prune(still, "--labels", saved(tmp_path / "a.json", tasks))["kept"] == WITH_SEVEN
 
 
 @pytest.mark.parametrize("content", [[], {}, [1], [{"data": {}}], [{"annotations": [7]}]])

@@ -55,6 +55,12 @@ def _pattern(text: str) -> re.Pattern[str]:
     multiple=True,
     help="Label Studio or COCO labels or predictions. Every frame of a rare class is kept.",
 )
+@click.option(
+    "--confidence-threshold",
+    type=NumberRange(0, 1),
+    metavar="NUMBER",
+    help="With --labels: less confident predictions protect no frame. Default: 0.5.",
+)
 @click.option("--rare", multiple=True, metavar="CLASS", help="Treat this class as rare too.")
 @click.option("--keep", multiple=True, metavar="PATH", help="A list, folder or frame to keep.")
 @click.option(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from headstart.errors import InputError
 from headstart.files import coco
@@ -15,21 +15,35 @@ from headstart.text import counted
 # up to RARE_FRAMES are rare too, unless they are more than a third of it.
 RARE_SHARE = 0.05
 RARE_FRAMES = 100
+# A detector's raw output has a long tail of guesses, and each would pass for a rare class.
+DEFAULT_CONFIDENCE = 0.5
+
+
+class Sighting(NamedTuple):
+    name: str  # of the class
+    confidence: float | None  # a label has none, and always counts
+
 
 # The addresses that may be the image's, and the classes in it.
-NamesAndClasses = tuple[Sequence[str], set[str]]
+NamesAndClasses = tuple[Sequence[str], list[Sighting]]
 
 
-def frames_by_class(paths: Sequence[Path], finder: FrameFinder, warn: Warn) -> dict[str, set[int]]:
+def frames_by_class(
+    paths: Sequence[Path], cutoff: float, finder: FrameFinder, warn: Warn
+) -> dict[str, set[int]]:
+    """Finds the frames of each class. One that is only predicted below the cut-off has none."""
     forms = {path: coco.form_of(coco.keys_of(path)) for path in paths}
     datasets = {path: coco.read_dataset(path) for path in paths if forms[path] == "data set"}
-    frames = defaultdict(set)
+    frames: dict[str, set[int]] = {}
     for path in paths:
         unknown, matched, ambiguous = [], 0, 0
-        for addresses, classes in _labeled(path, forms[path], datasets):
+        unsure: set[int] = set()
+        for addresses, sightings in _labeled(path, forms[path], datasets):
             found = next(filter(None, map(finder.pictured, addresses)), [])
-            for name in classes:
-                frames[name].update(found)
+            for name, confidence in sightings if found else ():
+                of_class = frames.setdefault(name, set())
+                too_low = confidence is not None and confidence < cutoff
+                (unsure if too_low else of_class).update(found)
             matched += bool(found)
             ambiguous += len(found) > 1
             if not found:
@@ -42,9 +56,15 @@ def frames_by_class(paths: Sequence[Path], finder: FrameFinder, warn: Warn) -> d
                 f"{path}: {counted(ambiguous, 'file name fits', 'file names fit')} frames in "
                 "several folders, and all of those count as labeled."
             )
+        if unsure:
+            warn(
+                f"{path}: predictions with a confidence below {cutoff:g} are left out, on "
+                f"{counted(len(unsure), 'frame')}. Set --confidence-threshold to the one that the "
+                "model is used with."
+            )
     if paths and not frames:
         raise InputError(f"{paths[0]} holds no labels or predictions with a class.")
-    return {name: found for name, found in sorted(frames.items()) if found}
+    return dict(sorted(frames.items()))
 
 
 def rare_classes(frames: dict[str, set[int]], total: int, named: Iterable[str]) -> set[str]:
@@ -52,8 +72,13 @@ def rare_classes(frames: dict[str, set[int]], total: int, named: Iterable[str]) 
         if name not in frames:
             known = f"It has {', '.join(list(frames)[:20])}." if frames else "Give it a file."
             raise InputError(f"--labels has no frame of the class “{name}”. {known}")
+        if not frames[name]:
+            raise InputError(
+                f"No prediction of the class “{name}” is confident enough. Lower "
+                "--confidence-threshold."
+            )
     most = max(RARE_SHARE * total, min(RARE_FRAMES, total / 3))
-    return {name for name, found in frames.items() if len(found) <= most} | set(named)
+    return {name for name, found in frames.items() if 0 < len(found) <= most} | set(named)
 
 
 def _labeled(
@@ -62,21 +87,21 @@ def _labeled(
     if form is None:
         return _from_label_studio(Export(path))
     if path in datasets:
-        return _from_coco(datasets[path], datasets[path].annotations, path)
+        return _from_coco(datasets[path], datasets[path].annotations, path, predicted=False)
     if len(datasets) != 1:
         raise InputError(
             f"{path} is a COCO result list, which has only ids. Add the one data set that names "
             "its images and categories, with another --labels."
         )
-    return _from_coco(next(iter(datasets.values())), coco.read_results(path), path)
+    return _from_coco(next(iter(datasets.values())), coco.read_results(path), path, predicted=True)
 
 
 def _from_coco(
-    dataset: coco.Dataset, found: list[coco.CocoAnnotation], path: Path
+    dataset: coco.Dataset, found: list[coco.CocoAnnotation], path: Path, *, predicted: bool
 ) -> list[NamesAndClasses]:
-    classes = defaultdict(set)
-    for image, name in dataset.resolve(found, path):
-        classes[image.file_name].add(name)
+    classes = defaultdict(list)
+    for region, (image, name) in zip(found, dataset.resolve(found, path), strict=True):
+        classes[image.file_name].append(Sighting(name, region.score if predicted else None))
     return [([file_name], names) for file_name, names in classes.items()]
 
 
@@ -84,7 +109,7 @@ def _from_label_studio(export: Export) -> Iterator[NamesAndClasses]:
     # The scoring structs know only the kinds of region that are scored; any kind has a class.
     for position in range(len(export.raw_tasks)):
         try:
-            classes = set(_classes_of(export.plain(position)))
+            classes = list(_sightings(export.plain(position)))
         except (AttributeError, TypeError, ValueError):
             raise InputError(f"Entry {position + 1} of {export.name} is not a task.") from None
         if classes:
@@ -94,15 +119,26 @@ def _from_label_studio(export: Export) -> Iterator[NamesAndClasses]:
             export.release()
 
 
-def _classes_of(task: dict[str, Any]) -> Iterator[str]:
+def _sightings(task: dict[str, Any]) -> Iterator[Sighting]:
     annotations = task.get("annotations") or []
     # An ordinary export has predictions as ids, and a copy of one inside each annotation.
     predictions = [*(task.get("predictions") or []), *(a.get("prediction") for a in annotations)]
-    parts = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    for part in parts + [prediction for prediction in predictions if isinstance(prediction, dict)]:
-        for result in part.get("result") or []:
-            for field, value in (result.get("value") or {}).items():
-                if field == "taxonomy":
-                    yield from (" / ".join(map(str, branch)) for branch in value)
-                elif field.endswith("labels") or field == "choices":
-                    yield from map(str, value if isinstance(value, list) else [value])
+    for annotation in annotations:
+        if not annotation.get("was_cancelled"):
+            # An accepted region still has its prelabel's score.
+            yield from (Sighting(name, None) for name, _ in _classes_and_scores(annotation))
+    for prediction in predictions:
+        if isinstance(prediction, dict):
+            for name, score in _classes_and_scores(prediction):
+                yield Sighting(name, score if isinstance(score, int | float) else None)
+
+
+def _classes_and_scores(part: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    for result in part.get("result") or []:
+        score = result.get("score")
+        for field, value in (result.get("value") or {}).items():
+            if field == "taxonomy":
+                yield from ((" / ".join(map(str, branch)), score) for branch in value)
+            elif field.endswith("labels") or field == "choices":
+                names = value if isinstance(value, list) else [value]
+                yield from ((str(name), score) for name in names)

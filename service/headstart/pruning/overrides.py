@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from headstart.errors import InputError
 from headstart.files.suffixes import is_image
-from headstart.pruning.classes import frames_by_class, rare_classes
+from headstart.pruning.classes import DEFAULT_CONFIDENCE, frames_by_class, rare_classes
 from headstart.pruning.decisions import Action, Decisions, read_decisions
 from headstart.pruning.flags import Flag, Group
 from headstart.pruning.footage import Footage
@@ -20,6 +20,7 @@ class OverrideFiles:
     keep: Sequence[str] = ()
     held_out: Sequence[str] = ()
     labels: Sequence[Path] = ()
+    confidence_threshold: float | None = None
     rare: Sequence[str] = ()
     decisions: Path | None = None
     eval_set: str | int | None = None
@@ -44,11 +45,14 @@ class Overrides:
 
 def read_overrides(files: OverrideFiles, footage: Footage, warn: Warn) -> Overrides:
     finder = FrameFinder(footage, warn)
-    classes = frames_by_class(files.labels, finder, warn)
+    cutoff = (
+        DEFAULT_CONFIDENCE if files.confidence_threshold is None else files.confidence_threshold
+    )
+    classes = frames_by_class(files.labels, cutoff, finder, warn)
     overrides = Overrides(
         keep={frame for given in files.keep for frame in _frames(given, footage, finder)},
         held_out={frame for given in files.held_out for frame in _frames(given, footage, finder)},
-        classes=classes,
+        classes={name: frames for name, frames in classes.items() if frames},
         rare=rare_classes(classes, len(footage.names), files.rare),
         decisions=read_decisions(files.decisions) if files.decisions else Decisions(),
     )
