@@ -84,6 +84,43 @@ def test_a_group_inside_a_dropped_group_brings_nothing_back(still, prune, tmp_pa
     assert prune(still, *decided(tmp_path / "d.json", *groups))["kept"] == ["cam1/frame_0.jpg"]
 
 
+def cut_to_a_close_up(folder):
+    """A sharp subject fills the right half, beside a plain dark ground."""
+    camera = Belt(Look(width=160, height=120, noise=0), seed=1)
+    scene = np.full((120, 160, 3), 15, np.float32)
+    squares = np.random.default_rng(0).choice([30, 230], (15, 10, 1))
+    scene[:, 80:] = squares.repeat(8, axis=0).repeat(8, axis=1)
+    names = [f"cam2/frame_{frame}.jpg" for frame in range(8, 12)]
+    for name in names:
+        camera.save(scene, folder / name)
+    return names
+
+
+def test_a_sharp_close_up_is_not_smeared(still, prune):
+    close_ups = cut_to_a_close_up(still)
+    manifest = prune(still)
+    assert "smeared" not in [group["kind"] for group in manifest["groups"]]
+    assert close_ups[0] in manifest["kept"]
+
+
+def test_saved_decisions_that_drop_a_close_up_as_smeared_still_open(still, prune, tmp_path):
+    close_ups = cut_to_a_close_up(still)
+    manifest = prune(still, *decided(tmp_path / "d.json", ("smeared", "drop_all", close_ups)))
+    assert manifest["summary"]["dropped_in_review"] == 4
+
+
+@pytest.mark.parametrize("light", [1, 0.5], ids=["water", "mud"])
+def test_a_smear_on_half_of_the_lens_is_flagged(still, prune, light):
+    camera = Belt(Look(width=160, height=120), seed=1)
+    scene = camera.scene()
+    cover = np.clip(np.linspace(3, -2, 160, dtype=np.float32), 0, 1)[:, None]
+    smear = cv2.GaussianBlur(scene, (0, 0), 6) * light
+    camera.save(cover * smear + (1 - cover) * scene, still / "cam1/frame_5.jpg")
+    assert [(g["kind"], g["frames"]) for g in prune(still)["groups"]] == [
+        ("smeared", ["cam1/frame_5.jpg"])
+    ]
+
+
 def test_drops_that_fit_no_flag_are_taken_for_those_of_other_footage(still, prune, tmp_path):
     with pytest.raises(InputError, match="saved for other footage"):
         prune(still, *decided(tmp_path / "d.json", ("dark", "drop", ["cam1/frame_0.jpg"])))

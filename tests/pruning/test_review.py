@@ -30,7 +30,7 @@ def test_decisions_made_on_the_page_are_honoured_and_carry_over(belt, prune, pag
 
     restored = page.locator(".pair img").first.get_attribute("alt")
     page.get_by_label("Restore").first.check()
-    smeared = page.locator(".group", has_text=f"Smeared: 6 frames of {ODD_NAME}/cam1")
+    smeared = page.locator(".group", has_text=f"than usual: 6 frames of {ODD_NAME}/cam1")
     smeared.get_by_label("Drop, keeping 3 examples").check()
     save(page, decisions)
     after = prune(source, "--decisions", decisions, "--review", review)

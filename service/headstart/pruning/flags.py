@@ -33,7 +33,10 @@ class Group:
     frames: list[int]
 
 
-def flagged_groups(rows: Rows, cameras: dict[str, range], considered: FrameMask) -> list[Group]:
+def flagged_groups(
+    rows: Rows, cameras: dict[str, range], considered: FrameMask, *, loosely: bool = False
+) -> list[Group]:
+    """Finds the runs of flagged frames. With `loosely`, another view can pass for a smear too."""
     usable = considered & (rows["problem"] == ImageProblem.NONE)
     frames_of = {
         camera: span.start + np.flatnonzero(usable[span.start : span.stop])
@@ -46,12 +49,12 @@ def flagged_groups(rows: Rows, cameras: dict[str, range], considered: FrameMask)
     ]
     for camera, frames in frames_of.items():
         if len(frames) >= MIN_FRAMES:
-            for kind, flagged in _flags(rows[frames]).items():
+            for kind, flagged in _flags(rows[frames], loosely).items():
                 groups += [Group(kind, camera, run) for run in _runs(frames[flagged])]
     return sorted(groups, key=lambda group: group.frames[0])
 
 
-def _flags(rows: Rows) -> dict[Flag, FrameMask]:
+def _flags(rows: Rows, loosely: bool) -> dict[Flag, FrameMask]:
     """Gives each frame one flag at most."""
     cells = brightness(rows)
     usual = np.median(cells, axis=0)
@@ -68,7 +71,8 @@ def _flags(rows: Rows) -> dict[Flag, FrameMask]:
     # Haze also flattens the picture, and may make the brightest parts no brighter.
     hazy = (spread < 0.5 * usual.std()) & (lift.mean(axis=1) > 20) & (likeness > 0.7)
     washed_out = ~foreign & (paler & beyond_flicker | hazy)
-    smeared = _smeared(rows) & ~(foreign | dark | washed_out)
+    same_light = loosely | (cells > 0.6 * usual) & (usual > 0.6 * cells)
+    smeared = _smeared(rows, same_light) & ~(foreign | dark | washed_out)
     return {
         "dark": dark,
         "washed_out": washed_out,
@@ -77,8 +81,11 @@ def _flags(rows: Rows) -> dict[Flag, FrameMask]:
     }
 
 
-def _smeared(rows: Rows) -> FrameMask:
-    """Finds frames that lost fine detail but not the coarse. A belt that runs empty loses both."""
+def _smeared(rows: Rows, same_light: FrameMask) -> FrameMask:
+    """Finds frames that lost fine detail but not the coarse. A belt that runs empty loses both.
+
+    `same_light` is (frames, cells), and marks the cells that are about as bright as usual.
+    """
     smeared = np.zeros(len(rows), bool)
     for size in np.unique(rows["size"]):
         same = rows["size"] == size
@@ -88,6 +95,10 @@ def _smeared(rows: Rows) -> FrameMask:
         # A blank cell looks the same through any lens.
         detailed = usual > max(2.0, 0.15 * float(np.percentile(usual, 90)))
         soft = (fine < 0.55 * usual) & (crispness < 0.7 * np.median(crispness, axis=0))
+        # A smear adds no detail. In a frame that gained some, a cell whose light changed too
+        # shows something else, such as the plain ground of a close-up.
+        gained = (fine > 2 * np.maximum(usual, 2)).any(axis=1, keepdims=True)
+        soft &= same_light[same] | ~gained
         smeared[same] = (soft & detailed).sum(axis=1) >= max(3, 0.25 * detailed.sum())
     return smeared
 

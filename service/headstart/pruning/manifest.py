@@ -7,7 +7,7 @@ from headstart.pruning.decisions import Action
 from headstart.pruning.flags import Flag
 
 KIND_NAMES: dict[Flag, str] = {
-    "smeared": "Smeared",
+    "smeared": "Smeared, or less detailed than usual",
     "dark": "Dark",
     "washed_out": "Washed out",
     "outlier": "Unlike the camera’s other frames",

@@ -69,7 +69,9 @@ def plan_pruning(
     considered[list(overrides.held_out)] = False
     groups = flagged_groups(rows, footage.cameras, considered)
     if files.decisions:
-        check_flags(overrides, groups, files.decisions, warnings.append)
+        # Saved decisions can name as smeared what is only another view, and must still open.
+        loose = flagged_groups(rows, footage.cameras, considered, loosely=True)
+        check_flags(overrides, groups + loose, files.decisions, warnings.append)
     copies = find_copies(footage, rows, groups, considered, ignore)
     selections = [
         select(rows, place, groups, copies.within(value), overrides)
