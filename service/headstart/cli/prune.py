@@ -37,6 +37,13 @@ def _pattern(text: str) -> re.Pattern[str]:
     help="A change counts above this many times the footage's noise. Lower keeps more. Default: 2.",
 )
 @click.option(
+    "--every",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Thin footage that moves: take one frame in N, besides protected and flagged ones.",
+)
+@click.option(
     "--ignore",
     type=_area,
     multiple=True,
@@ -99,6 +106,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 def prune(
     source: Path,
     threshold: float | None,
+    every: int,
     ignore: tuple[tuple[int, int, int, int], ...],
     camera: re.Pattern[str] | None,
     before: Path | None,
@@ -121,6 +129,7 @@ def prune(
     \b
     Examples:
       headstart prune footage/
+      headstart prune street.mp4 --every 10 --output kept/
       headstart prune footage/ --labels export.json --held-out test --review review.html
       headstart prune footage/ --decisions prune-decisions.json --output kept/
       headstart prune footage/ --eval-set 7 --before all.json --after kept.json
@@ -164,6 +173,7 @@ def prune(
             ignore,
             None if no_cache else environment.data_dir / "prune",
             progress,
+            every,
         )
     if proof:
         add_proof(plan, proof)

@@ -18,6 +18,7 @@ def print_counts(manifest: Manifest) -> None:
     for count, what in (
         (summary.near_duplicates, "Near-duplicates"),
         (summary.copies, "Of those, copies of a picture elsewhere"),
+        (summary.thinned, f"Thinned by --every {manifest.every}"),
         (summary.dropped_in_review, "Dropped in review"),
         (summary.held_out, "Held out, not pruned"),
         (summary.unreadable, "Unreadable"),
@@ -59,6 +60,9 @@ def print_counts(manifest: Manifest) -> None:
             for a in manifest.thresholds
         ],
     )
+    if manifest.advice:
+        say("")
+        say(manifest.advice)
     if manifest.proof:
         _print_proof(manifest.proof)
 

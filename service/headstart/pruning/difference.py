@@ -17,6 +17,7 @@ import numpy as np
 from headstart.files.pixels import Pixels
 
 REDUCTION = 4
+MAX_CHANGE = 255.0
 # A larger step in brightness is not flicker, so a slow fade still adds up to a change.
 MAX_FLICKER = 0.15
 MAX_BAND = 0.08
@@ -77,7 +78,7 @@ def compare(earlier: BlockImage, later: BlockImage) -> FrameDifference:
     # Noise is uneven, hence the upper quartile. But it is everywhere, unlike a belt that moves
     # through most of the frame, hence the bound by the quiet tiles.
     noise = min(peaks[len(peaks) * 7 // 8], 2 * peaks[len(peaks) // 5] + 1)
-    return FrameDifference(float(peaks[-1]), float(noise))
+    return FrameDifference(min(float(peaks[-1]), MAX_CHANGE), float(noise))
 
 
 def difference_map(earlier: BlockImage, later: BlockImage) -> Pixels:

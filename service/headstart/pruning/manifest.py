@@ -22,8 +22,8 @@ class ManifestFrame(Struct, gc=False):
     stand_in: str | None
     camera: str
     held_out: bool
-    # For a near-duplicate, in grey levels: how far it is from the first of its run, and how far
-    # it would have had to be to stay.
+    # In grey levels: how far it is from the frame that it was compared with, and how far it has to
+    # be to count as changed. None where there was no frame of its size to compare with.
     change: float | None
     limit: float | None
 
@@ -34,6 +34,7 @@ class PruneSummary(Struct):
     held_out: int
     near_duplicates: int
     copies: int  # those of them that copy a picture outside their run
+    thinned: int
     dropped_in_review: int
     unreadable: int
     skipped_files: int
@@ -44,7 +45,7 @@ class Camera(Struct):
     name: str
     frames: int
     kept: int
-    limit: float | None  # the median over its near-duplicates
+    limit: float | None  # the median over its frames
 
 
 class FlaggedGroup(Struct):
@@ -92,6 +93,7 @@ class Proof(Struct):
 class Manifest(Struct):
     source: str
     threshold: float
+    every: int
     summary: PruneSummary
     thresholds: list[Alternative]
     cameras: list[Camera]
@@ -99,5 +101,6 @@ class Manifest(Struct):
     groups: list[FlaggedGroup]
     unreadable: list[UnreadableFile]
     warnings: list[str]
+    advice: str | None
     frames: list[ManifestFrame]
     proof: Proof | None = None

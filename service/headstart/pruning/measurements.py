@@ -31,7 +31,7 @@ def row_type(thresholds: int) -> np.dtype[Any]:
             ("coarse", "f2", GRID * GRID),
             ("step_noise", "f4"),  # against the frame before
             # For each threshold: how many frames back the one that stands for this one lies
-            # (0 when it is kept), and how the two compare.
+            # (0 when it is kept), and how the two compare. A kept frame has its closest comparison.
             ("back", "i4", (thresholds,)),
             ("change", "f4", (thresholds,)),
             ("noise", "f4", (thresholds,)),

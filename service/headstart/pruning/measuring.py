@@ -32,7 +32,7 @@ from headstart.pruning.measurements import Rows, describe_frame, row_type
 from headstart.pruning.runs import RunFinder
 
 # Raise it with any change to what is measured, so that old measurements are not reused.
-VERSION = 3
+VERSION = 4
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,5 +1,6 @@
 """Measures the footage, applies what the user asked for, and describes the result."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 from headstart.files.images import ImageProblem
 from headstart.progress import Progress, silent
 from headstart.pruning import manifest
+from headstart.pruning.advice import high_threshold_warning, thinning_advice
 from headstart.pruning.copies import Copies, find_copies
 from headstart.pruning.decisions import Action
-from headstart.pruning.difference import Area
+from headstart.pruning.difference import MAX_CHANGE, Area
 from headstart.pruning.eval_frames import frames_of_eval_set
 from headstart.pruning.flags import Flag, Group, flagged_groups
 from headstart.pruning.footage import Footage
@@ -19,7 +21,7 @@ from headstart.pruning.measurements import Rows
 from headstart.pruning.measuring import Measurer
 from headstart.pruning.overrides import OverrideFiles, Overrides, check_flags, read_overrides
 from headstart.pruning.runs import DEFAULT_THRESHOLD, SHOWN_THRESHOLDS
-from headstart.pruning.selection import NOBODY, KeptFrames, select
+from headstart.pruning.selection import NOBODY, KeptFrames, select, thin
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def plan_pruning(
     ignore: Sequence[Area] = (),
     cache: Path | None = None,
     progress: Progress = silent,
+    every: int = 1,
 ) -> Plan:
     warnings: list[str] = []
     thresholds = sorted({*SHOWN_THRESHOLDS, float(threshold)})
@@ -74,21 +77,30 @@ def plan_pruning(
         check_flags(overrides, groups + loose, files.decisions, warnings.append)
     copies = find_copies(footage, rows, groups, considered, ignore)
     selections = [
-        select(rows, place, groups, copies.within(value), overrides)
+        thin(
+            select(rows, place, groups, copies.within(value), overrides),
+            footage.cameras.values(),
+            every,
+        )
         for place, value in enumerate(thresholds)
     ]
     selection = selections[column]
     frames = list(_frames(footage, rows, column, threshold, copies, selection))
+    warnings += high_threshold_warning(threshold, frames)
+    # Under a lower threshold, it may be the noise that keeps the frames.
+    advise = every == 1 and threshold >= DEFAULT_THRESHOLD
     totals = {reason: int(marked.sum()) for reason, marked in selection.reasons.items()}
     described = manifest.Manifest(
         source=str(footage.path),
         threshold=threshold,
+        every=every,
         summary=manifest.PruneSummary(
             frames=len(rows),
             kept=int(selection.training.sum()),
             held_out=totals["held_out"],
             near_duplicates=totals["near_duplicate"],
             copies=totals["copy"],
+            thinned=totals["thinned"],
             dropped_in_review=totals["dropped_in_review"],
             unreadable=totals["unreadable"],
             skipped_files=len(footage.skipped),
@@ -116,6 +128,7 @@ def plan_pruning(
             for frame in np.flatnonzero(rows["problem"])
         ],
         warnings=[*warnings, *measurer.warnings, *_skipped_folders(footage)],
+        advice=thinning_advice(selection, footage.cameras) if advise else None,
         frames=frames,
     )
     return Plan(footage, ignore, rows, column, groups, copies, overrides, selection, described)
@@ -137,7 +150,9 @@ def _frames(
     training, stand_ins = selection.training.tolist(), selection.stand_in.tolist()
     for camera, span in footage.cameras.items():
         for frame in span:
-            held_out, duplicate = "held_out" in reasons[frame], "near_duplicate" in reasons[frame]
+            held_out = "held_out" in reasons[frame]
+            compared = noises[frame] > 0 and math.isfinite(changes[frame])
+            limit = min(threshold * noises[frame], MAX_CHANGE)
             yield manifest.ManifestFrame(
                 path=footage.names[frame],
                 keep=training[frame] or held_out,
@@ -145,13 +160,13 @@ def _frames(
                 stand_in=None if stand_ins[frame] == NOBODY else footage.names[stand_ins[frame]],
                 camera=camera,
                 held_out=held_out,
-                change=round(changes[frame], 2) if duplicate else None,
-                limit=round(threshold * noises[frame], 2) if duplicate else None,
+                change=round(changes[frame], 2) if compared else None,
+                limit=round(limit, 2) if compared else None,
             )
 
 
 def change_and_noise(rows: Rows, column: int, copies: Copies) -> tuple[Rows, Rows]:
-    """Compares each frame with its original if it is a copy, else with the first of its run."""
+    """Compares each frame with its original if it is a copy, else as `RunFinder` did."""
     is_copy = copies.original != np.arange(len(rows))
     return (
         np.where(is_copy, copies.change, rows["change"][:, column]),

@@ -8,6 +8,7 @@ import jinja2
 import msgspec
 import numpy as np
 
+from headstart.pruning.difference import MAX_CHANGE
 from headstart.pruning.flags import BAD_PICTURE
 from headstart.pruning.manifest import KIND_NAMES
 from headstart.pruning.plan import Plan, change_and_noise
@@ -91,7 +92,9 @@ def _sample_of_deletions(plan: Plan) -> dict[int, int]:
 def _closeness(plan: Plan) -> list[float]:
     """Gives each frame's change as a share of the change that would have kept it."""
     change, noise = change_and_noise(plan.rows, plan.column, plan.copies)
-    shares: list[float] = (change / np.maximum(plan.manifest.threshold * noise, 1e-9)).tolist()
+    shares: list[float] = (
+        change / np.clip(plan.manifest.threshold * noise, 1e-9, MAX_CHANGE)
+    ).tolist()
     return shares
 
 

@@ -64,14 +64,15 @@ class RunFinder:
             if not back[last] and last and back[last - 1] >= SETTLED - 1:
                 candidates.append(last - 1 - int(back[last - 1]))
             needed.update(candidates)
+            compared = []
             for candidate in candidates:
                 difference = difference_from(candidate)
                 noise = max(MIN_NOISE, min(difference.noise, most_noise))
+                compared.append((difference.change / noise, difference.change, noise))
                 if difference.change <= threshold * noise:
                     back[frame] = frame - candidate
-                    rows["change"][frame, column] = difference.change
-                    rows["noise"][frame, column] = noise
                     break
+            _, rows["change"][frame, column], rows["noise"][frame, column] = min(compared)
         self._pictures = {key: held for key, held in self._pictures.items() if key in needed}
 
 

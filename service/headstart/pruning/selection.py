@@ -16,6 +16,9 @@ from headstart.pruning.overrides import DecidedFrames, Overrides
 # Of a dropped run of smeared, dark or washed-out frames: the live camera will see such frames too.
 EXAMPLES = 3
 NOBODY = -1
+ASKED_FOR = ("keep_list", "rare_class", "restored", "kept_in_review", "example")
+# An outlier folder is a camera like any other, so its near-duplicates do collapse.
+FLAGGED = ("outlier", *BAD_PICTURE)
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,7 @@ def select(
     own = np.arange(count)
     stand_in = own - rows["back"][:, column]
     marks["distinct"] = usable & (stand_in == own)
-    # An outlier folder is a camera like any other, so its near-duplicates do collapse.
-    by_default = any_of("distinct", "outlier", *BAD_PICTURE)
+    by_default = any_of("distinct", *FLAGGED)
     marks["copy"] = by_default & by_default[copies.original] & (copies.original != own)
     by_default &= ~marks["copy"]
     stand_in = np.where(marks["copy"], own, stand_in)
@@ -78,7 +80,7 @@ def select(
         elif kind != "outlier_folder":
             mark("kept_in_review", frames[~marks["copy"][frames]])
 
-    asked_for = any_of("keep_list", "rare_class", "restored", "kept_in_review", "example")
+    asked_for = any_of(*ASKED_FOR)
     training = (asked_for | by_default & ~marks["dropped_in_review"]) & ~marks["held_out"]
     duplicate = usable & ~training & ~marks["dropped_in_review"]
 
@@ -94,6 +96,25 @@ def select(
     marks["dropped_in_review"] &= ~training
     stand_in[training | ~usable] = NOBODY
     return KeptFrames(training, dict(marks), stand_in)
+
+
+def thin(selection: KeptFrames, cameras: Iterable[range], every: int) -> KeptFrames:
+    """Keeps what stands for one in `every` frames of a camera, and protected or flagged frames."""
+    marks, training = selection.reasons, selection.training
+    shown = training | marks["near_duplicate"]
+    shown_by = np.where(training, np.arange(len(training)), selection.stand_in)
+    stays = np.logical_or.reduce([marks[reason] for reason in (*ASKED_FOR, *FLAGGED)])
+    for span in cameras:
+        frames = span.start + np.flatnonzero(shown[span.start : span.stop])
+        stays[shown_by[frames[::every]]] = True
+    # A run goes with its first frame. These frames do differ, so nothing stands for them.
+    thinned = shown & ~stays[shown_by]
+    replaced = {name: marks[name] & ~thinned for name in ("distinct", "near_duplicate", "copy")}
+    return KeptFrames(
+        training & ~thinned,
+        marks | replaced | {"thinned": thinned},
+        np.where(thinned, NOBODY, selection.stand_in),
+    )
 
 
 def _widest_first(decision: DecidedFrames) -> tuple[bool, int]:
