@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import msgspec
 import numpy as np
@@ -33,7 +34,7 @@ def test_the_sure_tasks_are_accepted_after_an_audit(tmp_path):
     assert plan.state == "ready"
     assert len(plan.accept) > 1800
     assert first.expected == pytest.approx(len(plan.accept), rel=0.25)
-    assert project.wrong_share(plan.accept) <= plan.bound <= 0.05
+    assert project.wrong_share(plan.accept) <= plan.bound == 0.05
     assert not any(project.tasks[id_]["annotations"] for id_ in plan.accept)
     assert len(plan.errors) == round(project.wrong_share(plan.audited) * len(plan.audited))
     assert plan.threshold == min(project.tasks[n]["predictions"][0]["score"] for n in plan.accept)
@@ -71,6 +72,34 @@ def test_the_promise_holds_where_every_threshold_is_just_over_it(busy):
             pool.state[found.wanted] = np.where(wrong[found.wanted], State.WRONG, State.RIGHT)
         broken += wrong[found.accepted].sum() > 0.05 * len(found.accepted)
     assert broken <= 5
+
+
+def test_the_estimate_is_of_an_audit_that_passes():
+    """A small audit accepts most tasks or none, so the mean of the two never comes true."""
+    ratios = []
+    for seed in range(25):
+        project = OpenProject(300, error=lambda confidence: 0.05)
+        project.label(plan_of(project, max_error=0.15, seed=seed).audit)
+        first = plan_of(project, max_error=0.15, seed=seed)
+        if accepted := audited(project, max_error=0.15, seed=seed).accept:
+            ratios.append(len(accepted) / first.expected)
+            assert f"about {first.expected} of" in first.words.evidence
+            assert "fail, and then none can" in first.words.evidence
+    assert len(ratios) > 3
+    assert np.median(ratios) == pytest.approx(1, abs=0.25)
+
+
+def test_a_later_round_says_how_many_have_passed_so_far():
+    project = OpenProject(1000, error=lambda confidence: 0.6 * (confidence < 0.9))
+    project.label(plan_of(project, max_error=0.15).audit)
+    first_round = plan_of(project, max_error=0.15).audit
+    for id_ in first_round:  # it goes better than the first sample suggested
+        project.tasks[id_]["predictions"][0]["result"] = choice(project.truth[id_])
+    project.label(first_round)
+    later = plan_of(project, max_error=0.15)
+    passed = int(re.search(r"So far it has passed for (\d+) of", later.words.evidence)[1])
+    assert 0 < passed <= later.expected
+    assert passed <= len(audited(project, max_error=0.15).accept)
 
 
 def test_past_work_says_early_that_an_audit_will_not_pay():

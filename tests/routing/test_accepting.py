@@ -186,3 +186,23 @@ def test_a_task_drawn_for_the_eval_set_since_the_plan_is_in_no_tab(
     accepting.audit_tab(service, 1, labelers)
     tabs = [tab["data"]["filters"]["items"] for tab in stand_in.tabs.values()]
     assert sorted(item["value"] for tab in tabs for item in tab) == sorted(others)
+
+
+def test_an_apply_states_the_bound_that_its_plan_did(service, project):
+    before = accepting.plan_of(service, 1).words.evidence.split(". ")[0]
+    assert before.endswith("at most 20% of them")
+    run(service, "apply")
+    assert accepting.status_of(service, 1).words.evidence.startswith(before)
+    (record,) = accepting.records_of(service, 1)
+    assert record.bound == record.plan.bound == 0.2
+
+
+def test_tasks_left_alone_during_an_apply_raise_the_bound(service, project, clock, times):
+    planned = accepting.plan_of(service, 1).accept
+    clock.events = {1: lambda: [project.tasks[id_].update(locks=1) for id_ in planned[-30:]]}
+    run(service, "apply")
+    (record,) = accepting.records_of(service, 1)
+    assert 0 <= record.bound - len(planned) // 5 / (len(planned) - 30) < 0.001
+    evidence = accepting.status_of(service, 1).words.evidence
+    assert f"at most {record.bound * 100:g}% of them" in evidence
+    assert "above 20% because" in evidence

@@ -10,7 +10,7 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.labelstudio.tasks import Prediction
-from headstart.routing.audit import AuditOutcome, Pool, State, forecast, run_audit
+from headstart.routing.audit import AuditOutcome, Outlook, Pool, State, forecast, run_audit
 from headstart.routing.error_model import ErrorModel, confidence_of
 from headstart.scoring.arrays import Bools
 from headstart.scoring.kinds.base import Labels
@@ -96,11 +96,12 @@ def make_plan(
     """Runs the audit as far as it is labeled. Each row has a version and classes."""
     found = run_audit(pool, past, terms.max_error, terms.seed, terms.risk)
     open_rows = pool.state <= State.BUSY
-    expected = found.expected
-    if expected is None and past:
-        expected = forecast(past, pool.features[open_rows], terms.max_error, terms.risk)
-        if expected < FEWEST_WORTHWHILE and not terms.anyway:
-            found = found._replace(wanted=found.wanted[:0])
+    outlook = found.outlook
+    if outlook is None and past:
+        outlook = forecast(past, pool.features[open_rows], terms.max_error, terms.risk)
+        if outlook.mean < FEWEST_WORTHWHILE and not terms.anyway:
+            found, outlook = found._replace(wanted=found.wanted[:0]), Outlook()
+    expected = None if outlook is None else max(outlook.if_passed, found.passed_so_far)
     wrong = found.tested[pool.state[found.tested] != State.RIGHT]
     plan = AcceptPlan(
         state="audit" if len(found.wanted) else "ready" if len(found.accepted) else "nothing",
@@ -114,7 +115,7 @@ def make_plan(
         accept=np.sort(pool.tasks[found.accepted]).tolist(),
         audited=np.sort(pool.tasks[found.tested]).tolist(),
         errors=np.sort(pool.tasks[wrong]).tolist(),
-        bound=found.bound,
+        bound=terms.max_error if len(found.accepted) else None,
     )
     if seconds_each is not None:
         plan.saved_seconds = seconds_each * (len(plan.accept) if not plan.audit else expected or 0)
@@ -131,37 +132,53 @@ def make_plan(
         ]
     unvouched = int((pool.state[np.append(found.pilot, found.drawn)] == State.UNVOUCHED).sum())
     plan.notices = _notices(plan, unvouched)
-    plan.words = _words(plan, found)
+    plan.words = _words(plan, found, outlook)
     return plan, found
 
 
-def describe_audit(plan: AcceptPlan) -> str:
-    audited, errors = len(plan.audited), len(plan.errors)
-    return f"Of the {audited:,} audited from among them, {errors:,} counted as wrong."
+def describe_bound(plan: AcceptPlan, bound: float) -> str:
+    return (
+        f"With 95% confidence, a labeler would have changed at most {exact_percent(bound)} of "
+        f"them. Of the {len(plan.audited):,} audited from among them, {len(plan.errors):,} counted "
+        "as wrong."
+    )
 
 
-def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
-    share, total = f"{plan.max_error * 100:g}%", counted(plan.open_tasks, "prelabeled open task")
+def exact_percent(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def _words(plan: AcceptPlan, found: AuditOutcome, outlook: Outlook | None) -> Advice:
+    share = exact_percent(plan.max_error)
+    total = counted(plan.open_tasks, "prelabeled open task")
     saving = f" That saves about {duration(plan.saved_seconds)}." if plan.saved_seconds else ""
     if plan.accept:
         return Advice(
             f"{len(plan.accept):,} of {total} can be accepted",
-            f"With 95% confidence, a labeler would have changed at most {share} of them. "
-            f"{describe_audit(plan)}{saving}",
+            f"{describe_bound(plan, plan.max_error)}{saving}",
             "Accept them.",
         )
+    source = "past work" if found.outlook is None else "the first sample"
     if plan.audit:
-        stage = "a first sample, which sizes the audit" if found.expected is None else "the audit"
-        outlook = "How many can then be accepted is not known yet."
-        if plan.expected is not None:
-            source = "Past work" if found.expected is None else "The first sample"
-            outlook = (
-                f"{source} suggests that about {plan.expected:,} of {total} can then be accepted "
-                f"with at most {share} wrong.{saving}"
+        stage = "a first sample, which sizes the audit" if found.outlook is None else "the audit"
+        if found.passed_so_far:
+            ahead = (
+                f"So far it has passed for {found.passed_so_far:,} of {total}, with at most "
+                f"{share} wrong. This round may add to them."
             )
+        elif outlook and outlook.if_passed:
+            ahead = (
+                f"If the audit passes, {source} suggests that about {outlook.if_passed:,} of "
+                f"{total} can be accepted with at most {share} wrong.{saving} The audit may also "
+                "fail, and then none can."
+            )
+        elif outlook:
+            ahead = f"Going by {source}, hardly any can then be accepted."
+        else:
+            ahead = "How many can then be accepted is not known yet."
         return Advice(
             f"Label {counted(len(plan.audit), 'audit task')} first",
-            f"They are {stage}. {outlook}",
+            f"They are {stage}. {ahead}",
             "Have people label them with their usual care, and ask again.",
         )
     action = "Keep labeling and retraining, or allow more errors with --max-error and --restart."
@@ -171,7 +188,6 @@ def _words(plan: AcceptPlan, found: AuditOutcome) -> Advice:
     elif len(found.drawn):
         why = "The audit found too many errors even among the surest tasks."
     else:
-        source = "past work" if found.expected is None else "the first sample"
         why = f"Going by {source}, too few of the {total} are sure enough to pay for an audit."
     return Advice(f"No task can be accepted with at most {share} wrong", why, action)
 

@@ -246,7 +246,7 @@ class _Job:
             else:
                 free = {one.task for one in self._tasks.free([held.tasks[row] for row in rows])}
                 pool.state[rows[~np.isin(pool.tasks[rows], list(free))]] = State.BUSY
-        if audit.pilot_errors is None and found.expected is not None:
+        if audit.pilot_errors is None and found.outlook is not None:
             wrong = found.pilot[pool.state[found.pilot] != State.RIGHT]
             audit.pilot_errors = pool.tasks[wrong].tolist()
         audit.asked |= bool(plan.audit or plan.accept)

@@ -3,6 +3,7 @@
 Label Studio itself says which are done, so either can be killed and begun again.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -10,11 +11,11 @@ from functools import partial
 from headstart.core.service import Service
 from headstart.labelstudio import annotating
 from headstart.progress import Progress
-from headstart.routing.accept_plan import describe_audit
+from headstart.routing.accept_plan import describe_bound, exact_percent
 from headstart.routing.holding import Held, HeldTask, ProjectTasks
 from headstart.routing.lull import Lull
 from headstart.routing.open_tasks import tasks_with_drafts
-from headstart.store.accept_records import AcceptRecord
+from headstart.store.accept_records import AcceptPlan, AcceptRecord
 from headstart.store.projects import project_lock
 from headstart.text import Advice, counted
 
@@ -58,9 +59,7 @@ class Applier:
             self._write("Accepting", writes)
         finally:
             record.tasks = sorted(done)  # so that one which is cut short says how far it came
-        # The tasks that were left alone may all have been right.
-        wrong = (record.plan.bound or 0) * len(record.plan.accept)
-        record.bound, record.finished = min(wrong / len(done), 1) if done else None, True
+        record.bound, record.finished = _bound(record.plan, len(done)) if done else None, True
 
     def undo(self) -> None:
         kept = set[int]()
@@ -96,6 +95,14 @@ class Applier:
             self._progress(step, start, len(ids))
 
 
+def _bound(plan: AcceptPlan, accepted: int) -> float:
+    """Bounds the errors in a part of a plan, whose other tasks may all have been right."""
+    wrong = math.floor(plan.max_error * len(plan.accept) + 1e-9)
+    if wrong <= plan.max_error * accepted + 1e-9:
+        return plan.max_error
+    return min(math.ceil(1000 * wrong / accepted) / 1000, 1.0)
+
+
 def describe_record(record: AcceptRecord) -> Advice:
     planned = len(record.plan.accept)
     if record.undone_at:
@@ -106,13 +113,12 @@ def describe_record(record: AcceptRecord) -> Advice:
     if not record.finished:
         evidence = f"It is for {counted(planned, 'task')}, and makes none twice."
         return Advice("The accept is not finished", evidence, "Apply it again to finish it.")
-    evidence = ""
-    if record.bound is not None:
-        most = f"{-(-record.bound * 1000 // 1) / 10:g}%"  # rounded up
-        evidence = f"With 95% confidence, a labeler would have changed at most {most} of them. "
-        evidence += f"{describe_audit(record.plan)} "
+    evidence = "" if record.bound is None else describe_bound(record.plan, record.bound)
     if left := planned - len(record.tasks):
-        evidence += f"Left alone, since they changed meanwhile: {left:,}."
+        evidence += f" Left alone, since they changed meanwhile: {left:,}."
+    if (record.bound or 0) > record.plan.max_error:
+        asked = exact_percent(record.plan.max_error)
+        evidence += f" The bound is above {asked} because those may all have been right."
     return Advice(
         f"Accepted {counted(len(record.tasks), 'task')}",
         evidence.strip(),

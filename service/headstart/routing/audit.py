@@ -6,7 +6,8 @@
 3. From the top down, each longer stretch is tested in turn, and the first test that fails ends it.
 
 Tests in a fixed sequence need no correction for their number. They are binomial, which is
-conservative for one draw from each block (Hoeffding, 1956).
+conservative for one draw from each block (Hoeffding, 1956). They prove `max_error` and no less: the
+audit's own errors choose the stretch, so a lower bound from those errors would be unproven.
 """
 
 from collections.abc import Sequence
@@ -49,12 +50,19 @@ class Pool(NamedTuple):
     pilot_errors: Sequence[int] | None = None
 
 
+class Outlook(NamedTuple):
+    """What simulated audits accepted. A small one tends to accept either most tasks or none."""
+
+    mean: int = 0  # tasks, where an audit that fails counts as 0
+    if_passed: int = 0  # the median of those that accepted any
+
+
 class Design(NamedTuple):
     block: int  # tasks for each one that is audited
     first_test: int  # in blocks, as is the next
     first_round: int
     first_errors: int  # that the first test allows
-    expected: int  # tasks accepted
+    outlook: Outlook
 
 
 _NONE = np.zeros(0, np.int64)
@@ -64,12 +72,12 @@ class AuditOutcome(NamedTuple):
     """Rows of the pool. While `wanted` has any, nothing is accepted."""
 
     pilot: Ints
-    expected: int | None  # tasks accepted, going by the pilot
+    outlook: Outlook | None  # going by the pilot
     wanted: Ints = _NONE
     drawn: Ints = _NONE  # the audit so far, without the pilot
     accepted: Ints = _NONE
     tested: Ints = _NONE  # the audited tasks from among the accepted
-    bound: float | None = None  # on the share of wrong ones among the accepted
+    passed_so_far: int = 0  # open tasks, while more are `wanted`
 
 
 def run_audit(
@@ -77,7 +85,7 @@ def run_audit(
 ) -> AuditOutcome:
     """Says what people must label next, or else what can be accepted. It stores nothing."""
     if len(pool.tasks) < 2 * SMALLEST_PILOT:
-        return AuditOutcome(_NONE, 0)
+        return AuditOutcome(_NONE, Outlook())
     waiting = pool.state <= State.BUSY
     pilot, rest = np.split(np.argsort(chances(pool.tasks, 2 * seed)), [_pilot_size(pool.features)])
     if pool.pilot_errors is None and waiting[pilot].any():
@@ -90,8 +98,8 @@ def run_audit(
     rest = rest[np.argsort(pool.tasks[rest])]  # ties must not go by the draw
     ranked = rest[np.argsort(model.chance(pool.features[rest]), kind="stable")]
     design = best_design(model, pool.features[ranked], max_error, risk)
-    if not design.expected:
-        return AuditOutcome(pilot, 0)
+    if not design.outlook.mean:
+        return AuditOutcome(pilot, Outlook())
 
     count = min(len(ranked) // design.block, MOST_AUDITED)
     blocks = ranked[: count * design.block].reshape(count, design.block)
@@ -102,23 +110,21 @@ def run_audit(
     end, asked = _first(failed), design.first_round
     while asked <= end and asked < count:  # every test so far has passed: there is another round
         asked += asked // 2 + 1
-    found = AuditOutcome(pilot, design.expected, drawn=audit[:asked])
+    found = AuditOutcome(pilot, design.outlook, drawn=audit[:asked])
+    passed = end if end >= first_test else 0
+    top = blocks[:passed].ravel()
+    accepted = top[pool.state[top] == State.OPEN]
     if end == known < count:
-        return found._replace(wanted=found.drawn[waiting[found.drawn]])
-    if end < first_test:
-        return found
-    top = blocks[:end].ravel()
-    bound = _Counts(*(column[end - 1 : end] for column in counts)).bound(max_error, risk)
-    return found._replace(
-        accepted=top[pool.state[top] == State.OPEN], tested=audit[:end], bound=bound
-    )
+        return found._replace(wanted=found.drawn[waiting[found.drawn]], passed_so_far=len(accepted))
+    return found._replace(accepted=accepted, tested=audit[:passed])
 
 
-def forecast(past: ErrorModel, features: Floats, max_error: float, risk: float) -> int:
+def forecast(past: ErrorModel, features: Floats, max_error: float, risk: float) -> Outlook:
     """Estimates from past work alone how many of these tasks an audit would let one accept."""
     ranked = features[np.argsort(past.chance(features), kind="stable")]
-    expected = best_design(_doubted(past), ranked, max_error, risk).expected
-    return int(expected * max(1 - _pilot_size(features) / len(features), 0))
+    mean, if_passed = best_design(_doubted(past), ranked, max_error, risk).outlook
+    left = max(1 - _pilot_size(features) / len(features), 0)
+    return Outlook(int(mean * left), int(if_passed * left))
 
 
 def _pilot_size(features: Floats) -> int:
@@ -155,7 +161,7 @@ class _Counts(NamedTuple):
             known_wrong=wrong.cumsum(),
         )
 
-    def chance_if_over(self, share: float | Floats) -> Floats:
+    def chance_if_over(self, share: float) -> Floats:
         """The chance of so few audited errors, if over `share` of the open tasks were wrong."""
         wrong = self.known_wrong + np.floor(share * self.open + 1e-9) + 1
         return binomial_cdf(self.audited_wrong, self.audited, wrong / self.tasks)
@@ -174,12 +180,6 @@ class _Counts(NamedTuple):
         failed[:start] = self.audited_wrong[:start] > design.first_errors
         failed[:first] = False
         return failed, start + 1
-
-    def bound(self, max_error: float, risk: float) -> float:
-        """Finds the lowest share that one stretch would also have passed with."""
-        shares = np.linspace(0, max_error, 501)
-        many = _Counts(*(column.repeat(len(shares)) for column in self))
-        return float(shares[(many.chance_if_over(shares) <= risk).argmax()])
 
 
 def binomial_cdf(most: Ints, trials: Ints, chance: Floats) -> Floats:
@@ -200,11 +200,11 @@ def binomial_cdf(most: Ints, trials: Ints, chance: Floats) -> Floats:
 
 def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float) -> Design:
     """Simulates audits of ranked tasks, and picks the one that leaves the most to accept."""
-    best, longest = Design(0, 0, 0, 0, 0), min(len(ranked) // BLOCK_SIZES[0], MOST_AUDITED)
+    best, longest = Design(0, 0, 0, 0, Outlook()), min(len(ranked) // BLOCK_SIZES[0], MOST_AUDITED)
     luck = np.random.default_rng(0).logistic(size=(SIMULATED, longest))
     for block in reversed(BLOCK_SIZES):
         n = np.arange(1, min(len(ranked) // block, MOST_AUDITED) + 1, dtype=np.int32)
-        if len(n) * (block - 1) <= best.expected:
+        if len(n) * (block - 1) <= best.outlook.mean:
             continue
         allowed = _errors_allowed(len(n), block, max_error, risk)
         log_odds = model.plausible_log_odds(ranked[n * block - 1 - block // 2], SIMULATED, DOUBT)
@@ -214,9 +214,11 @@ def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float
         ends[failed] = 0
         means = ends.mean(axis=0)
         first = int((means >= EARLY * means.max()).argmax())
-        if (expected := int(means[first] * (block - 1))) > best.expected:
+        if (mean := int(means[first] * (block - 1))) > best.outlook.mean:
             asked = max(int(np.quantile(ends[:, first], 0.8)), first) + 1
-            best = Design(block, first + 1, asked, int(allowed[first]), expected)
+            passed = ends[ends[:, first] > 0, first] * (block - 1)
+            outlook = Outlook(mean, int(np.median(passed)))
+            best = Design(block, first + 1, asked, int(allowed[first]), outlook)
     return best
 
 

@@ -28,7 +28,7 @@ class AcceptPlan(Struct, kw_only=True):
     confidence: float
     seed: int
     open_tasks: int  # with a prediction
-    expected: int | None  # tasks that the audit should let one accept, where that can be told
+    expected: int | None  # tasks to accept if the audit passes, where that can be told
     audit: list[int]  # the tasks that people must label first
     accept: list[int]
     # Of the tasks in `accept`, and of the audit among them:
@@ -36,7 +36,7 @@ class AcceptPlan(Struct, kw_only=True):
     threshold: float | None = None  # their lowest confidence
     audited: list[int] = []
     errors: list[int] = []
-    bound: float | None = None  # on the share that a labeler would have changed
+    bound: float | None = None  # on the share that a labeler would have changed: `max_error`
     by_class: list[AcceptedClass] = []
     saved_seconds: float | None = None
     notices: list[str] = []
@@ -50,7 +50,7 @@ class AcceptRecord(Struct, kw_only=True):
     plan: AcceptPlan
     finished: bool = False
     tasks: list[int] = []  # that got an annotation
-    bound: float | None = None  # for those: higher than the plan's if some were left alone
+    bound: float | None = None  # for those: the plan's, or higher if some were left alone
     undone_at: datetime | None = None
     kept_at_undo: list[int] = []  # edited since, and so not removed
 
