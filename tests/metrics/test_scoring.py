@@ -4,6 +4,7 @@ import random
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import shapely
@@ -15,7 +16,7 @@ from pycocotools.cocoeval import COCOeval
 
 from headstart.errors import InputError
 from headstart.metrics import scorer
-from headstart.metrics.evaluation import differences
+from headstart.metrics.evaluation import ClassScore, differences
 from headstart.metrics.labels import LabeledImage, LabelSet
 from headstart.metrics.measures import EvalOptions
 from headstart.metrics.task_files import results_of
@@ -156,12 +157,43 @@ def test_tasks_that_are_not_in_a_list(run, form):
 @pytest.mark.parametrize("truth", [dataset(detection()), tasks(([box()], []))])
 def test_no_detections_score_0(score, truth):
     found = score(truth, [])
-    assert [found[name] for name in ("map", "map50", "precision", "recall", "f1")] == [0] * 5
+    assert [found[name] for name in ("map", "map50", "recall", "f1")] == [0] * 4
+    assert found["precision"] is None
+    assert "precision" not in found["intervals"]
 
 
 def test_with_no_true_region_there_is_no_map(score):
     found = score(dataset(), [detection()])
     assert (found["map"], found["precision"], found["predicted"]) == (None, 0, 1)
+    assert found["recall"] is None
+
+
+def test_a_class_has_no_recall_without_truth_and_no_precision_without_predictions(score, run):
+    found = score(dataset(detection()), [detection((150, 70, 9, 9), category=5)])
+    assert [(c["precision"], c["recall"]) for c in found["by_class"]] == [(None, 0), (0, None)]
+    shown = run("score", "--truth", "truth.json", "--predictions", "predictions.json")
+    rows = {row[0]: row[-3:] for row in map(str.split, shown.splitlines()) if row}
+    assert (rows["car"], rows["dog"]) == (["–", "0.0%", "0.0%"], ["0.0%", "–", "0.0%"])
+
+
+def test_a_stored_recall_of_nothing_is_read_as_null():
+    stored = {"class": "dog", "truth": 0, "predicted": 1, "correct": 0}
+    row = msgspec.convert(stored | {"precision": 0, "recall": 0, "f1": 0}, ClassScore)
+    assert (row.precision, row.recall) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "said"),
+    [
+        ([41, 41], "has no category 41, so its detections"),
+        ([41, 7, 7], "lacks 2 of the predicted categories (7, 41), so their"),
+        (range(10, 42), "lacks 32 of the predicted categories (10, 11, 12, "),
+        (range(10, 42), ", 19 and 22 more)"),
+    ],
+)
+def test_the_note_counts_every_unknown_category(score, unknown, said):
+    found = score(dataset(detection()), [detection(category=id_) for id_ in (0, *unknown)])
+    assert said in " ".join(found["notices"])
 
 
 def test_precision_and_recall_by_class(score):

@@ -51,11 +51,16 @@ class Matches(Struct, kw_only=True):
     truth: int
     predicted: int
     correct: int
-    precision: float
-    recall: float
+    precision: float | None
+    recall: float | None
     f1: float
     map: float | None = None
     map50: float | None = None
+
+    def __post_init__(self) -> None:
+        """A share of nothing is null. This also mends a stored score that has 0 for it."""
+        self.precision = self.precision if self.predicted else None
+        self.recall = self.recall if self.truth else None
 
 
 class ClassScore(Matches, kw_only=True, rename={"label": "class"}):
@@ -92,7 +97,7 @@ class Evaluation(Matches, kw_only=True):
         F1 all equal the accuracy."""
         if self.accuracy is None or name not in ("precision", "recall", "f1"):
             return False
-        return bool(np.allclose([self.precision, self.recall], self.accuracy))
+        return bool(np.allclose([self.precision or 0, self.recall or 0], self.accuracy))
 
 
 class ClassReplicates(Struct):

@@ -154,7 +154,7 @@ def _matches(counts: Ints) -> dict[str, Any]:
 
 def _rates(truth: Any, predicted: Any, correct: Any) -> dict[str, Floats]:
     return {
-        "precision": _ratio(correct, np.maximum(predicted, 1)),  # no detections score 0
+        "precision": _ratio(correct, np.maximum(predicted, 1)),  # 0 in a half with no detections
         "recall": _ratio(correct, truth),
         "f1": _ratio(2 * correct, truth + predicted),
     }

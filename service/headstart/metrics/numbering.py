@@ -5,7 +5,7 @@ Ids are taken as written, unless the files rule that out. The boxes only ever re
 choose the one that scores best would flatter a poor model.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from math import sqrt
 from pathlib import Path
@@ -24,6 +24,7 @@ from headstart.scoring.arrays import Floats, Ints
 
 MOST_FITTED = 5000  # predictions, the most confident; enough to tell one reading from another
 CLOSER = 0.1  # in IoU
+MOST_NAMED = 10  # unknown categories
 _WORDS = {
     "as-written": "as the truth's own ids",
     "names": "as the images' file names",
@@ -103,15 +104,26 @@ def with_classes(
         names, numbers = np.unique(strays, return_inverse=True)
         labels[unknown] = len(classes) + numbers
         classes += [f"category {name}" for name in names]
-        notices.append(
-            f"The truth has no category {strays[0]}, so its detections count as wrong. "
-            "Check that both files number their categories alike."
-        )
+        notices.append(_unknown_categories(strays))
     return found._replace(
         detections=detections._replace(label=labels),
         classes=classes,
         notices=[*found.notices, *notices],
     )
+
+
+def _unknown_categories(strays: list[str]) -> str:
+    """Names the categories of some detections, the most frequent first."""
+    names = [name for name, _ in Counter(strays).most_common()]
+    if len(names) == 1:
+        fact = f"The truth has no category {names[0]}, so its detections count as wrong."
+    else:
+        more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+        fact = (
+            f"The truth lacks {len(names):,} of the predicted categories "
+            f"({', '.join(names[:MOST_NAMED])}{more}), so their detections count as wrong."
+        )
+    return f"{fact} Check that both files number their categories alike."
 
 
 def _readings(ids: Sequence[CocoId], maps: dict[str, dict[CocoId, int]]) -> dict[str, Ints]:
