@@ -44,7 +44,7 @@ def check_leakage(
 
     TEST and TRAIN are folders or lists of images and videos. TEST may also be an eval set: a
     project's id, or what `headstart eval export` wrote. Renamed, re-encoded, resized and rotated
-    copies are found too.
+    copies are found too. Neighbouring frames of one clip on the two sides get a warning.
 
     \b
     Examples:
@@ -112,8 +112,10 @@ def _print(found: "Leakage") -> None:
             more = len(names) - MOST_NAMED
             rest = f" and {more:,} more, which --json lists" if more > 0 else ""
             lines.append(f"Not checked ({why}): {', '.join(names[:MOST_NAMED])}{rest}")
+    lines += [f"WARNING {warning}" for warning in found.warnings]
+    passed = "Passed with a warning" if found.warnings else "Passed"
     lines.append(
-        f"{'Passed' if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
+        f"{passed if found.passed else 'Failed'}: {counted(found.checked, 'file')} checked, "
         f"{len(found.leaks):,} leaked, {len(found.unread):,} unread."
     )
     for line in lines:

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from headstart.errors import HeadstartError, InputError
 from headstart.evalset.lookalikes import Picture, picture_of_pixels, pictures_in
+from headstart.evalset.neighbours import Beside, Neighbour, beyond_chance, describe, numbered_beside
 from headstart.evalset.recognizer import HeldOutPicture, Leak, Recognizer
 from headstart.files.images import ImageProblem, UnreadableImage
 from headstart.files.suffixes import PACKED_SUFFIXES, VIDEO_SUFFIXES, is_image, is_text, suffix_of
@@ -70,6 +71,8 @@ class Leakage(Struct):
     unread: list[Unread]
     skipped: list[str]  # label and text files
     ignored: list[str] = []
+    neighbours: list[Neighbour] = []  # frames beside a test frame; they do not fail the check
+    warnings: list[str] = []
 
 
 class HeldOutData(NamedTuple):
@@ -101,17 +104,22 @@ def read_test_files(source: str, files: Sequence[DataFile], progress: Progress) 
 
 def check(against: HeldOutData, files: Sequence[DataFile], progress: Progress = silent) -> Leakage:
     recognizer = against.recognizer
-    found = list(_each(partial(_check, recognizer), files, partial(progress, "Checking")))
+    beside = numbered_beside(recognizer.picture_paths, (file.path for file in files))
+    found = list(_each(partial(_check, recognizer, beside), files, partial(progress, "Checking")))
     for place, (file, outcome) in enumerate(zip(files, found, strict=True)):
-        if outcome == "clean" or isinstance(outcome, Unread):
+        if outcome == "clean" or isinstance(outcome, Unread | Neighbour):
             name = _shown(file.name)
             found[place] = recognizer.by_episode(name, file.path, file.episode) or outcome
     found += against.left_out
     leaks = [outcome for outcome in found if isinstance(outcome, Leak)]
     unread = [outcome for outcome in found if isinstance(outcome, Unread)]
     skipped = [outcome.file for outcome in found if isinstance(outcome, Skipped)]
-    checked = len(leaks) + found.count("clean")
-    return Leakage(bool(checked) and not leaks and not unread, checked, leaks, unread, skipped)
+    neighbours = [outcome for outcome in found if isinstance(outcome, Neighbour)]
+    checked = len(leaks) + len(neighbours) + found.count("clean")
+    result = Leakage(bool(checked) and not leaks and not unread, checked, leaks, unread, skipped)
+    if beyond_chance(len(neighbours), beside, len(recognizer.picture_paths)):
+        result.neighbours, result.warnings = neighbours, [describe(neighbours)]
+    return result
 
 
 def _each(
@@ -150,10 +158,12 @@ def _held_out(file: DataFile) -> list[HeldOutPicture]:
         ]
     content = _unpacked(file)
     digest = hashlib.sha256(content).hexdigest()
-    return [HeldOutPicture(file.name, digest, picture) for picture in pictures_in(content)]
+    return [HeldOutPicture(file.name, digest, one, path=file.path) for one in pictures_in(content)]
 
 
-def _check(recognizer: Recognizer, file: DataFile) -> Leak | Literal["clean"]:
+def _check(
+    recognizer: Recognizer, beside: Beside, file: DataFile
+) -> Leak | Neighbour | Literal["clean"]:
     if file.source is None:
         return Leak(file.name, "identical") if file.is_eval_task else "clean"
     if not recognizer.has_pictures or suffix_of(file.path) in recognizer.other_suffixes:
@@ -164,10 +174,14 @@ def _check(recognizer: Recognizer, file: DataFile) -> Leak | Literal["clean"]:
         return leak
     else:
         pictures = pictures_in(content)
+    alike = None
     for number, picture in enumerate(pictures):
-        if leak := recognizer.by_picture(file.name, picture):
+        leak, alike = recognizer.search(file.name, picture, nearest=file.path in beside)
+        if leak:
             leak.frame = number if file.is_video else None
             return leak
+    if alike and alike.path in beside[file.path]:
+        return Neighbour(file.name, alike.name)
     return "clean"
 
 

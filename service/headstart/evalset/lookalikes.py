@@ -17,12 +17,14 @@ from PIL.PngImagePlugin import PngInfo
 
 from headstart.files.images import ImagePage, decode
 from headstart.files.pixels import Pixels, eight_bit
+from headstart.scoring.arrays import Ints
 
 SIDE = 128
 LARGEST_IMAGE = 180_000_000  # pixels; Pillow refuses more
 RANK_SIDE, FEWEST_COMPARED, MOST_COMPARED = 32, 4, 256
 CLEAR_DISTANCE = RANK_SIDE**2  # squared grey levels: one for each pixel
 AS_NEAR = 1.1  # beyond a clear distance, a picture within this ratio of the nearest ties with it
+SAME_SCENE = 0.7  # the least correlation of the grey levels
 COARSE_SIDE = 16
 COARSE_LIMIT = 24  # grey levels, in any of the coarse pixels
 # What a copy may differ by, in grey levels: a floor, a part that grows with the differences all
@@ -82,6 +84,13 @@ def picture_of_thumbnail(png: bytes) -> Picture:
         return Picture(np.asarray(image), int(image.info["shortest"]))
 
 
+class Likeness(NamedTuple):
+    """Known pictures, by their place."""
+
+    source: int | None  # of which the picture is a copy
+    nearest: int | None  # to the unturned picture, if asked for and of the same scene
+
+
 class Lookalikes:
     """Finds which known picture another is a copy of, turned or mirrored or not.
 
@@ -104,12 +113,24 @@ class Lookalikes:
         self._squares = (self._levels**2).sum(axis=1)
 
     def find(self, picture: Picture) -> int | None:
+        return self.search(picture).source
+
+    def search(self, picture: Picture, *, nearest: bool = False) -> Likeness:
         coarse = _turned_rows(_grey(picture.pixels, COARSE_SIDE))
-        turns = np.flatnonzero(((coarse >= self._lowest) & (coarse <= self._highest)).all(axis=1))
+        may_copy = ((coarse >= self._lowest) & (coarse <= self._highest)).all(axis=1)
+        turns = np.flatnonzero([may_copy[0] or nearest, *may_copy[1:]])
         if not len(turns):
-            return None
+            return Likeness(None, None)
         levels = _turned_rows(_levels(picture.pixels))[turns] - self._centre
         squares = self._squares - 2 * levels @ self._levels.T + (levels**2).sum(axis=1)[:, None]
+        return Likeness(
+            self._source(picture, coarse, np.flatnonzero(may_copy), squares[may_copy[turns]]),
+            self._same_scene(levels[0], int(squares[0].argmin())) if nearest else None,
+        )
+
+    def _source(self, picture: Picture, coarse: Pixels, turns: Ints, squares: Pixels) -> int | None:
+        if not len(turns):
+            return None
         distances = squares.ravel()  # by turn, then by known picture
         least = distances.min()
         tied = int((distances <= AS_NEAR * least).sum()) if least > CLEAR_DISTANCE else 0
@@ -122,6 +143,11 @@ class Lookalikes:
             if suspect(turn).copies(self._known[known], self._detail(known)):
                 return int(known)
         return None
+
+    def _same_scene(self, levels: Pixels, known: int) -> int | None:
+        a, b = (one + self._centre for one in (levels, self._levels[known]))
+        a, b = a - a.mean(), b - b.mean()
+        return known if a @ b > SAME_SCENE * np.sqrt((a @ a) * (b @ b)) else None
 
 
 class _Suspect:

@@ -22,6 +22,7 @@ class HeldOutPicture(NamedTuple):
     picture: Picture | None
     task: int | None = None
     episode: str | None = None
+    path: str = ""  # of an image, whose name may number it as a frame
 
 
 class Leak(Struct):
@@ -41,6 +42,7 @@ class Recognizer:
         self._pictured = [file for file in files if file.picture]
         self._lookalikes = Lookalikes([file.picture for file in files if file.picture])
         self._episodes = {name: _episode_pattern(name, episode_field) for name in sorted(episodes)}
+        self.picture_paths = [file.path for file in self._pictured]
         self.has_pictures = bool(self._pictured)
         # Such as audio, of which only an identical file can be told.
         self.other_suffixes = {suffix_of(file.name) for file in files if not file.picture}
@@ -54,6 +56,7 @@ class Recognizer:
                 picture_of_thumbnail(file.thumbnail) if file.thumbnail else None,
                 frame.task,
                 frame.episode,
+                file.name,
             )
             for frame in contents.frames
             for file in frame.files
@@ -66,10 +69,15 @@ class Recognizer:
         return found and Leak(name, "identical", found.task, found.name, found.episode)
 
     def by_picture(self, name: str, picture: Picture) -> Leak | None:
-        if (place := self._lookalikes.find(picture)) is None:
-            return None
-        found = self._pictured[place]
-        return Leak(name, "same_picture", found.task, found.name, found.episode)
+        return self.search(name, picture)[0]
+
+    def search(
+        self, name: str, picture: Picture, *, nearest: bool = False
+    ) -> tuple[Leak | None, HeldOutPicture | None]:
+        """Finds a leak by the picture and, if asked, the most similar held-out picture."""
+        places = self._lookalikes.search(picture, nearest=nearest)
+        found, alike = (None if place is None else self._pictured[place] for place in places)
+        return found and Leak(name, "same_picture", found.task, found.name, found.episode), alike
 
     def by_episode(self, name: str, path: str, stated: str | None = None) -> Leak | None:
         """Goes by the episode that is stated, else by one that the path names."""
