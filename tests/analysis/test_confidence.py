@@ -191,3 +191,33 @@ def test_the_suggested_t2_is_the_lowest_that_is_precise_with_confidence():
 def test_t1_may_not_exceed_t2():
     with pytest.raises(InputError, match="must not be above t2"):
         score(TASKS, t1=0.8, t2=0.2)
+
+
+def test_a_surer_duplicate_stands_in_for_a_hidden_region():
+    def twice(x, shift):
+        return [box(x + shift, score=0.9), box(x, score=0.3)]
+
+    predicted = [*twice(10, 0.1), *twice(40, 3), box(70, score=0.3), box(70, 60, score=0.3)]
+    predicted.append(box(10, 60, score=0.3))
+    tasks = [task(1, predicted, [box(10), box(40), box(70)])]
+    assert outcomes(score(tasks)) == {"kept": 3, "deleted": 4}
+    cut = score(tasks, confidence_threshold=0.5)
+    assert outcomes(cut) == {"kept": 1, "adjusted": 1, "missed": 1}
+    what_if = score(tasks)["confidence"]["what_if"]
+    steps = dict(zip(what_if["steps_t1"], what_if["steps_score"], strict=True))
+    assert steps == {0: 3 / 7, 0.301: cut["summary"]["score"], 0.901: 0}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_what_if_on_a_detector_with_duplicates_is_as_pairing_again(seed):
+    rng = np.random.default_rng(seed)
+
+    def guesses(x):
+        shifts = rng.choice([0, 0.2, 2, 4], rng.integers(4))
+        return [box(x + shift, score=round(rng.random(), 3)) for shift in shifts.tolist()]
+
+    final = [box(x) for x in (0, 30, 60)]
+    tasks = [task(n, guesses(0) + guesses(30) + guesses(60), final) for n in range(1, 101)]
+    what_if = score(tasks)["confidence"]["what_if"]
+    for t1, estimate in list(zip(what_if["steps_t1"], what_if["steps_score"], strict=True))[::40]:
+        assert estimate == pytest.approx(score(tasks, confidence_threshold=t1)["summary"]["score"])

@@ -90,6 +90,33 @@ def test_hidden_regions_are_recorded_and_judged_but_not_scored(
     assert len(gateway.predict(99)[0]["result"]) == 3
 
 
+def test_a_hidden_duplicate_does_not_make_a_shown_region_a_deleted_one(backend, cut, work, report):
+    backend.predict = lambda task: {"result": [box(13, score=0.9), box(score=0.3)]}
+    cut({"overall": 0.5})
+    work(range(1, 61), drawing(box()))
+    found = report()
+    assert outcomes(found) == {"adjusted": 60}
+    matrix = found["confidence"]["regions"]["matrix"]
+    assert (matrix["positives"]["negative"], matrix["negatives"]["negative"]) == (0, 60)
+    assert found["cutoffs"]["applied"]["hidden_labeled"] == 0
+    assert found["cutoffs"]["suggested"]["score_as_it_is"] == found["summary"]["score"]
+
+
+def test_no_suggestion_is_worse_than_the_cut_offs_in_force(backend, cut, work, report):
+    def predict(task):
+        shy = [box(40, label="shy", score=0.3)] if task["id"] < 4 else []
+        return {"result": [box(score=0.9), box(0, 60, score=0.5), *shy]}
+
+    backend.predict = predict
+    work([1])
+    report()
+    cut({"overall": 0.6, "classes": {"shy": 0.2}})
+    work(range(2, 62), lambda task, regions: [r for r in regions if r["value"]["y"] < 60])
+    suggested = report()["cutoffs"]["suggested"]
+    assert (suggested["overall"], suggested["classes"]) == (0.6, {"shy": 0.2})
+    assert suggested["in_force"]
+
+
 def test_a_cut_off_goes_stale_when_what_it_hides_is_right(backend, cut, work, report):
     backend.predict = lambda task: {"result": [box(score=0.9), box(40, label="bus", score=0.3)]}
     cut({"overall": 0.5})
@@ -143,7 +170,7 @@ def test_the_command_applies_shows_and_undoes(gateway, deployment, stand_in, wor
     deployment.variables |= gateway.service.environment.variables
     work([1])
     report()
-    assert "hides regions below 0.4; all of “car”" in run("0.4", "--class", "car=OFF")
+    assert "hides regions below 0.4 and all of “car”" in run("0.4", "--class", "car=OFF")
     assert f"cutoff {gateway.project.id} --off 0.4 --class=car=off`" in run("--off")
     assert "hides nothing" in run()
     assert "NAME=0.6" in run("--class", "car", status=2)
@@ -174,7 +201,7 @@ def test_the_page_applies_cut_offs(gateway, deployment, backend, work, report, p
     page.wait_for_selector("#cutoffs-message.problem")
     page.fill("[data-class=car]", "Off")
     page.click("text=Apply these")
-    page.wait_for_selector("#cutoffs strong:text-is('regions below 0.45; all of “car”')")
+    page.wait_for_selector("#cutoffs strong:text-is('regions below 0.45 and all of “car”')")
     page.click("text=Hide nothing")
     page.wait_for_selector("text=The gateway hides nothing")
 

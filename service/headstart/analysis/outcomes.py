@@ -23,6 +23,7 @@ class Outcomes(NamedTuple):
     final_label: NDArray[np.int32]
     confidence: Floats
     area: NDArray[np.float32]
+    effect: NDArray[np.uint8]
 
     @classmethod
     def of(cls, table: Table) -> "Outcomes":

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,8 +20,10 @@ from headstart.labelstudio.opened import candidates, find_opened
 from headstart.labelstudio.reading import Image, Reading, compare, measure_images
 from headstart.labelstudio.reads import Listed
 from headstart.labelstudio.tasks import Annotation, Prediction, Task, seconds
+from headstart.scoring.matching import shown_first
 from headstart.scoring.names import Names
 from headstart.scoring.overlaps import Overlaps
+from headstart.scoring.thresholds import Thresholds
 from headstart.store import gateway, scores
 from headstart.store.backend_versions import stretches_from
 from headstart.store.database import Connection
@@ -224,6 +227,9 @@ class GatewayHistory:
         if not images:
             return {}
         measured = measure_images(images)
+        # A hidden duplicate must not take the place of a region that the labeler kept.
+        shown = np.array([seen for image in images for seen in _seen(image)], bool)
+        shown_first(measured.overlaps, Thresholds(), shown)
         self.names.update(measured.names)
         packed = scores.pack(self._project, measured)
         readable = {_ids(image) for image in images if image.status is Status.COMPARED}
@@ -237,6 +243,13 @@ class GatewayHistory:
 
 def _ids(image: Image) -> tuple[int, int]:
     return image.task.id or 0, image.annotation.id or 0
+
+
+def _seen(image: Image) -> list[bool]:
+    """Tells for each predicted region whether it was in the prediction that the labeler opened."""
+    opened = image.opened.prediction
+    ids = {result.id for result in opened.result or ()} if opened else set()
+    return [region.id in ids for region in image.comparison.predicted]
 
 
 def _handling(row: Recorded) -> Handling:

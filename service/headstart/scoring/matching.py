@@ -1,6 +1,7 @@
 """Pairs regions one to one, and names the outcome of each."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,9 @@ class Outcome(IntEnum):
 
 CLASS_CHANGES = [Outcome.CLASS_CHANGED, Outcome.ANSWER_CHANGED]
 _PAIRED_AS = np.array([Outcome.CLASS_CHANGED, Outcome.ADJUSTED, Outcome.KEPT])
+# What a predicted region adds to the more confident ones is an outcome, or else this: it is kept
+# where one of them would have been corrected, and so is a deletion but saves that correction.
+REFINED = len(Outcome)
 _ROUND_APART = 2 * FARTHEST_KEYPOINT  # more than any two overlaps differ by
 
 
@@ -41,6 +45,7 @@ OUTCOME = np.dtype(
         ("final_label", "<i8"),  # differs from `label` only where the class was changed
         ("confidence", "<f8"),
         ("area", "<f4"),
+        ("effect", "u1"),  # what a cut-off that just hides it takes away; see `REFINED`
     ]
 )
 
@@ -49,7 +54,9 @@ def grade(overlaps: Overlaps, thresholds: Thresholds) -> Table:
     """The outcome of every region, ordered by image."""
     predicted, final, _ = overlaps
     dropped = _dropped(predicted, thresholds)
-    i, j, paired_as = match(overlaps, thresholds, ~dropped)
+    possible = _possible_pairs(overlaps, thresholds, ~dropped)
+    taken = _take(possible, predicted, len(final))
+    i, j, paired_as = possible.at(taken)
     changed = np.flatnonzero(paired_as == Outcome.CLASS_CHANGED)
     paired_as[changed[WHOLE_TASK[predicted["kind"][i[changed]]]]] = Outcome.ANSWER_CHANGED
 
@@ -61,6 +68,7 @@ def grade(overlaps: Overlaps, thresholds: Thresholds) -> Table:
     outcome[np.flatnonzero(dropped)] = Outcome.DROPPED
     outcome[len(predicted) :] = Outcome.MISSED
     outcome[i] = paired_as
+    columns["effect"] = _effects(outcome, possible, taken, predicted, len(final))
     final_label = columns["label"].copy()
     final_label[i] = final["label"].take(j)
     outcomes = table(OUTCOME, len(outcome), **columns, outcome=outcome, final_label=final_label)
@@ -90,6 +98,24 @@ def _dropped(predicted: Table, thresholds: Thresholds) -> Bools:
 
 def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Ints, Ints, Ints]:
     """The rows of the predicted and the final region of each pair, and the pair's outcome."""
+    possible = _possible_pairs(overlaps, thresholds, shown)
+    return possible.at(_take(possible, overlaps.predicted, len(overlaps.final)))
+
+
+class _Pairs(NamedTuple):
+    """An entry for each row of the pairs table."""
+
+    i: Ints  # the row of the predicted region
+    j: Ints  # and of the final one
+    merit: Floats  # higher in the first round, then by overlap; -inf if the two may not pair
+    same_class: Bools
+    outcome: Ints  # if they do
+
+    def at(self, positions: Ints) -> tuple[Ints, Ints, Ints]:
+        return self.i[positions], self.j[positions], self.outcome[positions]
+
+
+def _possible_pairs(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> _Pairs:
     predicted, final, pairs = overlaps
     i, j = _rows(predicted, final, pairs)
     bounds = np.array([kind.bounds(thresholds) for kind in KINDS]).T - TOLERANCE
@@ -97,29 +123,58 @@ def match(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> tuple[Int
     overlap, same_class = pairs["overlap"].copy(), pairs["same_class"].copy()
     perfect = same_class & (overlap >= kept_from)
     allowed = shown[i] & (perfect | (overlap >= pairs_from))
+    merit = np.where(allowed, overlap.round(9) + _ROUND_APART * perfect, -np.inf)
+    outcome = _PAIRED_AS.take(same_class.view(np.uint8) + (perfect & ~pairs["text_edited"]))
+    return _Pairs(i, j, merit, same_class, outcome)
 
+
+def _take(possible: _Pairs, predicted: Table, finals: int) -> Ints:
+    """Gives the positions of the pairs that are made, each region in one at most."""
+    i, j, merit, same_class, _ = possible
+    allowed = merit > -np.inf
     # Most pairs are plainly the best for both their regions, and need no ranking.
-    overlap = overlap.round(9)
-    merit = np.where(allowed, overlap + _ROUND_APART * perfect, -np.inf)
     best = np.flatnonzero(allowed & _sole_best(i, merit) & _sole_best(j, merit))
-    free_i, free_j = np.ones(len(predicted), bool), np.ones(len(final), bool)
+    free_i, free_j = np.ones(len(predicted), bool), np.ones(finals, bool)
     free_i[i[best]] = free_j[j[best]] = False
     rivals = np.flatnonzero(allowed & free_i[i] & free_j[j])
     confidence: Floats = np.nan_to_num(predicted["confidence"][i[rivals]], nan=-np.inf)
-    most_important_first = (
-        ~perfect[rivals],
-        -overlap[rivals],
-        ~same_class[rivals],
-        -confidence,
-        i[rivals],
-        j[rivals],
-    )
+    most_important_first = -merit[rivals], ~same_class[rivals], -confidence, i[rivals], j[rivals]
     rivals = rivals[np.lexsort(most_important_first[::-1])]
-    taken = np.concatenate([best, rivals[_first_come(i[rivals], j[rivals])]])
+    return np.concatenate([best, rivals[_first_come(i[rivals], j[rivals])]])
 
-    kept = perfect & ~pairs["text_edited"]
-    paired_as = _PAIRED_AS.take((same_class.view(np.uint8) + kept)[taken])
-    return i[taken], j[taken], paired_as
+
+def _effects(outcome: Table, possible: _Pairs, taken: Ints, predicted: Table, finals: int) -> Table:
+    """Gives what each region adds to the more confident ones, which is mostly its outcome.
+
+    But a detector draws some objects twice. Where the more confident of the two was deleted, it
+    stands in for the other once a cut-off hides that, and the object is not missed. They must be
+    of one class, since each class can have its own cut-off.
+    """
+    i, j = possible.i, possible.j
+    spare = np.flatnonzero((outcome[i] == Outcome.DELETED) & (possible.merit > -np.inf))
+    partner = np.zeros(finals, np.int64)  # a region with a spare one has a partner
+    partner[j[taken]] = i[taken]
+    own, other = predicted.take(i[spare]), predicted.take(partner[j[spare]])
+    surer = (own["confidence"] > other["confidence"]) & (own["label"] == other["label"])
+    spare = spare[surer][np.lexsort((-possible.merit[spare][surer], -own["confidence"][surer]))]
+
+    effect, first = outcome.copy(), spare[_first_come(i[spare], j[spare])]
+    effect[i[first]], effect[partner[j[first]]] = outcome[partner[j[first]]], Outcome.DELETED
+    # Where the stand-in is the less exact, the surest region that can be kept refines it.
+    rough = first[(effect[i[first]] == Outcome.KEPT) & (possible.outcome[first] != Outcome.KEPT)]
+    effect[i[rough]] = Outcome.ADJUSTED
+    exact = spare[(possible.outcome[spare] == Outcome.KEPT) & (effect[i[spare]] == Outcome.DELETED)]
+    exact = exact[_first_come(i[exact], j[exact])]
+    partner[j[exact]] = i[exact]
+    effect[partner[j[rough]]] = REFINED
+    return effect
+
+
+def shown_first(overlaps: Overlaps, thresholds: Thresholds, shown: Bools) -> None:
+    """Takes from the other predicted regions any overlap with the partner of a shown one."""
+    i, j = _rows(*overlaps)
+    _, paired, _ = match(overlaps, thresholds, shown)
+    overlaps.pairs["overlap"][~shown[i] & np.isin(j, paired)] = -np.inf
 
 
 def _rows(predicted: Table, final: Table, pairs: Table) -> tuple[Ints, Ints]:

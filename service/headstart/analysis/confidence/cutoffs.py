@@ -1,7 +1,7 @@
 """The confidences below which prelabels are hidden, and the ones that corrections suggest.
 
 Every piece of advice to hide something comes from here. A hidden region's partner counts as
-missed, though another prediction might have paired with it.
+missed, unless a more confident region of its class can stand in for it.
 """
 
 from math import ceil, inf, sqrt
@@ -16,7 +16,7 @@ from headstart.analysis.counts import COUNTED, CREDIT, LABELED, PREDICTED, WORK
 from headstart.analysis.outcomes import Outcomes
 from headstart.analysis.sorting import distinct
 from headstart.scoring.arrays import Bools, Floats, Ints
-from headstart.scoring.matching import Outcome
+from headstart.scoring.matching import REFINED, Outcome
 from headstart.scoring.names import Names
 from headstart.scoring.thresholds import TOLERANCE
 from headstart.text import counted, percent
@@ -31,6 +31,9 @@ _UNRATED, _OFF = STEPS + 1, STEPS + 2
 _TRIED_FOR_A_CLASS = [*range(0, STEPS + 1, 50), _OFF]
 _DELETED = COUNTED - LABELED
 _SAVED_BY_HIDING = WORK - LABELED
+# Each effect as counts of outcomes: (effects, outcomes).
+_AS_COUNTS = np.eye(REFINED + 1, len(Outcome), dtype=np.int64)
+_AS_COUNTS[REFINED, [Outcome.DELETED, Outcome.KEPT, Outcome.ADJUSTED]] = 1, 1, -1
 
 ClassCutoffs = dict[str, float | Literal["off"]]
 
@@ -55,7 +58,7 @@ class Cutoffs(Struct, frozen=True):
         return confidence is not None and confidence < cutoff - TOLERANCE
 
     def describe(self) -> str:
-        """Says what they hide, such as: regions below 0.4; “car” below 0.6; all of “bus”."""
+        """Says what they hide, such as: regions below 0.4, “car” below 0.6 and all of “bus”."""
         parts = [
             f"all of “{name}”"
             if own == "off"
@@ -65,7 +68,10 @@ class Cutoffs(Struct, frozen=True):
             for name, own in self.classes.items()
         ]
         overall = [f"regions below {self.overall:g}"] if self.overall else []
-        return "; ".join(overall + parts) if overall or any(self.classes.values()) else "nothing"
+        if not (overall or any(self.classes.values())):
+            return "nothing"
+        *first, last = overall + parts
+        return f"{', '.join(first)} and {last}" if first else last
 
 
 class Suggested(Struct, kw_only=True):
@@ -115,7 +121,7 @@ def steps_of(outcomes: Outcomes) -> NDArray[np.int32]:
 
 def scores_by_cutoff(outcomes: Outcomes, steps: NDArray[np.int32]) -> Floats:
     """Gives the assistance score with each thousandth as the cut-off; NaN where nothing is left."""
-    at_step = outcomes.tally(steps, _OFF)
+    at_step = _tally_effects(outcomes, steps, _OFF)
     return _score(at_step.sum(axis=0), (at_step.cumsum(axis=0) - at_step)[:_UNRATED])
 
 
@@ -127,42 +133,59 @@ def suggest(
     in_force: Cutoffs,
     images: int,
 ) -> Suggested:
-    """Adds to the best overall cut-off a class's own, where that clearly saves work."""
+    """Adds to the best overall cut-off a class's own, where that clearly saves work. If the
+    cut-offs in force score higher than that, it adds to them instead."""
     labels = [names[key] for key in outcomes.classes.tolist()]
     now = [_in_steps(in_force.of(label)) for label in labels]
     tried = distinct([*_TRIED_FOR_A_CLASS, _in_steps(overall), *now])
     first_to_hide = np.searchsorted(tried, np.arange(_OFF), "right").take(steps)
-    counts = outcomes.tally(outcomes.label * len(tried) + first_to_hide, len(labels) * len(tried))
+    cell = outcomes.label * len(tried) + first_to_hide
+    counts = _tally_effects(outcomes, cell, len(labels) * len(tried))
     hidden = counts.reshape(len(labels), len(tried), len(Outcome)).cumsum(axis=1)
+    each = np.arange(len(labels))
 
-    # Each of these holds a position in `tried` for each class.
-    old, common = np.searchsorted(tried, now), np.searchsorted(tried, _in_steps(overall))
-    saved = _clearly_saved(hidden, np.full(len(labels), common))
-    has_own, each = saved.any(axis=1), np.arange(len(labels))
-    new = np.where(has_own, saved.argmax(axis=1), common)
-    left = (hidden[:, -1] - hidden[each, new]) @ PREDICTED
-    new[has_own & (left == 0)] = len(tried) - 1
+    def positions(cutoffs: Cutoffs) -> Ints:
+        """Finds each class's cut-off in `tried`."""
+        return np.searchsorted(tried, [_in_steps(cutoffs.of(label)) for label in labels])
 
-    own: ClassCutoffs = {
-        labels[code]: "off" if tried[new[code]] == _OFF else int(tried[new[code]]) / STEPS
-        for code in np.flatnonzero(has_own)
-    }
+    def score_under(cutoffs: Cutoffs) -> float:
+        under = hidden[each, positions(cutoffs)].sum(axis=0, keepdims=True)
+        return float(np.nan_to_num(_score(counts.sum(axis=0), under)[0]))
+
+    def improved(start: Cutoffs) -> Cutoffs:
+        saved = _clearly_saved(hidden, positions(start))
+        best = saved.argmax(axis=1)
+        none_left = (hidden[:, -1] - hidden[each, best]) @ PREDICTED == 0
+        own: ClassCutoffs = {
+            labels[code]: "off" if none_left[code] else int(tried[best[code]]) / STEPS
+            for code in np.flatnonzero(saved.any(axis=1))
+        }
+        return Cutoffs(start.overall, dict(sorted((start.classes | own).items())))
+
+    found, as_it_is = improved(Cutoffs(overall)), score_under(in_force)
+    if score_under(found) < as_it_is:
+        found = improved(in_force)
+    score, new, old = score_under(found), positions(found), positions(in_force)
     pays = (new > old) & (_clearly_saved(hidden, old)[each, new] > 0)
-    under_both = np.array([hidden[each, at].sum(axis=0) for at in (new, old)])
-    score, as_it_is = np.nan_to_num(_score(counts.sum(axis=0), under_both)).tolist()
     clear = score - as_it_is > STALE_GAIN and _beyond_chance(
         outcomes, steps < tried[new][outcomes.label], steps < tried[old][outcomes.label], as_it_is
     )
     return Suggested(
-        overall=overall,
-        classes=dict(sorted(own.items())),
+        overall=found.overall,
+        classes=found.classes,
         images=images,
         score=score,
         score_as_it_is=as_it_is,
-        in_force=(overall, own) == (in_force.overall, in_force.classes),
+        in_force=(found.overall, found.classes) == (in_force.overall, in_force.classes),
         clearly_better=clear,
         saves_work_on=sorted(labels[code] for code in np.flatnonzero(pays)),
     )
+
+
+def _tally_effects(outcomes: Outcomes, group: NDArray[np.integer], groups: int) -> Ints:
+    """Counts in each group the outcomes that hiding it takes away: (groups, outcomes)."""
+    cells = np.multiply(group, len(_AS_COUNTS), dtype=np.int64) + outcomes.effect
+    return np.bincount(cells, minlength=groups * len(_AS_COUNTS)).reshape(groups, -1) @ _AS_COUNTS
 
 
 def _in_steps(cutoff: float) -> int:
@@ -188,6 +211,7 @@ def _clearly_saved(hidden: Ints, start: Ints) -> Floats:
 def _beyond_chance(outcomes: Outcomes, new: Bools, old: Bools, score: float) -> bool:
     """Tells whether hiding the `new` regions clearly beats hiding the `old`, image by image."""
     moved = np.flatnonzero(new != old)
-    gain = (score * _DELETED - CREDIT)[outcomes.outcome[moved]] * np.where(new[moved], 1, -1)
-    by_image = np.bincount(outcomes.image[moved], gain)
+    gain = _AS_COUNTS @ (score * _DELETED - CREDIT)
+    gains = gain[outcomes.effect[moved]] * np.where(new[moved], 1, -1)
+    by_image = np.bincount(outcomes.image[moved], gains)
     return bool(by_image.sum() > CLEAR * sqrt(by_image @ by_image))

@@ -39,8 +39,8 @@ class ConfidenceCurve(Struct):
 
 
 class WhatIf(Struct):
-    """The score if regions below T1 had been hidden. The steps take each hidden region's partner
-    as missed, though another prediction might have paired with it. An `exact` score pairs again."""
+    """The score if regions below T1 had been hidden. The steps are close estimates, and an `exact`
+    score pairs all regions again."""
 
     score: float | None
     exact: bool

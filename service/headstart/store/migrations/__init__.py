@@ -33,9 +33,10 @@ def migrate(database: Database) -> None:
         config.set_main_option("script_location", "headstart.store:migrations")
         found = _revision(connection)  # another process may have migrated since
         command.upgrade(config, "head")
-        if rewritten := bool(found and found < rescoring.LAST_CHANGE):
-            rescoring.rescore(connection)
-    if rewritten:
+        outdated = found if found and found < rescoring.LAST_CHANGE else None
+        if outdated:
+            rescoring.rescore(connection, outdated)
+    if outdated:
         with suppress(UnavailableError):  # the room that stays in the file is used again
             erase_deleted(database)
 

@@ -17,17 +17,21 @@ from headstart.labelstudio.reading import Image, Reading, compare, measure_image
 from headstart.labelstudio.tasks import Annotation, Task
 from headstart.store import projects, scores, tables, tasks
 
-LAST_CHANGE = "0007"  # scores from before this revision are made anew
+LAST_CHANGE = "0011"  # scores from before this revision are made anew
+WHOLE_SPANS = "0007"  # before this one, some spans were stored in part
 
 
-def rescore(connection: Connection) -> None:
+def rescore(connection: Connection, revision: str) -> None:
+    """Scores a database that was at `revision`."""
     for project in projects.every(connection):
         reading = Reading(controls=msgspec.convert(project.controls, Controls | None))
         for page in scores.revisions(connection, project.project_id):
-            _rescore_page(connection, project.project_id, page, reading)
+            _rescore_page(connection, project.project_id, page, reading, revision)
 
 
-def _rescore_page(connection: Connection, project: int, page: int, reading: Reading) -> None:
+def _rescore_page(
+    connection: Connection, project: int, page: int, reading: Reading, revision: str
+) -> None:
     """Keeps what is known of each image, such as its times, and measures its regions again."""
     select = sql.select(tables.scores).where(scores.on_page(project, page))
     found = connection.execute(select)
@@ -36,18 +40,19 @@ def _rescore_page(connection: Connection, project: int, page: int, reading: Read
     regions = tasks.regions(connection, project, ids)
     records = {key: np.frombuffer(row["image"], IMAGE).copy() for key, row in rows.items()}
     compared = [key for key, record in records.items() if record["status"][0] == Status.COMPARED]
-    images = [_image(task, recall(regions[task][id_]), reading) for task, id_ in compared]
+    images = [_image(task, recall(regions[task][id_]), reading, revision) for task, id_ in compared]
     measured = measure_images(images)
     for key, image, row in zip(compared, images, scores.pack(project, measured), strict=True):
         records[key]["status"] = image.status
         rows[key] = row | {"image": records[key].tobytes()}
     scores.replace(connection, project, ids, list(rows.values()), measured.names)
-    _fetch_again(connection, project, regions)
+    if revision < WHOLE_SPANS:
+        _fetch_again(connection, project, regions)
 
 
-def _image(task: int, annotation: Annotation, reading: Reading) -> Image:
+def _image(task: int, annotation: Annotation, reading: Reading, revision: str) -> Image:
     paired = annotation.paired
-    if paired is None or _is_partial(annotation):
+    if paired is None or (revision < WHOLE_SPANS and _is_partial(annotation)):
         unknown = Status.PREDICTION_UNKNOWN
         return Image(Task(task), annotation, Opened(unknown), unknown)
     opened = Opened(Status.COMPARED, paired)
