@@ -6,6 +6,7 @@ from rq import Worker
 
 from headstart.admin import doctor
 from headstart.environment import Environment
+from tests.support.build import box, task
 from tests.support.faulty import refusal, selected
 from tests.support.projects import connected, kept
 from tests.support.real_parts import free_port, wait_for
@@ -51,6 +52,27 @@ def test_failed_tasks_are_a_fault(service, deployment, stand_in):
     stand_in.fault = lambda call: selected(call) and refusal(500)
     connected(service, stand_in, [kept(1)])
     assert "headstart retry 1" in faults(deployment.variables | stand_in.variables)["scoring"]
+
+
+@pytest.mark.parametrize(
+    ("control", "named"),
+    [
+        ({"labels": ["car"]}, True),
+        ({"labels": ["car", "skis"]}, False),
+        ({"labels": ["car"], "dynamic_labels": True}, False),
+    ],
+)
+def test_a_predicted_class_that_the_config_lacks_is_a_fault(
+    service, deployment, stand_in, control, named
+):
+    project = connected(service, stand_in, [task(1, [box(), box(50, label="skis")], [box()])])
+    details = {"id": 1, "created_at": project.created_at, "parsed_label_config": {"label": control}}
+    replies = {"/api/projects/1/": details, "/api/projects/1/model-versions/": {"static": []}}
+    stand_in.fault = lambda call: call.path in replies and (200, replies[call.path], {})
+    every = faults(deployment.variables | stand_in.variables)
+    assert "project" not in every
+    found = every.get("classes", "")
+    assert ("predicts 'skis', which" in found and "--class skis=off" in found) == named
 
 
 def test_a_worker_must_be_alive_and_on_the_same_database(

@@ -62,3 +62,18 @@ def test_advice_is_to_hide_only_what_makes_more_work_than_it_saves():
     assert suggested["overall"] == t1 == pytest.approx(0.3, abs=0.02)
     assert suggested["classes"]["person"] == "off"
     assert report["decisions"][2]["title"] == "Switch off “person”; cut off “car”"
+
+
+@pytest.mark.parametrize(
+    ("final", "title", "step"),
+    [
+        ([], "Switch off “auto”", "leave those predictions out"),
+        ([box(40)], "Fix “auto”", "rename it"),
+    ],
+)
+def test_no_training_is_advised_for_a_class_that_labelers_never_use(final, title, step):
+    predicted = [box(score=0.9), box(40, label="auto", score=0.3)]
+    decision = score([task(n, predicted, [box(), *final]) for n in range(1, 31)])["decisions"][2]
+    assert decision["title"] == title
+    assert "Labelers never used “auto”" in decision["evidence"]
+    assert step in decision["action"]

@@ -1,20 +1,28 @@
 """`headstart doctor`'s checks of one project."""
 
+import shlex
 import time
 from collections.abc import Iterator
+from math import inf
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from headstart.analysis.confidence.cutoffs import Cutoffs
+from headstart.analysis.outlook import outlook_of
+from headstart.analysis.sorting import distinct
 from headstart.core.backend import check_backend, route_of
+from headstart.core.projects import selection_of, settings_of
 from headstart.core.service import Service
 from headstart.core.webhook import own_webhooks, webhook_url
 from headstart.errors import HeadstartError, NotFoundError
 from headstart.gateway.connecting import gateway_url, is_meant_to_be_off, training_hooks
-from headstart.labelstudio import reads, webhooks
+from headstart.labelstudio import copying, reads, webhooks
 from headstart.labelstudio.attaching import attached_backends, bare
 from headstart.labelstudio.tasks import seconds
 from headstart.report.staleness import LATE_SECONDS
+from headstart.scoring.matching import Outcome
+from headstart.scoring.overlaps import WHOLE_TASK
 from headstart.store import inbox, projects
 from headstart.store.projects import StoredProject
 from headstart.sync.sweep import checked_info
@@ -57,6 +65,8 @@ def _findings(service: Service, project_id: int) -> Iterator[Finding]:
             yield _delivery(service, project, ours[0])
         yield _scoring(service, project)
         yield _prelabels(service, info)
+        if classes := _classes(service, project):
+            yield classes
         if gateway := _gateway(service, project_id):
             yield gateway
     except NotFoundError:
@@ -147,6 +157,33 @@ def _prelabels(service: Service, info: reads.ProjectInfo) -> Finding:
     best = next(filter(None, (*backends, *stored)), None)
     fix = f"{_WHERE} choose {best!r}." if best else "Import predictions with a `model_version`."
     return fault("prelabels", problem, fix)
+
+
+def _classes(service: Service, project: StoredProject) -> Finding | None:
+    """Checks that the labeling config has each class that the current model draws."""
+    id_, settings = project.project_id, settings_of(project)
+    setup = copying.project_setup(service.label_studio, id_)
+    if not setup.lists_all_labels:
+        return None
+    recent = outlook_of(selection_of(service, project, settings), settings).recent
+    outcomes, route = recent.outcomes, route_of(service, id_)
+    drawn = (outcomes.outcome != Outcome.MISSED) & ~WHOLE_TASK[outcomes.kind]
+    names = [recent.scored.names[key] for key in distinct(outcomes.classes[outcomes.label[drawn]])]
+    cutoffs = (route and route.cutoffs) or Cutoffs()
+    foreign = sorted(
+        name
+        for name in set(names) - setup.labels
+        if not set(name.split(" + ")) <= {"", *setup.labels} and cutoffs.of(name) < inf
+    )
+    if not foreign:
+        return None
+    return fault(
+        "classes",
+        f"The model predicts {', '.join(map(repr, foreign))}, which the labeling config lacks. "
+        "Such a region shows with no name, and keeps that class if a labeler leaves it alone.",
+        "Have the backend use the config's names, or hide each class at the gateway: `headstart "
+        f"cutoff {id_} --class {shlex.quote(foreign[0] + '=off')}`.",
+    )
 
 
 def _gateway(service: Service, project_id: int) -> Finding | None:

@@ -27,6 +27,7 @@ from headstart.scoring.matching import Outcome
 BATCHES = 40  # the spread between batches of images shows how alike an image's regions fare
 MOST_IN_MATRIX = 12
 FEWEST_TO_ADVISE = 5  # corrections
+FEWEST_TO_SWITCH_OFF = 10  # deletions
 MOST_TO_FIX = 3
 
 ClassAdvice = Literal["fix", "cut_off", "switch_off"]
@@ -52,6 +53,12 @@ class ClassFigures(Rates, kw_only=True):
     mistaken_for: str | None  # the class that takes a quarter or more of those not recalled
     advice: ClassAdvice | None
     cutoff: float | None  # with "cut_off": hide its predictions below this confidence
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether labelers gave no region this class, and mostly deleted its many predictions."""
+        deleted = self.outcomes.deleted
+        return not self.labeled and deleted >= max(FEWEST_TO_SWITCH_OFF, self.predicted / 2)
 
 
 class Confusion(Struct):
@@ -132,14 +139,17 @@ def class_figures(selection: Selection) -> Classes:
 
 
 def advise_hiding(classes: Classes, suggested: Suggested, in_force: Cutoffs) -> None:
-    """Marks the classes on which the suggested cut-offs save work. One that is off needs no fix."""
+    """Marks the classes on which the suggested cut-offs save work. One that is off needs no fix,
+    and no training helps one that labelers only ever delete."""
     helped = set(suggested.saves_work_on)
     for row in classes.rows:
         cutoff = suggested.cutoffs.of(row.label)
-        if row.label in helped:
-            row.advice, row.cutoff = ("switch_off", None) if cutoff == inf else ("cut_off", cutoff)
-        elif cutoff == in_force.of(row.label) == inf:
+        if cutoff == in_force.of(row.label) == inf:
             row.advice = None
+        elif row.is_unused and (row.advice or row.label in helped):
+            row.advice = "switch_off"
+        elif row.label in helped:
+            row.advice, row.cutoff = ("switch_off", None) if cutoff == inf else ("cut_off", cutoff)
 
 
 def _by_batch(

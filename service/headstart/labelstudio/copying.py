@@ -21,6 +21,19 @@ class ProjectSetup(reads.ProjectInfo, kw_only=True):
     workspace: int | None = None  # only in Enterprise
 
     @property
+    def labels(self) -> set[str]:
+        """The labels and choices that its config spells out, each by its alias if it has one."""
+        controls = (self.parsed_label_config or {}).values()
+        return {label for control in controls for label in control.get("labels") or ()}
+
+    @property
+    def lists_all_labels(self) -> bool:
+        """False where labels come from the tasks or from a service."""
+        controls = (self.parsed_label_config or {}).values()
+        dynamic = any(one.get("dynamic_labels") for one in controls)
+        return bool(self.labels) and not dynamic and not any("$" in one for one in self.labels)
+
+    @property
     def inputs(self) -> list[Any]:
         """The tags that its controls label."""
         controls = (self.parsed_label_config or {}).values()

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from math import inf
 from typing import TYPE_CHECKING, Literal
 
 from headstart.analysis.breakdowns import noun, unit
@@ -157,6 +158,9 @@ def _name(row: ClassFigures) -> str:
 
 
 def _weakness(row: ClassFigures) -> str:
+    if not row.labeled:
+        predictions = counted(row.predicted, "prediction")
+        return f"Labelers never used {_name(row)}: they deleted or changed its {predictions}."
     if row.advice != "fix":
         below = "" if row.cutoff is None else f" below a confidence of {row.cutoff:g}"
         return f"Predictions of {_name(row)}{below} make more work than they save."
@@ -168,6 +172,11 @@ def _weakness(row: ClassFigures) -> str:
 
 
 def _class_step(report: "Report", row: ClassFigures) -> str:
+    if row.advice == "fix" and not row.labeled:
+        return (
+            f"If the labeling config has no {_name(row)}, have the backend rename it or leave it "
+            "out. Otherwise look at its corrections."
+        )
     if row.advice == "fix":
         step = f"Look at the corrections of {_name(row)}, and train on more examples of it."
         return step + (
@@ -177,7 +186,8 @@ def _class_step(report: "Report", row: ClassFigures) -> str:
         return "Have the backend leave those predictions out."
     rule, suggested = f"{row.label}={row.cutoff or 'off'}", report.cutoffs.suggested
     whole = suggested and suggested.enough_images and not report.filters.as_query()
-    how = "--suggested" if whole else f"--class {shlex.quote(rule)}"
+    does_it = suggested and suggested.cutoffs.of(row.label) == (row.cutoff or inf)
+    how = "--suggested" if whole and does_it else f"--class {shlex.quote(rule)}"
     command = f"headstart cutoff {report.project.id} {how}"
     return f"Hide those predictions in the backend, or at the gateway with `{command}`."
 
