@@ -258,3 +258,28 @@ def test_a_quick_submit_is_never_credited_to_the_other_backend(
     champion, challenger = (found["comparison"][arm] for arm in ("champion", "challenger"))
     assert (champion["images"] + challenger["images"], challenger["score"]) == (20, 1)
     assert (found["current"]["images"], found["current"]["score"]) == (champion["images"], 0)
+
+
+def test_the_time_is_the_champions_and_no_promotion_is_credited_to_a_cut_off(
+    gateway, service, client, rival, challenge, label, work, report
+):
+    def label_with_times(tasks):
+        work(
+            tasks,
+            lambda *_: [box(60)],
+            lambda task, shown: 3 if shown[0]["value"]["x"] == 60 else 30,
+        )
+        return report()
+
+    for task in range(1000, 1006):
+        label(task, [box(60)], lead_time=20.0 + task % 2)
+    label_with_times(range(1, 21))
+    client.put(f"/api/projects/{gateway.project.id}/cutoffs", json={"overall": 0.1})
+    challenge()
+    assert label_with_times(range(21, 61))["time"]["measured"]["with_prelabels_seconds"] == 30
+
+    promote(service, gateway.project.id)
+    gateway.relay.refresh(service.database)
+    found = label_with_times(range(61, 81))
+    assert found["time"]["measured"]["with_prelabels_seconds"] == 3
+    assert found["cutoffs"]["applied"]["before"]["images"] == 0

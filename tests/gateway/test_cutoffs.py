@@ -80,14 +80,60 @@ def test_hidden_regions_are_recorded_and_judged_but_not_scored(
     scores = applied["before"]["score"], applied["after"]["score"], applied["score_with_hidden"]
     assert scores == pytest.approx((1 / 3, 21 / 22, 22 / 63))
     assert (applied["hidden"], applied["hidden_labeled"], applied["stale"]) == (42, 1, False)
-    assert found["confidence"]["regions"]["negatives"] == 161  # the hidden ones too
-    advice = {row["class"]: row["advice"] for row in found["classes"]["rows"]}
+    assert found["confidence"]["regions"]["negatives"] == 41  # the hidden ones, since the rise
+    advice = {row["class"]: row["advice"] for row in report(since="2000-01-01")["classes"]["rows"]}
     assert advice == {"car": None, "ghost": None}
     (passed,) = client.get(f"/api/projects/{gateway.project.id}/tasks/81/predictions").json
     assert [region["score"] for region in passed["hidden"]] == [0.2, 0.95]
 
     assert cut(None, "DELETE")["applied"] is None
     assert len(gateway.predict(99)[0]["result"]) == 3
+
+
+@pytest.mark.parametrize("blind_share", [0, 0.3])
+def test_once_a_cut_off_has_raised_the_score_the_advice_rests_on_the_work_since(
+    gateway, backend, cut, work, report, blind_share
+):
+    def label(tasks):
+        work(tasks, drawing(box()), lambda task, shown: [20, 5, 40, 40][len(shown)] + task % 3)
+        return report(hourly_rate=3600)
+
+    backend.predict = lambda task: {"result": [box(x, score=1 - x / 80) for x in (10, 40, 70)]}
+    gateway.route(blind_share=1)
+    label(range(1, 7))
+    gateway.route(blind_share=blind_share)
+    slow = label(range(7, 101))
+    assert slow["decisions"][0]["title"] == "No: they slow labelers down"
+
+    cut({"overall": 0.8})
+    assert "rest on the work before" in label(range(101, 104))["notices"][-1]
+    found = label(range(104, 151))
+    since = found["cutoffs"]["applied"]["after"]["images"]
+    assert (found["current"]["score"], found["trend"]["level"]) == (1, 1)
+    assert found["current"]["images"] == found["recent"]["images"] == since
+    assert found["time"]["measured"]["saved_per_image"] == pytest.approx(15, abs=1)
+    if blind_share:
+        times = found["experiment"]["time"], found["experiment"]["past_time"]
+        assert [time["saved_per_image"] > 0 for time in times] == [True, False]
+    assert found["decisions"][0]["answer"] == "yes"
+    assert found["money"]["saved"] < 0  # the slow work still cost what it did
+    assert "all past work comes to" in found["decisions"][0]["evidence"]
+    assert "the current model and the time go by the work since" in found["sample_notes"][0]
+    assert not any("work before" in notice for notice in found["notices"])
+    assert report(since="2000-01-01")["time"]["measured"]["saved_per_image"] < 0
+
+    cut({"overall": 0.81})  # which changes nothing
+    assert label(range(151, 181))["current"]["images"] > since
+    assert report()["current"]["score"] == 1
+
+
+def test_a_cut_off_that_lowers_the_score_sets_no_work_aside(backend, cut, work, report):
+    backend.predict = lambda task: {"result": [box(score=0.5)]}
+    work(range(1, 31))
+    cut({"overall": 0.6})
+    work(range(31, 61), drawing(box()))
+    found = report()
+    assert (found["current"]["images"], found["sample_notes"]) == (60, [])
 
 
 def test_a_hidden_duplicate_does_not_make_a_shown_region_a_deleted_one(backend, cut, work, report):

@@ -12,7 +12,8 @@ from headstart.labelstudio.memory import recall
 from headstart.report.from_store import project_report
 from headstart.store import tasks
 from tests.scoring.shapes import result, text
-from tests.support.build import box
+from tests.support.build import box, task
+from tests.support.projects import connected, outcomes_of
 
 # As that commit kept a span in HTML: without its labels and its end.
 PARTIAL = [result("hypertextlabels", {"start": "/p[1]", "end": "/p[1]", "startOffset": 3}, None)]
@@ -42,3 +43,14 @@ def test_edited_text_and_spans_that_were_stored_in_part(tmp_path):
             span = recall(tasks.regions(connection, 2, [102])[102][102])
     assert (span.paired, span.parent_prediction) == (None, 7)
     assert [stamps[id_][0] < 0 for id_ in STORED] == [False, True]  # the next sweep fetches it
+
+
+def test_spans_that_were_stored_whole_are_scored_anew_and_stay(service, stand_in):
+    ends = {"start": "/p[1]", "end": "/p[1]", "startOffset": 3, "endOffset": 9}
+    span = [result("hypertextlabels", ends)]
+    project = connected(service, stand_in, [task(1, span, span)])
+    with service.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0010'")
+        connection.exec_driver_sql("UPDATE scores SET outcomes = substr(outcomes, 2)")
+    with closing(Service(service.environment)) as upgraded:
+        assert outcomes_of(upgraded, project) == {"kept": 1}

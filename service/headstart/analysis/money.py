@@ -25,6 +25,7 @@ class Money(Struct):
     low: float | None  # its 95% interval, where the time was measured and not estimated
     high: float | None
     next_point: NextPoint | None
+    wider: bool = False  # `saved` covers work that the report's time leaves out
 
 
 def money(

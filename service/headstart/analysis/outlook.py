@@ -11,7 +11,7 @@ from headstart.analysis.selection import Selection, counts_by_image
 from headstart.analysis.timeline import newest_session
 from headstart.analysis.trend import Labeled, SessionScores, Trend, assess
 from headstart.analysis.unscored import mostly_unscored
-from headstart.scoring.arrays import Ints
+from headstart.scoring.arrays import Bools, Ints
 from headstart.settings import Settings
 
 FEWEST_RECENT = 50  # images; if the current model has fewer, earlier ones are added
@@ -58,8 +58,9 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
     if not sample.all():
         credit, total = credit * sample, total * sample
+    risen_from = _first_since_rise(selection, session.rows, total > 0)
     trend, now = assess(
-        SessionScores(credit, total, session.iteration, labeler),
+        SessionScores(credit, total, session.iteration, labeler, risen_from),
         Labeled(selection.scored.outcomes, session.rows, images["annotated_at"]),
         horizon=settings.horizon,
         min_gain=settings.min_gain,
@@ -81,10 +82,21 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
 
     number = number if len(session.rows) else None
     fewest, challenger = FEWEST_RECENT, selection.whole.challenger
-    if number and challenger and number > challenger:  # earlier sessions are the old champion's
+    if risen_from:
+        fewest = 0
+    elif number and challenger and number > challenger:  # earlier sessions are the old champion's
         fewest = min(fewest, int(theirs.sum()))
     shown = len(images) if filters.names_period else max(len(recent), fewest)
     return Outlook(number, trend, current, last_of(selection, session.rows, shown))
+
+
+def _first_since_rise(selection: Selection, rows: Ints, scored: Bools) -> int:
+    """Gives the position among a session's rows from which its score rose, or 0."""
+    if not (selection.risen_at and len(rows)):
+        return 0
+    return int(
+        (scored & (selection.scored.images["predicted_at"][rows] >= selection.risen_at)).argmax()
+    )
 
 
 def _pooled(counts: Ints) -> tuple[float, float, float, int] | None:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from headstart.analysis.rise import since_rise
 from headstart.analysis.selection import Selection
 from headstart.analysis.stream import stream_alone
 from headstart.core.service import Service
-from headstart.store import audits, next_tabs
+from headstart.store import audits, gateway, next_tabs
 
 _AUDITED = "The trend and the current model leave out the audit, which is of the surest tasks."
 _ACCEPTED = (
@@ -19,12 +20,13 @@ def model_sample(service: Service, project_id: int, selection: Selection) -> Sel
     with service.database.read() as connection:
         periods = next_tabs.get(connection, project_id).periods
         found = audits.every(connection, project_id)
+        route = gateway.get(connection, project_id)
     selection, images = stream_alone(selection, periods), selection.scored.images
     if (audited := np.isin(images["task"], [task for one in found for task in one.drawn])).any():
         selection = selection.sampled(~audited, _AUDITED)
     if applied := [one.applied_at for one in found if one.applied_at]:
         selection = selection.sampled(images["annotated_at"] < min(applied), _ACCEPTED)
-    return selection
+    return since_rise(selection, route.changes if route else ())
 
 
 def sample_states(service: Service) -> dict[int, object]:
@@ -32,7 +34,9 @@ def sample_states(service: Service) -> dict[int, object]:
     with service.database.read() as connection:
         periods = {id_: state.periods for id_, state in next_tabs.every(connection).items()}
         found = {id_: audits.every(connection, id_) for id_ in audits.projects(connection)}
+        changes = {id_: route.changes for id_, route in gateway.every(connection).items()}
+    audited = {id_: [(one.drawn, one.applied_at) for one in own] for id_, own in found.items()}
     return {
-        id_: (periods.get(id_), [(one.drawn, one.applied_at) for one in found.get(id_, ())])
-        for id_ in periods.keys() | found.keys()
+        id_: (periods.get(id_), audited.get(id_), changes.get(id_))
+        for id_ in periods.keys() | audited.keys() | changes.keys()
     }

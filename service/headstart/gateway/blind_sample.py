@@ -76,6 +76,7 @@ class Experiment(Struct):
     time: BlindTime | None
     anchoring: Anchoring | None
     firm: bool = False
+    past_time: BlindTime | None = None  # with a challenger's work, and that before a rise in score
     note: str | None = None  # why the sample does not grow, or measures nothing
 
 
@@ -100,13 +101,14 @@ def analyse_blind_sample(
         blind = int(trials["blind"].sum())
         return Experiment(blind_share, blind, len(rows) - blind, 0, None, None, note=note)
     predicted, agreed = (count[rows] for count in agreement(selection.scored.counts))
-    return compare_arms(
-        lay_out(trials["task"], trials["blind"], trials["share"], images["annotated_at"][rows]),
-        images["lead_time"][rows],
-        predicted + trials["predicted"],
-        agreed + trials["agreed"],
-        blind_share,
-    )
+    design = lay_out(trials["task"], trials["blind"], trials["share"], images["annotated_at"][rows])
+    regions = predicted + trials["predicted"], agreed + trials["agreed"]
+    lead_time, now = images["lead_time"][rows], selection.as_served_now()[rows]
+    found = past = compare_arms(design, lead_time, *regions, blind_share)
+    if not now.all():
+        found = compare_arms(design, np.where(now, lead_time, np.nan), *regions, blind_share)
+    found.past_time = past.time
+    return found
 
 
 def lay_out(task: Ints, blind: Bools, share: Floats, annotated_at: Floats) -> SplitDesign:

@@ -160,6 +160,7 @@ def _plan(
         cutoffs=known.cutoffs if known else None,
         challenger=challenger,
         backend_number=backend.number,
+        changes=known.changes if known else (),
     )
 
 

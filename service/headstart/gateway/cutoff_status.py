@@ -73,9 +73,9 @@ def judge_cutoffs(
     """Compares the work before and since. `under_them` marks the images that were predicted under
     the cut-offs, and `whole` is `recent` with its hidden regions."""
     since, predicted_at = cutoffs.id / 1000, past.column("predicted_at")
-    before = np.flatnonzero(
-        (past.sample & ~under_them)[past.timeline.rows] & (predicted_at < since)
-    )
+    earlier = (past.sample & ~under_them)[past.timeline.rows] & (predicted_at < since)
+    # What another model scored says nothing of the cut-offs.
+    before = np.flatnonzero(earlier & np.isin(past.timeline.session, recent.timeline.session[-1:]))
     before = before[np.argsort(predicted_at[before])[-IMAGES_BEFORE:]]
     under = under_them[recent.timeline.rows]
     served, unhidden = recent.counts[under], whole.counts[under]

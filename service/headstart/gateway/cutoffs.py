@@ -49,7 +49,9 @@ def set_cutoffs(
         if new != old:
             new = replace(new, id=max(round(time.time() * 1000), old.id + 1))
             hides = new.overall or any(classes.values())
-            store_route(service, project_id, replace(route, cutoffs=new if hides else None))
+            store_route(
+                service, project_id, replace(route.changed_now(), cutoffs=new if hides else None)
+            )
     return old, new
 
 
@@ -61,8 +63,7 @@ def _check_classes(service: Service, project_id: int, names: Iterable[str]) -> N
     scored = selection_of(service, project, settings_of(project)).scored
     known = {scored.names[key] for key in scored.outcomes.classes.tolist()}
     if unknown - known:
-        controls = copying.project_setup(service.label_studio, project_id).parsed_label_config or {}
-        known |= {label for control in controls.values() for label in control.get("labels") or ()}
+        known |= copying.project_setup(service.label_studio, project_id).labels
     for name in sorted(unknown - known):
         near = get_close_matches(name, known, n=5, cutoff=0)
         hint = f" The nearest are {', '.join(map(repr, near))}." if near else ""

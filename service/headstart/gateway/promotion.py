@@ -38,7 +38,7 @@ def promote(service: Service, project_id: int) -> Route:
         number = highest + 1 if _names_may_clash(service, project_id) else 1
         past[challenger.url] = PastBackend(number, challenger.id)
         promoted = replace(
-            route,
+            route.changed_now(),
             url=challenger.url,
             login=challenger.login,
             hook_authorization=None,

@@ -153,7 +153,7 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
     left_out = _left_out(selection)
     trusted = _trusted(worked.only(~scored.noted(Topic.OTHER_PRELABELS)) if origins else worked)
     past = summary if trusted is selection else points.summarize(trusted.counts)
-    time = _time(trusted, past, current, settings, source)
+    time, past_time = _times(trusted, past, current, settings, source)
     by_kind = breakdowns.by_kind(selection)
     unopened = scored.count_texts(Topic.UNOPENED, selection.matching)
     unscored = scored.count_texts(Topic.UNSCORED, selection.selected)
@@ -216,7 +216,8 @@ def build_report(selection: Selection, settings: Settings, source: Source) -> Re
         advise_hiding(report.classes, suggested, in_force)
     if settings.hourly_rate:
         seconds = working_times(recent.column("lead_time")).mean().seconds
-        report.money = money(settings.hourly_rate, time, past.images, report.trend, seconds)
+        report.money = money(settings.hourly_rate, past_time, past.images, report.trend, seconds)
+        report.money.wider = past_time is not time
     if summary.score is None:
         report.verdict = verdict.not_scored(
             left_out,
@@ -317,12 +318,17 @@ def _trusted(selection: Selection) -> Selection:
     return trusted if trusted is selection or trusted.counts.any() else selection
 
 
-def _time(
+def _times(
     work: Selection, past: Summary, current: Current | None, settings: Settings, source: Source
-) -> LabelingTime | None:
+) -> tuple[LabelingTime | None, LabelingTime | None]:
+    """Times the prelabels that labelers get now, and all past work. Mostly those are one."""
     remaining = source.remaining if settings.remaining is None else lambda: settings.remaining
-    blind = source.experiment.time if source.experiment else None
-    time = time_of(work, past.score, source.baseline, blind, remaining)
+    experiment, wanted = source.experiment, work.as_served_now()
+    blind, past_blind = (experiment.time, experiment.past_time) if experiment else (None, None)
+    time = past_time = time_of(work, past.score, source.baseline, past_blind, remaining)
+    if not wanted.all():
+        now = work.only(wanted)
+        time = time_of(now, points.summarize(now.counts).score, source.baseline, blind, remaining)
     if time and time.on_remaining and current:
         time.saved_seconds = time.by_hand_seconds * current.score * time.on_images
-    return time
+    return time, past_time

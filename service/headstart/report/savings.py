@@ -91,12 +91,13 @@ def describe_saved_money(money: Money | None) -> str:
     if money is None or money.saved is None:
         return ""
     rate = f"At {amount(money.hourly_rate)} an hour"
+    lead = f"{rate}, {'all past work comes to' if money.wider else 'that is'}"
     if money.low is None or money.high is None:
         return f"{rate}, the score suggests {amount(money.saved)} saved so far."
     if money.low <= 0 <= money.high:
-        return f"{rate}, that is between {amount(-money.low)} lost and {amount(money.high)} saved."
+        return f"{lead} between {amount(-money.low)} lost and {amount(money.high)} saved."
     which = "saved" if money.saved > 0 else "lost"
-    return f"{rate}, that is {amount(abs(money.saved))} {which} so far."
+    return f"{lead} {amount(abs(money.saved))} {which} so far."
 
 
 def describe_next_point(money: Money | None, unit: str) -> str:

@@ -1,11 +1,13 @@
 """The gateway's routes, the predictions that passed through it, and the blind tasks."""
 
+import time
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sql
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, LargeBinary
 
 from headstart.analysis.confidence.cutoffs import Cutoffs
@@ -14,6 +16,8 @@ from headstart.store.gateway_records import Side
 from headstart.store.queries import TaskIds, count_where, of_tasks, read_rows, replace_rows
 from headstart.store.tables import annotations, inbox, metadata, project_key
 from headstart.store.tables import tasks as all_tasks
+
+MOST_CHANGES = 50
 
 routes = sql.Table(
     "gateway_routes", metadata, project_key(), Column("route", LargeBinary, nullable=False)
@@ -87,6 +91,10 @@ class Route(Struct, frozen=True):
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
     backend_number: int = 1  # see `analysis.versions.of_backend`
+    changes: tuple[float, ...] = ()  # when the last cut-offs were set, or challengers promoted
+
+    def changed_now(self) -> "Route":
+        return replace(self, changes=(*self.changes, time.time())[-MOST_CHANGES:])
 
 
 class Handling(Struct, frozen=True, omit_defaults=True):

@@ -22,18 +22,26 @@ class CurrentScore(NamedTuple):
 
 
 def current_score(
-    credit: Floats, total: Floats, curve: Ints, fit: Fit | None, unchanged_from: int
+    credit: Floats,
+    total: Floats,
+    curve: Ints,
+    fit: Fit | None,
+    unchanged_from: int,
+    risen_from: int,
 ) -> CurrentScore:
     """Reads the score off the fit, or pools the newest images where that is better.
 
     `curve` has the positions of the fitted images, and from `unchanged_from` on one model made
     every prediction. With no fit, the last few hundred images are all that can be used.
+    Nothing before `risen_from` is pooled.
     """
     recent = int(curve[-max(RECENT_IMAGES, int(RECENT_SHARE * len(curve))) :][0])
-    if fit is None:
+    if risen_from > recent:
+        start = recent = risen_from
+    elif fit is None:
         start = int(curve[-RECENT_IMAGES:][0])
     elif curve[-1] + 1 - unchanged_from >= RECENT_IMAGES:
-        start = recent = max(unchanged_from, int(curve[0]))
+        start = recent = max(unchanged_from, risen_from, int(curve[0]))
     elif len(curve) > LONG_CURVE:
         start = int(curve[-LONG_CURVE_POOLED])
     else:
