@@ -86,7 +86,7 @@ def report(gateway, client, settle):
 def work(gateway, label):
     """Opens each task and submits `final(task, regions)`, as Label Studio and a labeler would."""
 
-    def work(tasks, final=lambda task, regions: regions, seconds=lambda task, regions: 5.0):
+    def work(tasks, final=lambda task, regions: regions, seconds=lambda task, regions: 5.0, **by):
         for task in tasks:
             name = gateway.post("setup", {}).json["model_version"]
             (served,) = gateway.predict(task)
@@ -101,6 +101,6 @@ def work(gateway, label):
                 "parent_prediction": task if served else None,
                 "lead_time": seconds(task, regions),
             }
-            label(task, final(task, regions), held, **more)
+            label(task, final(task, regions), held, **more, **by)
 
     return work

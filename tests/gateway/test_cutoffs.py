@@ -127,6 +127,16 @@ def test_once_a_cut_off_has_raised_the_score_the_advice_rests_on_the_work_since(
     assert report()["current"]["score"] == 1
 
 
+def test_a_careless_labeler_makes_no_rise(backend, cut, work, report):
+    backend.predict = lambda task: {"result": [box(score=0.9), box(40, score=0.9)]}
+    work(range(1, 101), drawing(box()), lambda task, shown: 20 + task % 5, completed_by=1)
+    cut({"overall": 0.1})
+    work(range(101, 161), seconds=lambda task, shown: 1, completed_by=2)
+    found = report()
+    assert [flag["labeler"] for flag in found["flags"]] == [2]
+    assert (found["current"]["score"], found["sample_notes"]) == (0.5, [])
+
+
 def test_a_cut_off_that_lowers_the_score_sets_no_work_aside(backend, cut, work, report):
     backend.predict = lambda task: {"result": [box(score=0.5)]}
     work(range(1, 31))

@@ -22,6 +22,7 @@ def since_rise(selection: Selection, changes: Sequence[float]) -> Selection:
         return selection
     worked = selection.as_worked or selection
     rows = champions_rows(worked)
+    rows = rows[worked.sample[rows]]
     predicted_at = worked.scored.images["predicted_at"]
     rows = rows[np.argsort(predicted_at[rows], kind="stable")]
     firsts = np.searchsorted(predicted_at[rows], changes).tolist()
