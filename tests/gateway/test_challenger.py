@@ -277,6 +277,8 @@ def test_the_time_is_the_champions_and_no_promotion_is_credited_to_a_cut_off(
     client.put(f"/api/projects/{gateway.project.id}/cutoffs", json={"overall": 0.1})
     challenge()
     assert label_with_times(range(21, 61))["time"]["measured"]["with_prelabels_seconds"] == 30
+    for version, seconds in (("v1", 30), ("challenger: big-v7", 3)):
+        assert report(version=version)["time"]["measured"]["with_prelabels_seconds"] == seconds
 
     promote(service, gateway.project.id)
     gateway.relay.refresh(service.database)

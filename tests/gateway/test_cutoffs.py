@@ -91,7 +91,7 @@ def test_hidden_regions_are_recorded_and_judged_but_not_scored(
 
 
 @pytest.mark.parametrize("blind_share", [0, 0.3])
-def test_once_a_cut_off_has_raised_the_score_the_advice_rests_on_the_work_since(
+def test_once_a_cut_off_has_moved_the_score_the_advice_rests_on_the_work_since(
     gateway, backend, cut, work, report, blind_share
 ):
     def label(tasks):
@@ -106,7 +106,9 @@ def test_once_a_cut_off_has_raised_the_score_the_advice_rests_on_the_work_since(
     assert slow["decisions"][0]["title"] == "No: they slow labelers down"
 
     cut({"overall": 0.8})
-    assert "rest on the work before" in label(range(101, 104))["notices"][-1]
+    soon = label(range(101, 104))
+    assert "do not show the effect yet" in soon["notices"][-1]
+    assert "has just changed" in soon["decisions"][0]["action"]
     found = label(range(104, 151))
     since = found["cutoffs"]["applied"]["after"]["images"]
     assert (found["current"]["score"], found["trend"]["level"]) == (1, 1)
@@ -117,17 +119,27 @@ def test_once_a_cut_off_has_raised_the_score_the_advice_rests_on_the_work_since(
         assert [time["saved_per_image"] > 0 for time in times] == [True, False]
     assert found["decisions"][0]["answer"] == "yes"
     assert found["money"]["saved"] < 0  # the slow work still cost what it did
-    assert "all past work comes to" in found["decisions"][0]["evidence"]
-    assert "the current model and the time go by the work since" in found["sample_notes"][0]
-    assert not any("work before" in notice for notice in found["notices"])
+    assert "over all past work" in found["decisions"][0]["evidence"]
+    assert (
+        "the current model and the time with prelabels go by the work since"
+        in found["sample_notes"][0]
+    )
+    assert not any("effect yet" in notice for notice in found["notices"])
     assert report(since="2000-01-01")["time"]["measured"]["saved_per_image"] < 0
 
     cut({"overall": 0.81})  # which changes nothing
     assert label(range(151, 181))["current"]["images"] > since
-    assert report()["current"]["score"] == 1
+    assert report()["current"]["score"] == report()["cutoffs"]["applied"]["before"]["score"] == 1
+
+    cut(None, "DELETE")
+    fallen = label(range(181, 211))
+    assert fallen["current"]["score"] == pytest.approx(1 / 3)
+    assert fallen["decisions"][0]["title"] == "No: they slow labelers down"
+    cut({"overall": 0.8})
+    assert label(range(211, 241))["current"]["score"] == 1
 
 
-def test_a_careless_labeler_makes_no_rise(backend, cut, work, report):
+def test_a_careless_labeler_does_not_move_the_score(backend, cut, work, report):
     backend.predict = lambda task: {"result": [box(score=0.9), box(40, score=0.9)]}
     work(range(1, 101), drawing(box()), lambda task, shown: 20 + task % 5, completed_by=1)
     cut({"overall": 0.1})
@@ -137,13 +149,14 @@ def test_a_careless_labeler_makes_no_rise(backend, cut, work, report):
     assert (found["current"]["score"], found["sample_notes"]) == (0.5, [])
 
 
-def test_a_cut_off_that_lowers_the_score_sets_no_work_aside(backend, cut, work, report):
-    backend.predict = lambda task: {"result": [box(score=0.5)]}
-    work(range(1, 31))
-    cut({"overall": 0.6})
-    work(range(31, 61), drawing(box()))
-    found = report()
-    assert (found["current"]["images"], found["sample_notes"]) == (60, [])
+def test_a_suggestion_leaves_a_class_off(backend, cut, work, report):
+    predicted = [box(score=0.9), box(40, score=0.5), box(70, label="skis", score=0.3)]
+    backend.predict = lambda task: {"result": predicted}
+    work(range(1, 61), drawing(box()))
+    report()
+    cut({"classes": {"skis": "off"}})
+    applied = cut(None, "POST", "/suggested")["applied"]
+    assert (applied["overall"] > 0.5, applied["classes"]) == (True, {"skis": "off"})
 
 
 def test_a_hidden_duplicate_does_not_make_a_shown_region_a_deleted_one(backend, cut, work, report):

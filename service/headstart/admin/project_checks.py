@@ -177,12 +177,13 @@ def _classes(service: Service, project: StoredProject) -> Finding | None:
     )
     if not foreign:
         return None
+    flags = " ".join(f"--class {shlex.quote(f'{name}=off')}" for name in foreign)
     return fault(
         "classes",
         f"The model predicts {', '.join(map(repr, foreign))}, which the labeling config lacks. "
         "Such a region shows with no name, and keeps that class if a labeler leaves it alone.",
-        "Have the backend use the config's names, or hide each class at the gateway: `headstart "
-        f"cutoff {id_} --class {shlex.quote(foreign[0] + '=off')}`.",
+        "Have the backend use the config's names, or hide these at the gateway: "
+        f"`headstart cutoff {id_} {flags}`.",
     )
 
 

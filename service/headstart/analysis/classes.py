@@ -27,7 +27,6 @@ from headstart.scoring.matching import Outcome
 BATCHES = 40  # the spread between batches of images shows how alike an image's regions fare
 MOST_IN_MATRIX = 12
 FEWEST_TO_ADVISE = 5  # corrections
-FEWEST_TO_SWITCH_OFF = 10  # deletions
 MOST_TO_FIX = 3
 
 ClassAdvice = Literal["fix", "cut_off", "switch_off"]
@@ -56,9 +55,8 @@ class ClassFigures(Rates, kw_only=True):
 
     @property
     def is_unused(self) -> bool:
-        """Whether labelers gave no region this class, and mostly deleted its many predictions."""
-        deleted = self.outcomes.deleted
-        return not self.labeled and deleted >= max(FEWEST_TO_SWITCH_OFF, self.predicted / 2)
+        """Whether labelers gave no region this class, and mostly deleted its predictions."""
+        return not self.labeled and self.outcomes.deleted >= self.predicted / 2
 
 
 class Confusion(Struct):

@@ -58,9 +58,9 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     sample, labeler = selection.sample[session.rows], images["labeler"][session.rows]
     if not sample.all():
         credit, total = credit * sample, total * sample
-    risen_from = _first_since_rise(selection, session.rows, total > 0)
+    changed_from = _first_since_change(selection, session.rows, total > 0)
     trend, now = assess(
-        SessionScores(credit, total, session.iteration, labeler, risen_from),
+        SessionScores(credit, total, session.iteration, labeler, changed_from),
         Labeled(selection.scored.outcomes, session.rows, images["annotated_at"]),
         horizon=settings.horizon,
         min_gain=settings.min_gain,
@@ -82,7 +82,7 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
 
     number = number if len(session.rows) else None
     fewest, challenger = FEWEST_RECENT, selection.whole.challenger
-    if risen_from:
+    if changed_from:
         fewest = 0
     elif number and challenger and number > challenger:  # earlier sessions are the old champion's
         fewest = min(fewest, int(theirs.sum()))
@@ -90,12 +90,12 @@ def outlook_of(selection: Selection, settings: Settings) -> Outlook:
     return Outlook(number, trend, current, last_of(selection, session.rows, shown))
 
 
-def _first_since_rise(selection: Selection, rows: Ints, scored: Bools) -> int:
-    """Gives the position among a session's rows from which its score rose, or 0."""
-    if not (selection.risen_at and len(rows)):
+def _first_since_change(selection: Selection, rows: Ints, scored: Bools) -> int:
+    """Gives the position among a session's rows from which its score moved, or 0."""
+    if not (selection.changed_at and len(rows)):
         return 0
     return int(
-        (scored & (selection.scored.images["predicted_at"][rows] >= selection.risen_at)).argmax()
+        (scored & (selection.scored.images["predicted_at"][rows] >= selection.changed_at)).argmax()
     )
 
 

@@ -16,6 +16,7 @@ from headstart.analysis.outcomes import Outcomes
 from headstart.analysis.scored import Images, Scored, Status, Topic
 from headstart.analysis.timeline import Timeline, build_timeline
 from headstart.analysis.untouched import LabelerFlag, flag_labelers
+from headstart.analysis.versions import CHALLENGER
 from headstart.errors import InputError
 from headstart.scoring.arrays import Bools, Floats, Ints, Table, take_rows
 from headstart.scoring.matching import Outcome
@@ -108,7 +109,8 @@ class Selection:
     flags: list[LabelerFlag]  # whatever the filters; these labelers' images are not in the sample
     as_worked: "Selection | None" = None  # in a what-if: the same images as labelers saw them
     sample_notes: tuple[str, ...] = ()  # why the sample leaves images out, for the report
-    risen_at: float = 0  # when a change at the gateway last raised the score, if one did
+    changed_at: float = 0  # when a change at the gateway last moved the score, if one did
+    change_too_new: bool = False  # too few of the sample came after its last change to judge it
 
     def only(self, wanted: Bools) -> "Selection":
         """Narrow the selection. `wanted` has an entry for every image."""
@@ -133,19 +135,21 @@ class Selection:
         return self.only(_unflagged(self.scored.images, self.flags)) if self.flags else self
 
     @property
-    def timed_since_rise(self) -> bool:
+    def timed_since_change(self) -> bool:
         filters = self.filters
-        return bool(self.risen_at) and filters.session is None and not filters.names_period
+        return bool(self.changed_at) and filters.session is None and not filters.names_period
 
     def as_served_now(self) -> Bools:
         """Marks the images whose time tells of today's prelabels, or of labeling by hand beside
-        them: not a challenger's, and none from before a rise. Filters may ask for those."""
+        them: none from before a change, and none of the other arm of a challenger's split."""
         images, filters = self.scored.images, self.filters
         wanted = np.ones(len(images), bool)
-        if self.timed_since_rise:
-            wanted = images["annotated_at"] >= self.risen_at
-            wanted[self.whole.rows] = images["predicted_at"][self.whole.rows] >= self.risen_at
-        wanted[_set_apart(self.whole, filters)] = False
+        if self.timed_since_change:
+            wanted = images["annotated_at"] >= self.changed_at
+            wanted[self.whole.rows] = images["predicted_at"][self.whole.rows] >= self.changed_at
+        if challenger := self.whole.challenger:
+            asked_for = filters.session == challenger or CHALLENGER in (filters.version or "")
+            wanted[self.whole.rows[(self.whole.session == challenger) != asked_for]] = False
         return wanted
 
     def column(self, name: str) -> Table:
@@ -179,12 +183,6 @@ class Selection:
 
 def _unflagged(images: Images, flags: list[LabelerFlag]) -> Bools:
     return np.isin(images["labeler"], [flag.labeler for flag in flags], invert=True)
-
-
-def _set_apart(whole: Timeline, filters: Filters) -> Ints:
-    """Lists a challenger's rows, unless the filters may be asking for them."""
-    apart = whole.challenger and filters.session is None and filters.version is None
-    return whole.rows.compress(whole.session == whole.challenger) if apart else whole.rows[:0]
 
 
 def _of_class(outcomes: Outcomes, filters: Filters) -> Outcomes:
@@ -257,7 +255,8 @@ def select(
     sample = _unflagged(images, flags)
     if fixed_model:
         sample &= ~scored.noted(Topic.OTHER_PRELABELS)
-    sample[_set_apart(whole, filters)] = False
+    if whole.challenger and filters.session is None and filters.version is None:
+        sample[whole.rows[whole.session == whole.challenger]] = False
     selection = Selection(
         scored, filters, status, matching, of_any_class, whole, timeline, in_order, sample, flags
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headstart.analysis.rise import since_rise
+from headstart.analysis.gateway_changes import since_change
 from headstart.analysis.selection import Selection
 from headstart.analysis.stream import stream_alone
 from headstart.core.service import Service
@@ -21,14 +21,12 @@ def model_sample(service: Service, project_id: int, selection: Selection) -> Sel
         periods = next_tabs.get(connection, project_id).periods
         found = audits.every(connection, project_id)
         route = gateway.get(connection, project_id)
-    images = selection.scored.images
+    selection, images = stream_alone(selection, periods), selection.scored.images
     if (audited := np.isin(images["task"], [task for one in found for task in one.drawn])).any():
         selection = selection.sampled(~audited, _AUDITED)
-    # The tasks that confidence chose still show a rise, and sooner than the stream alone.
-    selection = stream_alone(since_rise(selection, route.changes if route else ()), periods)
     if applied := [one.applied_at for one in found if one.applied_at]:
         selection = selection.sampled(images["annotated_at"] < min(applied), _ACCEPTED)
-    return selection
+    return since_change(selection, route.changes if route else ())
 
 
 def sample_states(service: Service) -> dict[int, object]:

@@ -76,7 +76,7 @@ class Experiment(Struct):
     time: BlindTime | None
     anchoring: Anchoring | None
     firm: bool = False
-    past_time: BlindTime | None = None  # with a challenger's work, and that before a rise in score
+    past_time: BlindTime | None = None  # with a challenger's work, and that before a change
     note: str | None = None  # why the sample does not grow, or measures nothing
 
 

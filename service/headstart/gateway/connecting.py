@@ -149,6 +149,8 @@ def _plan(
         before = _with_hooks(before, training_hooks(service, project_id, challenger.url))
     moved = PastBackend(known.backend_number if known else 1)  # its versions carry on
     backend = past_backends(service, project_id).get(url, moved)
+    if known and known.url != url:
+        known = known.changed_now()
     return Route(
         url=url,
         login=login,

@@ -9,7 +9,7 @@ from headstart.analysis.confidence.cutoffs import ClassCutoffs, Cutoffs, Suggest
 from headstart.analysis.counts import PREDICTED
 from headstart.analysis.points import Summary, summarize
 from headstart.analysis.selection import Selection
-from headstart.scoring.arrays import Bools
+from headstart.scoring.arrays import Ints
 from headstart.scoring.matching import Outcome
 from headstart.text import counted, percent
 
@@ -20,7 +20,7 @@ class Applied(Struct):
     overall: float
     classes: ClassCutoffs
     since: datetime
-    before: Summary  # the last images that were predicted before
+    before: Summary  # the last images under the cut-offs before, or under none
     after: Summary  # the recent images that were predicted under them
     score_with_hidden: float | None  # of those same images, had nothing been hidden
     hidden: int  # regions, on those images
@@ -50,6 +50,7 @@ class CutoffStatus(Struct):
     gateway: bool = False  # without one they cannot be applied
     applied: Applied | None = None
     hidden: int = 0  # regions of the recent images, by these cut-offs or earlier ones
+    too_new: bool = False  # they or the backend have just changed, and the effect is not known
 
     def describe(self, unit: str) -> list[str]:
         lines = []
@@ -68,15 +69,18 @@ def count_hidden(recent: Selection, whole: Selection) -> int:
 
 
 def judge_cutoffs(
-    cutoffs: Cutoffs, under_them: Bools, past: Selection, recent: Selection, whole: Selection
+    cutoffs: Cutoffs, served_under: Ints, past: Selection, recent: Selection, whole: Selection
 ) -> Applied:
-    """Compares the work before and since. `under_them` marks the images that were predicted under
-    the cut-offs, and `whole` is `recent` with its hidden regions."""
+    """Compares the work before and since. `served_under` has the id of each image's cut-offs, or 0,
+    and `whole` is `recent` with its hidden regions."""
+    under_them = served_under == cutoffs.id
     since, predicted_at = cutoffs.id / 1000, past.column("predicted_at")
     earlier = (past.sample & ~under_them)[past.timeline.rows] & (predicted_at < since)
     # What another model scored says nothing of the cut-offs.
     before = np.flatnonzero(earlier & np.isin(past.timeline.session, recent.timeline.session[-1:]))
     before = before[np.argsort(predicted_at[before])[-IMAGES_BEFORE:]]
+    ids = served_under[past.timeline.rows[before]]
+    before = before[ids == ids[-1:]]
     under = under_them[recent.timeline.rows]
     served, unhidden = recent.counts[under], whole.counts[under]
     more = unhidden.sum(axis=0) - served.sum(axis=0)

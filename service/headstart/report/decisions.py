@@ -44,6 +44,9 @@ def decide(report: "Report") -> list[Decision]:
         "classes": ("Which classes need work?", _classes(report, each)),
         "problems": ("Is anything wrong?", _problems(report, each)),
     }
+    answer, words = questions["prelabels"][1]
+    if report.cutoffs.too_new and answer != "yes":
+        words.action = f"The gateway has just changed. Label some more {each}s, and look again."
     return [
         Decision(words.title, words.evidence.strip(), words.action, topic, question, answer)
         for topic, (question, (answer, words)) in questions.items()
@@ -179,6 +182,8 @@ def _class_step(report: "Report", row: ClassFigures) -> str:
         )
     if row.advice == "fix":
         step = f"Look at the corrections of {_name(row)}, and train on more examples of it."
+        if (applied := report.cutoffs.applied) and applied.cutoffs.of(row.label):
+            step += " What its cut-off hides counts as missed."
         return step + (
             f" The model often takes it for “{row.mistaken_for}”." if row.mistaken_for else ""
         )

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from headstart.analysis import breakdowns
 from headstart.analysis.confidence.cutoffs import Cutoffs
-from headstart.analysis.rise import FEWEST_SINCE, champions_rows
+from headstart.analysis.gateway_changes import FEWEST_SINCE
 from headstart.analysis.scored import find_rows
-from headstart.analysis.selection import Filters, Selection
+from headstart.analysis.selection import Selection
 from headstart.core.backend import route_of
 from headstart.core.projects import settings_of
 from headstart.core.service import Service
@@ -23,7 +23,6 @@ from headstart.gateway.hold import describe_hold, hold_of
 from headstart.gateway.probing import answers_at_random
 from headstart.scoring.thresholds import Thresholds
 from headstart.store import backend_versions, gateway
-from headstart.store.gateway import Route
 from headstart.text import counted
 
 if TYPE_CHECKING:
@@ -59,7 +58,12 @@ class GatewayReport:
             return
 
         report.notices += self._about_the_backend(report.trend.state)
-        report.notices += _about_the_last_change(route, past, unit)
+        report.cutoffs.too_new = past.change_too_new
+        if past.change_too_new:
+            report.notices.append(
+                f"The gateway's cut-offs or backend have changed, and under {FEWEST_SINCE} {unit}s "
+                "since then speak for the model. So the figures do not show the effect yet."
+            )
         thresholds = replace(report.settings.thresholds, confidence_threshold=0.0)
         report.hold = hold_of(service, project, prelabel_from, thresholds)
         if report.hold and report.summary.score is None:  # nothing is wrong with the set-up
@@ -80,12 +84,10 @@ class GatewayReport:
         if self.cutoffs == Cutoffs():
             return
         known = handled.read_handled(self._service.database, self._project)
-        rows, found = find_rows(
-            past.scored.images, known.compress(known["cutoffs"] == self.cutoffs.id)
-        )
-        under_them = np.zeros(len(past.status), bool)
-        under_them[rows[found]] = True
-        status.applied = judge_cutoffs(self.cutoffs, under_them, past, recent, whole)
+        rows, found = find_rows(past.scored.images, known)
+        under = np.zeros(len(past.status), np.int64)
+        under[rows[found]] = known["cutoffs"][found]
+        status.applied = judge_cutoffs(self.cutoffs, under, past, recent, whole)
         if (
             suggested
             and suggested.clearly_better
@@ -122,17 +124,3 @@ class GatewayReport:
                 f"Smart tools were used on {counted(smart_tasks, 'task')}. They work on blind "
                 "tasks too, so neither their suggestions nor the time that they save are measured."
             )
-
-
-def _about_the_last_change(route: Route, past: Selection, unit: str) -> list[str]:
-    """Warns while the figures cannot yet show what a change has done."""
-    if not route.changes or past.filters != Filters():
-        return []
-    since = past.scored.images["predicted_at"][champions_rows(past)] >= route.changes[-1]
-    if since.all() or since.sum() >= FEWEST_SINCE:
-        return []
-    return [
-        f"The gateway's cut-offs or backend have changed, with {counted(int(since.sum()), unit)} "
-        f"predicted and scored since. Until there are {FEWEST_SINCE}, the time and the advice "
-        "rest on the work before."
-    ]

@@ -91,7 +91,7 @@ def describe_saved_money(money: Money | None) -> str:
     if money is None or money.saved is None:
         return ""
     rate = f"At {amount(money.hourly_rate)} an hour"
-    lead = f"{rate}, {'all past work comes to' if money.wider else 'that is'}"
+    lead = f"{rate}, {'the sum over all past work is' if money.wider else 'that is'}"
     if money.low is None or money.high is None:
         return f"{rate}, the score suggests {amount(money.saved)} saved so far."
     if money.low <= 0 <= money.high:

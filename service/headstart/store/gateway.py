@@ -91,7 +91,7 @@ class Route(Struct, frozen=True):
     cutoffs: Cutoffs | None = None
     challenger: Challenger | None = None
     backend_number: int = 1  # see `analysis.versions.of_backend`
-    changes: tuple[float, ...] = ()  # when the last cut-offs were set, or challengers promoted
+    changes: tuple[float, ...] = ()  # when the cut-offs or the backend last changed
 
     def changed_now(self) -> "Route":
         return replace(self, changes=(*self.changes, time.time())[-MOST_CHANGES:])

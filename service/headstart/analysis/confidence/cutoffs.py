@@ -162,7 +162,8 @@ def suggest(
         }
         return Cutoffs(start.overall, dict(sorted((start.classes | own).items())))
 
-    found, as_it_is = improved(Cutoffs(overall)), score_under(in_force)
+    off: ClassCutoffs = {name: own for name, own in in_force.classes.items() if own == "off"}
+    found, as_it_is = improved(Cutoffs(overall, off)), score_under(in_force)
     if score_under(found) < as_it_is:
         found = improved(in_force)
     score, new, old = score_under(found), positions(found), positions(in_force)

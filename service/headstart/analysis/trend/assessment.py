@@ -47,7 +47,7 @@ class SessionScores(NamedTuple):
     total: Floats
     iteration: Ints
     labeler: Ints
-    risen_from: int = 0  # the position of a known jump, before which no image shows today's score
+    changed_from: int = 0  # the position of a known jump, before which no image shows today's score
 
 
 def assess(
@@ -58,7 +58,7 @@ def assess(
     min_gain: float = 0.02,
 ) -> tuple[Trend, CurrentScore | None]:
     """Judges one training session. Without `labeled`, its order is taken to be usable."""
-    credit, total, iteration, labeler, risen_from = session
+    credit, total, iteration, labeler, changed_from = session
     images, scored = len(total), np.flatnonzero(total > 0)
     if not len(scored):
         return Trend("too_early", images), None
@@ -83,7 +83,7 @@ def assess(
             scored = scored[np.searchsorted(scored, blocks.start[first + origin]) :]
     state: TrendState = states[-1] if complete else "too_early"
     unchanged_from = images if learns_unnamed else int(versions[-1])
-    now = current_score(credit, total, scored, fit, unchanged_from, risen_from)
+    now = current_score(credit, total, scored, fit, unchanged_from, changed_from)
 
     on_curve = state in ("improving", "plateau") and fit and len(fit.weight) >= FEWEST_BLOCKS
     changes = run_starts(states)

@@ -27,21 +27,21 @@ def current_score(
     curve: Ints,
     fit: Fit | None,
     unchanged_from: int,
-    risen_from: int,
+    changed_from: int,
 ) -> CurrentScore:
     """Reads the score off the fit, or pools the newest images where that is better.
 
     `curve` has the positions of the fitted images, and from `unchanged_from` on one model made
     every prediction. With no fit, the last few hundred images are all that can be used.
-    Nothing before `risen_from` is pooled.
+    Nothing before `changed_from` is pooled.
     """
     recent = int(curve[-max(RECENT_IMAGES, int(RECENT_SHARE * len(curve))) :][0])
-    if risen_from > recent:
-        start = recent = risen_from
+    if changed_from > recent:
+        start = recent = changed_from
     elif fit is None:
         start = int(curve[-RECENT_IMAGES:][0])
     elif curve[-1] + 1 - unchanged_from >= RECENT_IMAGES:
-        start = recent = max(unchanged_from, risen_from, int(curve[0]))
+        start = recent = max(unchanged_from, changed_from, int(curve[0]))
     elif len(curve) > LONG_CURVE:
         start = int(curve[-LONG_CURVE_POOLED])
     else:
