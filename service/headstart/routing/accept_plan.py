@@ -10,7 +10,7 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.labelstudio.tasks import Prediction
-from headstart.routing.audit import AuditOutcome, Outlook, Pool, State, forecast, run_audit
+from headstart.routing.audit import AuditForecast, AuditOutcome, Pool, State, forecast, run_audit
 from headstart.routing.error_model import ErrorModel, confidence_of
 from headstart.scoring.arrays import Bools
 from headstart.scoring.kinds.base import Labels
@@ -100,7 +100,7 @@ def make_plan(
     if outlook is None and past:
         outlook = forecast(past, pool.features[open_rows], terms.max_error, terms.risk)
         if outlook.mean < FEWEST_WORTHWHILE and not terms.anyway:
-            found, outlook = found._replace(wanted=found.wanted[:0]), Outlook()
+            found, outlook = found._replace(wanted=found.wanted[:0]), AuditForecast()
     expected = None if outlook is None else max(outlook.if_passed, found.passed_so_far)
     wrong = found.tested[pool.state[found.tested] != State.RIGHT]
     plan = AcceptPlan(
@@ -148,7 +148,7 @@ def exact_percent(share: float) -> str:
     return f"{share * 100:g}%"
 
 
-def _words(plan: AcceptPlan, found: AuditOutcome, outlook: Outlook | None) -> Advice:
+def _words(plan: AcceptPlan, found: AuditOutcome, outlook: AuditForecast | None) -> Advice:
     share = exact_percent(plan.max_error)
     total = counted(plan.open_tasks, "prelabeled open task")
     saving = f" That saves about {duration(plan.saved_seconds)}." if plan.saved_seconds else ""

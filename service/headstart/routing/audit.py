@@ -50,7 +50,7 @@ class Pool(NamedTuple):
     pilot_errors: Sequence[int] | None = None
 
 
-class Outlook(NamedTuple):
+class AuditForecast(NamedTuple):
     """What simulated audits accepted. A small one tends to accept either most tasks or none."""
 
     mean: int = 0  # tasks, where an audit that fails counts as 0
@@ -62,7 +62,7 @@ class Design(NamedTuple):
     first_test: int  # in blocks, as is the next
     first_round: int
     first_errors: int  # that the first test allows
-    outlook: Outlook
+    outlook: AuditForecast
 
 
 _NONE = np.zeros(0, np.int64)
@@ -72,7 +72,7 @@ class AuditOutcome(NamedTuple):
     """Rows of the pool. While `wanted` has any, nothing is accepted."""
 
     pilot: Ints
-    outlook: Outlook | None  # going by the pilot
+    outlook: AuditForecast | None  # going by the pilot
     wanted: Ints = _NONE
     drawn: Ints = _NONE  # the audit so far, without the pilot
     accepted: Ints = _NONE
@@ -85,7 +85,7 @@ def run_audit(
 ) -> AuditOutcome:
     """Says what people must label next, or else what can be accepted. It stores nothing."""
     if len(pool.tasks) < 2 * SMALLEST_PILOT:
-        return AuditOutcome(_NONE, Outlook())
+        return AuditOutcome(_NONE, AuditForecast())
     waiting = pool.state <= State.BUSY
     pilot, rest = np.split(np.argsort(chances(pool.tasks, 2 * seed)), [_pilot_size(pool.features)])
     if pool.pilot_errors is None and waiting[pilot].any():
@@ -99,7 +99,7 @@ def run_audit(
     ranked = rest[np.argsort(model.chance(pool.features[rest]), kind="stable")]
     design = best_design(model, pool.features[ranked], max_error, risk)
     if not design.outlook.mean:
-        return AuditOutcome(pilot, Outlook())
+        return AuditOutcome(pilot, AuditForecast())
 
     count = min(len(ranked) // design.block, MOST_AUDITED)
     blocks = ranked[: count * design.block].reshape(count, design.block)
@@ -119,12 +119,12 @@ def run_audit(
     return found._replace(accepted=accepted, tested=audit[:passed])
 
 
-def forecast(past: ErrorModel, features: Floats, max_error: float, risk: float) -> Outlook:
+def forecast(past: ErrorModel, features: Floats, max_error: float, risk: float) -> AuditForecast:
     """Estimates from past work alone how many of these tasks an audit would let one accept."""
     ranked = features[np.argsort(past.chance(features), kind="stable")]
     mean, if_passed = best_design(_doubted(past), ranked, max_error, risk).outlook
     left = max(1 - _pilot_size(features) / len(features), 0)
-    return Outlook(int(mean * left), int(if_passed * left))
+    return AuditForecast(int(mean * left), int(if_passed * left))
 
 
 def _pilot_size(features: Floats) -> int:
@@ -200,7 +200,10 @@ def binomial_cdf(most: Ints, trials: Ints, chance: Floats) -> Floats:
 
 def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float) -> Design:
     """Simulates audits of ranked tasks, and picks the one that leaves the most to accept."""
-    best, longest = Design(0, 0, 0, 0, Outlook()), min(len(ranked) // BLOCK_SIZES[0], MOST_AUDITED)
+    best, longest = (
+        Design(0, 0, 0, 0, AuditForecast()),
+        min(len(ranked) // BLOCK_SIZES[0], MOST_AUDITED),
+    )
     luck = np.random.default_rng(0).logistic(size=(SIMULATED, longest))
     for block in reversed(BLOCK_SIZES):
         n = np.arange(1, min(len(ranked) // block, MOST_AUDITED) + 1, dtype=np.int32)
@@ -217,7 +220,7 @@ def best_design(model: ErrorModel, ranked: Floats, max_error: float, risk: float
         if (mean := int(means[first] * (block - 1))) > best.outlook.mean:
             asked = max(int(np.quantile(ends[:, first], 0.8)), first) + 1
             passed = ends[ends[:, first] > 0, first] * (block - 1)
-            outlook = Outlook(mean, int(np.median(passed)))
+            outlook = AuditForecast(mean, int(np.median(passed)))
             best = Design(block, first + 1, asked, int(allowed[first]), outlook)
     return best
 
